@@ -1,0 +1,194 @@
+"""The difference between two trees, parsed only as far as it is asked for."""
+
+import tomllib
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from perfgate.changes import kinds, languages, python
+from perfgate.changes.outline import EMPTY, Function, Outline, Statement
+from perfgate.git import Entry, Repository
+from perfgate.git.repository import SUBMODULE, SYMLINK
+from perfgate.model.plan import Place
+from perfgate.model.text import portable
+
+LARGEST_PARSED = 2_000_000
+"""Bytes. A larger source file is treated as data: any change to it counts."""
+
+
+class FunctionChange(NamedTuple):
+    name: str
+    before: Function | None
+    after: Function | None
+
+    @property
+    def kind(self) -> Literal["added", "deleted", "changed"]:
+        return "changed" if self.before and self.after else "added" if self.after else "deleted"
+
+    @property
+    def line(self) -> int:
+        """The first line that differs, at head if the function is still there."""
+        if self.before and self.after:
+            old = {mark for mark, _ in self.before.statements}
+            return next((line for mark, line in self.after.statements if mark not in old), self.after.line)
+        return self.after.line if self.after else self.before.line if self.before else 0
+
+    @property
+    def length_change(self) -> float:
+        if self.before and self.after:
+            return abs(self.after.length - self.before.length) / max(self.before.length, 1)
+        return 0.0
+
+
+class CodeChange(NamedTuple):
+    functions: list[FunctionChange]
+    added_outside: list[Statement]
+    removed_outside: list[Statement]
+
+
+class FileChange:
+    def __init__(self, old_path: str, path: str, before: Entry | None, after: Entry | None) -> None:
+        self.old_path = old_path
+        self.path = path
+        self.before = before
+        self.after = after
+        self.contents: tuple[bytes, bytes] | None = None
+
+    @property
+    def verb(self) -> str:
+        if not (self.before and self.after):
+            return "was added" if self.after else "was deleted"
+        return "changed" if self.path == self.old_path else f"was moved from {self.old_path}"
+
+    @property
+    def paths(self) -> set[str]:
+        return {self.old_path, self.path}
+
+    @property
+    def in_place(self) -> bool:
+        """Edited, as opposed to added, deleted or moved."""
+        return bool(self.before and self.after) and self.path == self.old_path
+
+    @property
+    def is_link(self) -> bool:
+        """A symlink or a submodule, either of which stands for other files."""
+        return any(entry and entry.mode in (SYMLINK, SUBMODULE) for entry in (self.before, self.after))
+
+    @property
+    def is_source(self) -> bool:
+        return not self.is_link and (kinds.is_python(self.path) or languages.knows(self.path))
+
+    @cached_property
+    def code(self) -> CodeChange | None:
+        """What changed in the code, or None for a file that is not source or does not parse."""
+        if self.contents is None or not self.is_source:
+            return None
+        before, after = (self._outline(source) for source in self.contents)
+        return _compare(before, after) if before and after else None
+
+    @cached_property
+    def is_cosmetic(self) -> bool:
+        """Only comments or formatting changed."""
+        if not (self.in_place and self.contents and self.before and self.after):
+            return False
+        if self.before.mode != self.after.mode:
+            return False
+        if self.path.endswith(".toml"):
+            before, after = map(_settings, self.contents)
+            return before is not None and before == after
+        if self.path.endswith((".txt", ".in")) and kinds.is_build_file(self.path):
+            return _requirement_lines(self.contents[0]) == _requirement_lines(self.contents[1])
+        return self.code is not None and not any(self.code)
+
+    def place(self, function: FunctionChange) -> Place:
+        return Place(self.path, function.line, function.name)
+
+    def _outline(self, source: bytes) -> Outline | None:
+        if not source:
+            return EMPTY
+        if len(source) > LARGEST_PARSED:
+            return None
+        return python.outline(source) if kinds.is_python(self.path) else languages.outline(self.path, source)
+
+
+class Diff:
+    def __init__(self, repo: Repository, old_tree: str, new_tree: str) -> None:
+        self._repo = repo
+        self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
+        self.by_path = {path: file for file in self.files for path in file.paths}
+
+    def read(self, files: Iterable[FileChange]) -> list[FileChange]:
+        """Fetch, in one go, the blobs of those files that can be parsed."""
+        wanted = list(files)
+        unread = [
+            file
+            for file in wanted
+            if file.contents is None and not file.is_link and (kinds.is_build_file(file.path) or file.is_source)
+        ]
+        blobs = self._repo.blobs(entry.id for file in unread for entry in (file.before, file.after) if entry)
+        for file in unread:
+            before, after = (blobs.get(entry.id) if entry else b"" for entry in (file.before, file.after))
+            if before is not None and after is not None:
+                file.contents = before, after
+        return wanted
+
+    @cached_property
+    def build_files(self) -> list[FileChange]:
+        found = self.read(file for file in self.files if any(map(kinds.is_build_file, file.paths)))
+        return [file for file in found if not file.is_cosmetic]
+
+    @cached_property
+    def functions(self) -> list[tuple[FileChange, FunctionChange]]:
+        files = self.read(self.files)
+        return [(file, function) for file in files if file.code for function in file.code.functions]
+
+
+def _changed_files(repo: Repository, old_tree: str, new_tree: str) -> list[FileChange]:
+    options = ("-r", "-z", "--raw", "--no-abbrev", "--find-renames", "--ignore-submodules=none")
+    fields = iter(repo.run("diff-tree", *options, old_tree, new_tree).split(b"\0")[:-1])
+    files = []
+    for about in fields:
+        old_mode, new_mode, old_id, new_id, status = about.decode()[1:].split()
+        old_path = portable(next(fields))
+        path = portable(next(fields)) if status.startswith("R") else old_path
+        before = None if status == "A" else Entry(old_mode, old_id)
+        files.append(FileChange(old_path, path, before, None if status == "D" else Entry(new_mode, new_id)))
+    return files
+
+
+def _compare(before: Outline, after: Outline) -> CodeChange:
+    if before.whole and before.whole == after.whole:
+        return CodeChange([], [], [])
+    functions = [
+        FunctionChange(name, old, new)
+        for name in after.functions | before.functions
+        for old, new in [(before.functions.get(name), after.functions.get(name))]
+        if not (old and new and old.fingerprint == new.fingerprint)
+    ]
+    old_marks, new_marks = ([each.fingerprint for each in side.outside] for side in (before, after))
+    if old_marks == new_marks:
+        return CodeChange(functions, [], [])
+    old_set, new_set = set(old_marks), set(new_marks)
+    added = [each for each in after.outside if each.fingerprint not in old_set]
+    removed = [each for each in before.outside if each.fingerprint not in new_set]
+    if not (added or removed):
+        # The same statements, reordered or repeated: point at the first that is out of step.
+        index = next((i for i, pair in enumerate(zip(old_marks, new_marks, strict=False)) if len(set(pair)) > 1), -1)
+        added, removed = [after.outside[index]], [before.outside[index]]
+    return CodeChange(functions, added, removed)
+
+
+def _settings(source: bytes) -> dict[str, object] | None:
+    """A TOML file without perfgate's own table, which is compared as config."""
+    try:
+        document = tomllib.loads(source.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(tools := document.setdefault("tool", {}), dict):
+        tools.pop("perfgate", None)
+    return document
+
+
+def _requirement_lines(source: bytes) -> list[bytes]:
+    lines = (line.partition(b" #")[0].strip() for line in source.splitlines())
+    return [line for line in lines if line and not line.startswith(b"#")]

@@ -1,0 +1,42 @@
+"""What a path's name says about its part in a project."""
+
+import re
+
+_BUILD = re.compile(
+    r"""(.*/)?(
+        pyproject\.toml | setup\.(py|cfg) | MANIFEST\.in | \.python-version | \.gitmodules | \.gitattributes
+      | [^/]*(requirements|constraints)[^/]*\.(txt|in|lock) | requirements/[^/]*\.(txt|in)
+      | (poetry|uv|pdm|pixi|Pipfile|Cargo|yarn|Gemfile|flake)\.lock | pylock[^/]*\.toml | Pipfile
+      | environment\.ya?ml | conda-lock\.ya?ml | pixi\.toml
+      | (GNUm|M|m)akefile(\.am|\.in)? | [^/]*\.(mk|cmake|bzl|gradle) | CMakeLists\.txt | configure(\.ac)?
+      | meson(\.build|\.options|_options\.txt) | BUILD(\.bazel)? | SConstruct | hatch(\.toml|_build\.py)
+      | Cargo\.toml | build\.rs | rust-toolchain(\.toml)? | go\.(mod|sum|work) | pom\.xml | Gemfile
+      | package(-lock)?\.json | pnpm-lock\.yaml
+    )""",
+    re.VERBOSE,
+)
+_DOCS_FOLDER = re.compile(r"(docs?|documentation|\.github)/")
+_PROSE = re.compile(
+    r"""(.*/)?(
+        [^/]*\.(md|markdown|rst|adoc) | \.gitignore | \.mailmap | \.editorconfig | \.pre-commit-config\.yaml
+      | (README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGELOG|CHANGES|NEWS|CODEOWNERS)(\.txt)?
+    )""",
+    re.VERBOSE,
+)
+_TEST = re.compile(r"(.*/)?(tests?|testing)/.*|(.*/)?test_[^/]*\.py")
+
+
+def is_build_file(path: str) -> bool:
+    return bool(_BUILD.fullmatch(path)) and not _DOCS_FOLDER.match(path)
+
+
+def is_documentation(path: str) -> bool:
+    return bool(_DOCS_FOLDER.match(path) or _PROSE.fullmatch(path))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.fullmatch(path))
+
+
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyw"))

@@ -1,0 +1,147 @@
+"""From TOML to a valid Config, or to an error that names the key."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import msgspec
+
+from perfgate.config import quantities
+from perfgate.errors import PerfgateError, suggest
+from perfgate.model.config import HARNESSES, METRICS, Config, Rules, Suite
+
+_DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
+_TYPE_WORDS = {"str": "a string", "array": "a list", "object": "a table", "bool": "true or false"}
+
+
+class _Invalid(Exception):
+    pass
+
+
+def parse(data: bytes, origin: str) -> Config | None:
+    """The config in a file's bytes, or None for a pyproject.toml that has none."""
+    shared_file = "pyproject.toml" in origin
+    if shared_file and b"perfgate" not in data:
+        return None
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        document = tomllib.loads(text)
+    except UnicodeError:
+        raise PerfgateError(f"{origin} is not UTF-8. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise PerfgateError(f"{origin} is not valid TOML: {error}. Correct it there.") from None
+    tools = document.get("tool")
+    if isinstance(tools, dict) and "perfgate" in tools:
+        document = tools["perfgate"]
+    elif shared_file:
+        return None
+    try:
+        return _config(document)
+    except _Invalid as problem:
+        raise PerfgateError(f"{origin}: {problem}") from None
+
+
+def _config(table: Any) -> Config:
+    _check_table(table, Config, "")
+    for key, kind in (("benchmarks", Suite), ("overrides", Rules)):
+        for name, inner in table.get(key, {}).items():
+            _check_table(inner, kind, f"{key}.{name}.")
+    config = msgspec.convert(table, Config)
+    for where, rules in _all_rules(config):
+        _check_values(rules, where)
+    for name, suite in config.benchmarks.items():
+        _check_suite(name, suite)
+    for path in config.inputs:
+        if _escapes(path) or posixpath.isabs(path) or posixpath.normpath(path) == ".":
+            raise _Invalid(f"'inputs' holds '{path}'. Name files or folders inside the repository.")
+    if not re.fullmatch(r"(?!refs/?$|refs/heads/?$)[\w-]+(/[\w-]+)*", config.store):
+        raise _Invalid('\'store\' must be a ref prefix such as "refs/perfgate", or a branch name.')
+    return config
+
+
+def _all_rules(config: Config) -> Iterator[tuple[str, Rules]]:
+    yield "", config
+    yield from ((f"benchmarks.{name}.", suite) for name, suite in config.benchmarks.items())
+    yield from ((f"overrides.{pattern}.", rules) for pattern, rules in config.overrides.items())
+
+
+def _check_table(table: Any, kind: type[Rules], where: str) -> None:
+    if not isinstance(table, dict):
+        name = where.rstrip(".") or "tool.perfgate"
+        raise _Invalid(f"'{name}' must be a table. Each benchmark has its own, such as [benchmarks.parse].")
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    for key, value in table.items():
+        if key not in types:
+            misplaced = where and key in Config.__struct_fields__
+            fix = "It belongs at the top, above the first table." if misplaced else suggest(key, types)
+            raise _Invalid(f"unknown key '{where}{key}'. {fix}")
+        if key == "env" and isinstance(value, dict):
+            table[key] = value = {name: str(v) if type(v) is int else v for name, v in value.items()}
+        try:
+            msgspec.convert(value, dict if key in ("benchmarks", "overrides") else types[key])
+        except msgspec.ValidationError as error:
+            raise _Invalid(f"'{where}{key}' {_expected(key, str(error))}, not {value!r}.") from None
+
+
+def _expected(key: str, complaint: str) -> str:
+    if key == "threshold":
+        return 'must be a percentage in quotes, such as "5%"'
+    if key == "inconclusive":
+        return 'must be "warn" or "fail"'
+    kinds = re.findall(r"\w+", complaint.partition(", got")[0])[1:]
+    words = " or ".join(_TYPE_WORDS.get(kind, "a number") for kind in kinds if kind != "null")
+    return f"must hold {words} in each entry" if " - at " in complaint else f"must be {words}"
+
+
+def _check_values(rules: Rules, where: str) -> None:
+    for key in _DURATIONS:
+        _check_quantity(quantities.seconds, getattr(rules, key, None), where + key)
+    if isinstance(rules.threshold, dict):
+        for metric, text in rules.threshold.items():
+            _check_choice(metric, METRICS, f"{where}threshold")
+            _check_quantity(quantities.fraction, text, f"{where}threshold.{metric}")
+    else:
+        _check_quantity(quantities.fraction, rules.threshold, f"{where}threshold")
+    if rules.metrics == []:
+        raise _Invalid(f"'{where}metrics' is empty, so nothing could fail. Use 'exclude' to leave one out.")
+    for metric in rules.metrics or ():
+        _check_choice(metric, METRICS, f"{where}metrics")
+    for name, value in getattr(rules, "env", {}).items():
+        if not name or "=" in name or "\0" in name + value:
+            raise _Invalid(f"'{where}env' holds {name!r}, which cannot be an environment variable.")
+
+
+def _check_quantity(read: Callable[[Any], float], value: object, key: str) -> None:
+    try:
+        if value is not None:
+            read(value)
+    except ValueError as error:
+        raise _Invalid(f"'{key}' {error}.") from None
+
+
+def _check_choice(word: str, known: Collection[str], key: str) -> None:
+    if word not in known:
+        raise _Invalid(f"'{key}' holds the unknown '{word}'. {suggest(word, known)}")
+
+
+def _check_suite(name: str, suite: Suite) -> None:
+    where = f"benchmarks.{name}"
+    _check_choice(suite.harness, HARNESSES, f"{where}.harness")
+    if not name.strip():
+        raise _Invalid("a benchmark has an empty name. Name it, as in [benchmarks.parse].")
+    if suite.harness == "command":
+        if not (suite.command or "").strip() or suite.paths or suite.args:
+            raise _Invalid(f"[{where}] needs either 'command' alone, or 'harness' and 'path'.")
+    elif suite.command or not suite.paths:
+        raise _Invalid(f"[{where}] names a harness, so it needs 'path' and takes no 'command'.")
+    elif suite.harness == "asv" and (len(suite.paths) > 1 or suite.args):
+        raise _Invalid(f"[{where}] is an asv suite, which has one 'path' and no 'args'.")
+    suite.path = [posixpath.normpath(path.replace("\\", "/")) for path in suite.paths]
+    for path in filter(_escapes, suite.paths):
+        raise _Invalid(f"'{where}.path' leaves the repository with '{path}'. Write it as an absolute path.")
+
+
+def _escapes(path: str) -> bool:
+    return posixpath.normpath(path).split("/")[0] == ".."

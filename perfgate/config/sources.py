@@ -1,0 +1,116 @@
+"""Where each side's config comes from, and whose rules judge."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perfgate.config.parsing import parse
+from perfgate.errors import PerfgateError
+from perfgate.git import Repository
+from perfgate.model.config import Config, Rules, Setup
+from perfgate.model.plan import Revision
+from perfgate.model.text import some
+
+FILE_NAMES = ("perfgate.toml", "pyproject.toml")
+_POLICY_KEYS = (*Rules.__struct_fields__, "budget", "inconclusive", "overrides", "store")
+
+
+def from_file(repo: Repository, path: Path) -> Config:
+    try:
+        config = parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise PerfgateError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
+    if config is None:
+        raise PerfgateError(f"{path} has no [tool.perfgate] table. Run `perfgate init` to write a config.")
+    return _anchored(repo, config)
+
+
+def from_work_tree(repo: Repository, names: tuple[str, ...] = FILE_NAMES) -> Config | None:
+    for name in names:
+        path = repo.root / name
+        if path.is_file() and (config := parse(path.read_bytes(), name)):
+            return _anchored(repo, config)
+    return None
+
+
+def from_revision(repo: Repository, revision: Revision, names: tuple[str, ...] = FILE_NAMES) -> Config | None:
+    blobs = repo.blobs(f"{revision.tree}:{name}" for name in names)
+    for name in names:
+        data = blobs.get(f"{revision.tree}:{name}")
+        if data is not None and (config := parse(data, f"{name} ({revision.label})")):
+            return _anchored(repo, config)
+    return None
+
+
+def _anchored(repo: Repository, config: Config) -> Config:
+    """An absolute path into the work tree would give both sides one copy, so it becomes relative."""
+    for suite in config.benchmarks.values():
+        suite.path = [
+            str(real.relative_to(repo.root))
+            if Path(path).is_absolute() and (real := Path(path).resolve()).is_relative_to(repo.root)
+            else path
+            for path in suite.paths
+        ]
+    return config
+
+
+def load_setup(
+    repo: Repository,
+    base: Revision,
+    head: Revision,
+    explicit: Path | None = None,
+    names: tuple[str, ...] = FILE_NAMES,
+) -> Setup:
+    """The configs of a check. Rules come from base, so that a change cannot weaken its own gate."""
+    if explicit:
+        config = from_file(repo, explicit)
+        return _with_benchmarks(Setup(base=config, head=config, policy=config))
+    at_head, notices = from_revision(repo, head, names), []
+    try:
+        at_base = from_revision(repo, base, names)
+    except PerfgateError as error:
+        if at_head is None:
+            raise
+        at_base = None
+        notices.append(f"Head's config serves both sides, because the one at base is invalid. {error}")
+    if at_base and at_head:
+        policy = replace(at_base, benchmarks=at_head.benchmarks | at_base.benchmarks)
+        setup = Setup(base=at_base, head=at_head, policy=policy, notices=_edits(at_base, at_head))
+        return _with_benchmarks(setup)
+    if at_base:
+        notices.append("This change removes perfgate's config. The one at base serves both sides.")
+    only = at_base or at_head or from_work_tree(repo, names)
+    if only is None:
+        raise PerfgateError(f"No config found in {' or '.join(names)}. Run `perfgate init` to write one.")
+    return _with_benchmarks(Setup(base=only, head=only, policy=only, notices=notices))
+
+
+def _with_benchmarks(setup: Setup) -> Setup:
+    if not setup.suites:
+        raise PerfgateError(
+            "No benchmarks found: the config has no [benchmarks.NAME] table. Add one, or run `perfgate init`."
+        )
+    return setup
+
+
+def _edits(base: Config, head: Config) -> list[str]:
+    notices = []
+    rules = [key for key in _POLICY_KEYS if getattr(base, key) != getattr(head, key)]
+    for name, before in base.benchmarks.items():
+        after = head.benchmarks.get(name)
+        if after is None:
+            notices.append(f"This change removes [benchmarks.{name}] from the config.")
+            continue
+        if before.definition != after.definition:
+            notices.append(f"This change edits [benchmarks.{name}] in the config.")
+        rules += [
+            f"benchmarks.{name}.{key}"
+            for key in Rules.__struct_fields__
+            if getattr(before, key) != getattr(after, key)
+        ]
+    if rules:
+        notices.append(
+            f"This change edits the gate's rules ({some(rules)}). The rules at base judge it; "
+            "try the new ones with --config."
+        )
+    return notices

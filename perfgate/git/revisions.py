@@ -1,0 +1,82 @@
+"""Which two revisions a check compares."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from perfgate.errors import PerfgateError
+from perfgate.git.repository import Repository
+from perfgate.model.plan import Revision
+
+_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+
+
+def resolve(repo: Repository, name: str) -> Revision:
+    commit = repo.lookup(f"{name}^{{commit}}")
+    if commit:
+        return Revision(commit, repo.text("rev-parse", f"{commit}^{{tree}}"))
+    if not repo.lookup("HEAD"):
+        raise PerfgateError("This repository has no commits yet. Commit your project first.")
+    fix = "Check its spelling, or fetch it."
+    if repo.is_shallow:
+        fix = "This clone is shallow: `git fetch --unshallow` brings the rest."
+    raise PerfgateError(f"Unknown revision '{name}'. {fix}")
+
+
+def work_tree(repo: Repository) -> Revision:
+    """HEAD with the uncommitted changes, new files included."""
+    head = resolve(repo, "HEAD")
+    index = Path(repo.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
+    with tempfile.TemporaryDirectory(prefix="perfgate-index-") as folder:
+        env = {"GIT_INDEX_FILE": f"{folder}/index"}
+        if index.exists():
+            # git needs the index's own time stamp to notice an edit made in the same second.
+            shutil.copy2(index, env["GIT_INDEX_FILE"])
+        else:
+            repo.run("read-tree", head.tree, env=env)
+        repo.run("add", "--update", env=env)
+        repo.run("update-index", "--add", "-z", "--stdin", stdin=b"".join(_new_files(repo)), env=env)
+        tree = repo.text("write-tree", env=env)
+    if tree == head.tree:
+        return head
+    # A fixed date gives the same edits the same id.
+    date = repo.text("log", "-1", "--no-show-signature", "--format=%cI", head.commit, "--")
+    return Revision(repo.commit(tree, "Uncommitted changes", head.commit, date), tree, uncommitted=True)
+
+
+def _new_files(repo: Repository) -> list[bytes]:
+    paths = repo.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")[:-1]
+    environments = tuple(os.path.dirname(path) + b"/" for path in paths if path.endswith(b"/pyvenv.cfg"))
+    return [
+        path + b"\0"
+        for path in paths
+        if not (path.startswith(environments) or path.endswith((b"/", b".pyc")))
+    ]
+
+
+def default_base(repo: Repository, head: Revision) -> Revision:
+    """The merge base with the default branch, local or remote, whichever is nearer."""
+    branches = _default_branches(repo)
+    if not branches:
+        raise PerfgateError("Cannot tell which branch is the default one. Name the base: --base REVISION.")
+    commit = repo.ask("merge-base", head.commit, *branches)
+    if not commit:
+        hint = "Run `git fetch --unshallow`, or name" if repo.is_shallow else "Name"
+        raise PerfgateError(f"Head shares no history with {branches[0]}. {hint} the base: --base REVISION.")
+    return resolve(repo, commit)
+
+
+def _default_branches(repo: Repository) -> list[str]:
+    refs = repo.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
+    targets = dict(line.partition(" ")[::2] for line in refs.splitlines())
+    declared = targets.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+    local = [ref.removeprefix("refs/heads/") for ref in targets if ref.startswith("refs/heads/")]
+    for name in (declared, *_USUAL_DEFAULT_BRANCHES, *(local if len(local) == 1 else ())):
+        remote = [ref for place in ("upstream", "origin") if (ref := f"refs/remotes/{place}/{name}") in targets]
+        # On the default branch itself, commits not yet pushed are the change.
+        if remote and repo.ask("symbolic-ref", "--quiet", "HEAD") == f"refs/heads/{name}":
+            return remote
+        if found := remote + [f"refs/heads/{name}"] * (name in local):
+            return found
+    return []

@@ -1,0 +1,91 @@
+"""The config as users write it, and the policy that it gives one benchmark."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+METRICS = ("time", "cpu", "memory", "value")
+HARNESSES = ("command", "asv", "pytest")
+
+Duration = str | float
+Switch = bool | list[str]
+"""On or off, or on for the benchmarks whose names match a pattern."""
+
+
+class Rules(Struct, kw_only=True, omit_defaults=True):
+    """What can be set for all benchmarks, for a suite or for a name pattern. None inherits."""
+
+    threshold: str | dict[str, str] | None = None
+    metrics: list[str] | None = None
+    timeout: Duration | None = None
+    benchmark_budget: Duration | None = None
+    window: Duration | None = None
+    always_run: Switch | None = None
+    exclude: Switch | None = None
+    report_only: Switch | None = None
+    higher_is_better: Switch | None = None
+
+
+class Suite(Rules, kw_only=True, omit_defaults=True):
+    """One [benchmarks.NAME] table: a command, or a harness and where its benchmarks are."""
+
+    command: str | None = None
+    harness: str = "command"
+    path: str | list[str] = []
+    args: list[str] = []
+    env: dict[str, str] = {}
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path] if isinstance(self.path, str) else self.path
+
+    @property
+    def definition(self) -> "Suite":
+        """What is run, without the rules by which it is judged."""
+        return Suite(command=self.command, harness=self.harness, path=self.paths, args=self.args, env=self.env)
+
+
+class Config(Rules, kw_only=True, omit_defaults=True):
+    python: str | None = None
+    build: str | None = None
+    env: dict[str, str] = {}
+    inputs: list[str] = []
+    budget: Duration = "10m"
+    build_timeout: Duration = "30m"
+    load_timeout: Duration = "5m"
+    inconclusive: Literal["warn", "fail"] = "warn"
+    store: str = "refs/perfgate"
+    benchmarks: dict[str, Suite] = {}
+    overrides: dict[str, Rules] = {}
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """How a side is set up. Each side follows its own."""
+        return self.python, self.build, sorted(self.env.items()), self.inputs
+
+
+class Setup(Struct, kw_only=True):
+    """The configs of one check: how each side runs, and the one that judges."""
+
+    base: Config
+    head: Config
+    policy: Config
+    notices: list[str] = []
+
+    @property
+    def suites(self) -> list[str]:
+        return list(self.base.benchmarks | self.head.benchmarks)
+
+
+class Policy(Struct, kw_only=True):
+    """The rules for one benchmark, resolved. Durations are seconds and thresholds fractions."""
+
+    thresholds: dict[str, float]
+    metrics: list[str]
+    timeout: float = 60.0
+    benchmark_budget: float = 60.0
+    window: float = 0.01
+    always_run: bool = False
+    exclude: bool = False
+    report_only: bool = False
+    higher_is_better: bool = False

@@ -1,0 +1,83 @@
+"""The output of `plan`: what to measure, and why."""
+
+import zlib
+
+from msgspec import Struct
+
+from perfgate.model.config import Setup
+
+
+class Revision(Struct, frozen=True):
+    commit: str
+    tree: str
+    uncommitted: bool = False
+    """The commit is a stand-in for the work tree."""
+
+    @property
+    def label(self) -> str:
+        return "work tree" if self.uncommitted else self.commit[:10]
+
+
+class Place(Struct, frozen=True):
+    path: str
+    line: int = 0
+    function: str = ""
+
+    def __str__(self) -> str:
+        where = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{self.function} ({where})" if self.function else where
+
+
+class Since(Struct, frozen=True):
+    """The last commit on which a benchmark was measured, and how far head is past it."""
+
+    commit: str | None = None
+    commits: int | None = None
+
+
+class Decision(Struct, kw_only=True):
+    name: str
+    suite: str
+    run: bool
+    reasons: list[str]
+    indicators: dict[str, float | None] = {}
+    since: Since = Since()
+    seconds: float | None = None
+    """An estimate of how long measuring takes."""
+    undiscovered: bool = False
+    """Stands for the benchmarks of a suite that `run` has yet to list."""
+    shard: int | None = None
+
+
+class Plan(Struct, kw_only=True):
+    version: int = 1
+    id: str = ""
+    base: Revision
+    head: Revision
+    full: bool = False
+    """Measure every benchmark, affected or not."""
+    refresh: bool = False
+    """Trust no cached profile."""
+    shards: int = 0
+    benchmarks: list[Decision] = []
+    unreached: list[Place] = []
+    warnings: list[str] = []
+    setup: Setup
+
+    @property
+    def due(self) -> bool:
+        return any(decision.run for decision in self.benchmarks)
+
+
+class Shard:
+    """One machine's part of a plan. Without an index, the whole plan."""
+
+    def __init__(self, plan: Plan, index: int | None) -> None:
+        self.index = index
+        self.count = 1 if index is None else max(plan.shards, 1)
+        self._assigned = {each.name: each.shard for each in plan.benchmarks if each.shard is not None}
+
+    def owns(self, name: str) -> bool:
+        # Names that the plan did not place are dealt by a hash on which all shards agree.
+        place = self._assigned.get(name, zlib.crc32(name.encode()) % self.count)
+        return self.index is None or place == self.index

@@ -1,0 +1,58 @@
+"""The output of `report`: the verdict."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from perfgate.model.plan import Place, Revision, Since
+from perfgate.model.results import Growth, Suspect
+
+Outcome = Literal["regressed", "error", "inconclusive", "improved", "removed", "new", "unchanged", "skipped"]
+"""Worst first."""
+Verdict = Literal["pass", "fail", "inconclusive", "error", "pending"]
+
+
+class Comparison(Struct, kw_only=True):
+    """One metric, head against base. `change`, `low` and `high` are head / base - 1."""
+
+    base: float
+    head: float
+    unit: str = ""
+    change: float
+    low: float | None = None
+    high: float | None = None
+    outcome: Outcome
+    threshold: float
+    pairs: int
+    processes: int
+    note: str | None = None
+
+
+class Row(Struct, kw_only=True):
+    name: str
+    outcome: Outcome
+    metrics: dict[str, Comparison] = {}
+    reasons: list[str] = []
+    notes: list[str] = []
+    output: str = ""
+    report_only: bool = False
+    edited: bool = False
+    harness_skipped: bool = False
+    suspects: list[Suspect] = []
+    growth: list[Growth] = []
+    since: Since = Since()
+
+
+class Report(Struct, kw_only=True):
+    version: int = 1
+    verdict: Verdict
+    exit_code: int
+    base: Revision
+    head: Revision
+    notices: list[str] = []
+    """What the change does to the gate itself."""
+    warnings: list[str] = []
+    benchmarks: list[Row] = []
+    unreached: list[Place] = []
+    seconds: float = 0.0
+    estimated_seconds_saved: float = 0.0

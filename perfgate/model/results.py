@@ -1,0 +1,73 @@
+"""The output of `run`: raw samples, and what happened to the benchmarks that have none."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from perfgate.model.plan import Place, Plan
+from perfgate.model.profile import Snapshot
+
+Pair = tuple[float, float]
+"""Base and head, measured back to back."""
+Group = list[Pair]
+"""The pairs from one process a side. Only groups are independent of each other."""
+
+Status = Literal["measured", "incomparable", "skipped", "harness-skipped", "new", "removed", "error"]
+
+
+class Series(Struct):
+    unit: str
+    groups: list[Group] = []
+
+
+class Suspect(Struct):
+    """A change that a benchmark runs into."""
+
+    place: Place
+    what: str
+
+
+class Growth(Struct):
+    place: Place
+    base: int
+    head: int
+
+
+class Measurement(Struct, kw_only=True, omit_defaults=True):
+    name: str
+    suite: str
+    status: Status
+    reasons: list[str] = []
+    notes: list[str] = []
+    output: str = ""
+    edited: bool = False
+    series: dict[str, Series] = {}
+    alpha: float = 0.01
+    """This benchmark's part of the check's false-alarm budget."""
+    caveat: str | None = None
+    """Why equal numbers would prove nothing."""
+    suspects: list[Suspect] = []
+    growth: list[Growth] = []
+    seconds: float = 0.0
+    """Time spent measuring or, for a skip, an estimate of the time saved."""
+
+
+class Machine(Struct, frozen=True):
+    cpu: str
+    cores: int
+    system: str
+    interpreter: str
+
+
+class Results(Struct, kw_only=True):
+    version: int = 1
+    plan: Plan
+    shard: int | None = None
+    machine: Machine
+    seconds: float = 0.0
+    listed: list[str] = []
+    """Every benchmark found, whichever shard it belongs to."""
+    benchmarks: list[Measurement] = []
+    unreached: list[Place] = []
+    warnings: list[str] = []
+    snapshots: list[Snapshot] = []

@@ -1,0 +1,1 @@
+"""Statistics, as pure functions. docs/statistics.md gives the promise and the method."""

@@ -1,0 +1,59 @@
+"""The typical change between paired samples, and how sure it is."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+_TRIM = 0.2
+_FROM_ZERO = math.log(1000)
+"""Stands in for the infinite ratio of something to nothing."""
+
+
+def log_ratio(base: float, head: float) -> float:
+    if base > 0 and head > 0:
+        return math.log(head) - math.log(base)
+    if base == head:
+        return 0.0
+    size = min(math.log1p(abs(head - base) / abs(base)), _FROM_ZERO) if base < 0 else _FROM_ZERO
+    return math.copysign(size, head - base)
+
+
+class Estimate(NamedTuple):
+    centre: float
+    error: float
+    freedom: int
+
+    def bounds(self, risk: float) -> tuple[float, float]:
+        """The true centre lies beyond each bound with probability `risk`."""
+        margin = self.error * _student_quantile(self.freedom, risk)
+        return self.centre - margin, self.centre + margin
+
+
+def trimmed_mean(values: Sequence[float]) -> Estimate:
+    """The 20% trimmed mean, with Yuen's standard error from the winsorised variance."""
+    size = len(values)
+    cut = int(_TRIM * size)
+    kept = sorted(values)[cut : size - cut]
+    centre = math.fsum(kept) / len(kept)
+    if len(kept) < 2:
+        return Estimate(centre, math.inf, 1)
+    winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
+    mean = math.fsum(winsorised) / size
+    squares = math.fsum((value - mean) ** 2 for value in winsorised)
+    return Estimate(centre, math.sqrt(squares / (len(kept) * (len(kept) - 1))), len(kept) - 1)
+
+
+@cache
+def _student_quantile(freedom: int, risk: float) -> float:
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, risk))
+
+
+@cache
+def chance_of_at_least(successes: int, trials: int, probability: float) -> float:
+    return math.fsum(
+        math.comb(trials, k) * probability**k * (1 - probability) ** (trials - k)
+        for k in range(successes, trials + 1)
+    )

@@ -1,0 +1,1 @@
+"""State kept in git refs. docs/formats.md describes the layout."""
