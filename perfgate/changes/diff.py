@@ -123,7 +123,9 @@ class Diff:
         unread = [
             file
             for file in wanted
-            if file.contents is None and not file.is_link and (kinds.is_build_file(file.path) or file.is_source)
+            if file.contents is None
+            and not file.is_link
+            and (kinds.is_build_file(file.path) or file.is_source)
         ]
         blobs = self._repo.blobs(entry.id for file in unread for entry in (file.before, file.after) if entry)
         for file in unread:
@@ -173,7 +175,9 @@ def _compare(before: Outline, after: Outline) -> CodeChange:
     removed = [each for each in before.outside if each.fingerprint not in new_set]
     if not (added or removed):
         # The same statements, reordered or repeated: point at the first that is out of step.
-        index = next((i for i, pair in enumerate(zip(old_marks, new_marks, strict=False)) if len(set(pair)) > 1), -1)
+        index = next(
+            (i for i, pair in enumerate(zip(old_marks, new_marks, strict=False)) if len(set(pair)) > 1), -1
+        )
         added, removed = [after.outside[index]], [before.outside[index]]
     return CodeChange(functions, added, removed)
 

@@ -115,13 +115,17 @@ class _Writer:
 
 def _is_bare_string(node: object) -> bool:
     return (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+        isinstance(node, ast.Expr)
+        and isinstance(node.value, ast.Constant)
+        and isinstance(node.value.value, str)
     )
 
 
 def _is_compiled(node: Definition) -> bool:
     """A JIT runs the body where no tracer sees it, so the body counts as loaded code."""
-    return any(_COMPILING_DECORATOR.search(ast.unparse(each).partition("(")[0]) for each in node.decorator_list)
+    return any(
+        _COMPILING_DECORATOR.search(ast.unparse(each).partition("(")[0]) for each in node.decorator_list
+    )
 
 
 def _is_generator(node: ast.AST) -> bool:

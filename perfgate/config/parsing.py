@@ -57,7 +57,7 @@ def _config(table: Any) -> Config:
         if _escapes(path) or posixpath.isabs(path) or posixpath.normpath(path) == ".":
             raise _Invalid(f"'inputs' holds '{path}'. Name files or folders inside the repository.")
     if not re.fullmatch(r"(?!refs/?$|refs/heads/?$)[\w-]+(/[\w-]+)*", config.store):
-        raise _Invalid('\'store\' must be a ref prefix such as "refs/perfgate", or a branch name.')
+        raise _Invalid("'store' must be a ref prefix such as \"refs/perfgate\", or a branch name.")
     return config
 
 

@@ -51,7 +51,11 @@ class Repository:
             ) from None
 
     def run(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
     ) -> bytes:
         try:
             done = subprocess.run(

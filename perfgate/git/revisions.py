@@ -73,7 +73,9 @@ def _default_branches(repo: Repository) -> list[str]:
     declared = targets.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
     local = [ref.removeprefix("refs/heads/") for ref in targets if ref.startswith("refs/heads/")]
     for name in (declared, *_USUAL_DEFAULT_BRANCHES, *(local if len(local) == 1 else ())):
-        remote = [ref for place in ("upstream", "origin") if (ref := f"refs/remotes/{place}/{name}") in targets]
+        remote = [
+            ref for place in ("upstream", "origin") if (ref := f"refs/remotes/{place}/{name}") in targets
+        ]
         # On the default branch itself, commits not yet pushed are the change.
         if remote and repo.ask("symbolic-ref", "--quiet", "HEAD") == f"refs/heads/{name}":
             return remote

@@ -42,7 +42,9 @@ class Suite(Rules, kw_only=True, omit_defaults=True):
     @property
     def definition(self) -> "Suite":
         """What is run, without the rules by which it is judged."""
-        return Suite(command=self.command, harness=self.harness, path=self.paths, args=self.args, env=self.env)
+        return Suite(
+            command=self.command, harness=self.harness, path=self.paths, args=self.args, env=self.env
+        )
 
 
 class Config(Rules, kw_only=True, omit_defaults=True):

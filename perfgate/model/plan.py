@@ -46,6 +46,7 @@ class Decision(Struct, kw_only=True):
     """An estimate of how long measuring takes."""
     undiscovered: bool = False
     """Stands for the benchmarks of a suite that `run` has yet to list."""
+    removed: bool = False
     shard: int | None = None
 
 

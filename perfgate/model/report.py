@@ -7,7 +7,9 @@ from msgspec import Struct
 from perfgate.model.plan import Place, Revision, Since
 from perfgate.model.results import Growth, Suspect
 
-Outcome = Literal["regressed", "error", "inconclusive", "improved", "removed", "new", "unchanged", "skipped"]
+Outcome = Literal[
+    "regressed", "error", "inconclusive", "improved", "removed", "new", "pending", "unchanged", "skipped"
+]
 """Worst first."""
 Verdict = Literal["pass", "fail", "inconclusive", "error", "pending"]
 
@@ -42,6 +44,11 @@ class Row(Struct, kw_only=True):
     growth: list[Growth] = []
     since: Since = Since()
 
+    @property
+    def gates(self) -> bool:
+        """Whether it counts towards the verdict."""
+        return not self.report_only
+
 
 class Report(Struct, kw_only=True):
     version: int = 1
@@ -51,6 +58,8 @@ class Report(Struct, kw_only=True):
     head: Revision
     notices: list[str] = []
     """What the change does to the gate itself."""
+    problems: list[str] = []
+    """Why the results are not whole. Any makes the verdict an error."""
     warnings: list[str] = []
     benchmarks: list[Row] = []
     unreached: list[Place] = []

@@ -52,5 +52,7 @@ def is_settled(findings: Mapping[str, Finding]) -> bool:
     regressed = [each.comparison for each in findings.values() if each.comparison.outcome == "regressed"]
     waiting = [each for each in findings.values() if not each.settled]
     if regressed:
-        return all(each.tail_open or each.comparison.processes >= 2 * regressed[0].processes for each in waiting)
+        return all(
+            each.tail_open or each.comparison.processes >= 2 * regressed[0].processes for each in waiting
+        )
     return not waiting

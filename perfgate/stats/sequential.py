@@ -105,10 +105,14 @@ def _typical_outcome(values: list[float], estimate: Estimate, question: Question
 
 
 def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, question: Question) -> Finding:
-    totals = [(math.fsum(base for base, _ in group), math.fsum(head for _, head in group)) for group in groups]
+    totals = [
+        (math.fsum(base for base, _ in group), math.fsum(head for _, head in group)) for group in groups
+    ]
     base, head = (math.fsum(side) for side in zip(*totals, strict=True))
     mean_is_worse = base > 0 and head / base - 1 > question.threshold
-    spikes = f"{found.head_spikes} of {found.pairs} runs were far slower at head, and {found.base_spikes} at base"
+    spikes = (
+        f"{found.head_spikes} of {found.pairs} runs were far slower at head, and {found.base_spikes} at base"
+    )
     if mean_is_worse and found.evidence >= 1 / (question.alpha * _TAIL_SHARE):
         ratio, size = head / base, len(groups)
         residuals = math.fsum((after - ratio * before) ** 2 for before, after in totals)

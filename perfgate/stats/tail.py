@@ -32,7 +32,11 @@ class Tail(NamedTuple):
 
     def _likelihood(self, head_rate: float, base_rate: float) -> float:
         calm = self.pairs - self.head_spikes - self.base_spikes
-        terms = ((self.head_spikes, head_rate), (self.base_spikes, base_rate), (calm, 1 - head_rate - base_rate))
+        terms = (
+            (self.head_spikes, head_rate),
+            (self.base_spikes, base_rate),
+            (calm, 1 - head_rate - base_rate),
+        )
         return sum(seen * math.log(max(rate, 1e-300)) for seen, rate in terms)
 
 

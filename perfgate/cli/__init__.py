@@ -1,0 +1,50 @@
+"""The command line: parse, call, print."""
+
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from perfgate import __version__
+from perfgate.cli import gate, project
+from perfgate.cli.output import fail
+from perfgate.errors import PerfgateError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="perfgate")
+def perfgate() -> None:
+    """Keep performance regressions out, by benchmarking only what a change can affect.
+
+    Start with `perfgate init`, then run `perfgate check` on a branch.
+
+    Exit codes: 0 pass, 1 a regression, 2 perfgate could not do its job.
+    """
+
+
+for _command in (gate.check, gate.plan, gate.run, gate.report, project.init, project.doctor, project.profile):
+    perfgate.add_command(_command)
+
+
+def main() -> NoReturn:
+    # Unwind as for Ctrl-C, so that processes and checkouts are cleaned up.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(perfgate.main(prog_name="perfgate", standalone_mode=False) or 0)
+    except click.UsageError as error:
+        if "--json" not in sys.argv:
+            error.show()
+            sys.exit(2)
+        fail(error.format_message())
+    except PerfgateError as error:
+        fail(str(error))
+    except (click.Abort, KeyboardInterrupt):
+        fail("Interrupted.")
+    except OSError as error:
+        fail(f"{error}. Check that the disk has room, and the permissions.")
+    except Exception:
+        # Python's own exit code, 1, would read as a regression.
+        sys.excepthook(*sys.exc_info())
+        fail("This is a bug in perfgate. Please report it with the traceback above.")

@@ -1,0 +1,156 @@
+"""The commands of the gate: check, and its three stages."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perfgate.cli.output import (
+    FILE,
+    config_option,
+    json_option,
+    print_json,
+    print_text,
+    showing_progress,
+    tell,
+)
+from perfgate.config.sources import load_setup
+from perfgate.errors import PerfgateError
+from perfgate.git import Repository, revisions
+from perfgate.measure import interpreter
+from perfgate.model import documents
+from perfgate.model.plan import Plan
+from perfgate.model.report import Report
+from perfgate.model.results import Results
+from perfgate.pipeline.planning import make_plan
+from perfgate.pipeline.recording import record_locally
+from perfgate.pipeline.running import run_plan
+from perfgate.pipeline.verdict import make_report
+from perfgate.report import terminal
+
+
+def _comparing(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = (
+        click.option("--base", metavar="REV", help="Default: the merge base with the default branch."),
+        click.option("--head", metavar="REV", help="Default: the work tree, with its uncommitted changes."),
+        click.option("--all", "full", is_flag=True, help="Measure every benchmark, affected or not."),
+        config_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+_markdown_option = click.option(
+    "--markdown", type=FILE, help="Also write the verdict as Markdown; - prints it."
+)
+
+
+def _plan(
+    repo: Repository, base: str | None, head: str | None, full: bool, config: Path | None, shards: int = 1
+) -> Plan:
+    new = revisions.resolve(repo, head) if head is not None else revisions.work_tree(repo)
+    old = revisions.resolve(repo, base) if base is not None else revisions.default_base(repo, new)
+    request = Plan(base=old, head=new, full=full, setup=load_setup(repo, old, new, config))
+    return make_plan(repo, request, interpreter.find(request.setup.base, repo.root), shards)
+
+
+def _show(report: Report, as_json: bool, markdown: Path | None) -> int:
+    is_markdown_printed = str(markdown) == "-" and not as_json
+    if as_json:
+        print_json(report)
+    elif not is_markdown_printed:
+        print_text(terminal.render_report(report, sys.stdout.isatty()))
+    if markdown:
+        from perfgate.report.markdown import render
+
+        print_text(render(report)) if is_markdown_printed else documents.write(
+            markdown, render(report).encode()
+        )
+    return report.exit_code
+
+
+def _refuse_two_outputs(as_json: bool, markdown: Path | None) -> None:
+    if as_json and str(markdown) == "-":
+        raise click.UsageError("--json and `--markdown -` both want standard output. Give --markdown a file.")
+
+
+@click.command()
+@_comparing
+@json_option
+@_markdown_option
+def check(as_json: bool, markdown: Path | None, **comparison: Any) -> int:
+    """Plan, run and report: the whole gate."""
+    _refuse_two_outputs(as_json, markdown)
+    repo = Repository.find(Path.cwd())
+    planned = _plan(repo, **comparison)
+    with showing_progress() as progress:
+        results = [run_plan(repo, planned, progress)]
+    verdict = make_report(planned, results)
+    record_locally(repo, planned.setup.policy.store, verdict, results)
+    return _show(verdict, as_json, markdown)
+
+
+@click.command()
+@_comparing
+@click.option(
+    "--shards", type=click.IntRange(1, 256), default=1, help="Split the work among at most this many."
+)
+@click.option("-o", "--output", type=FILE, help="Write the plan here, for `run`.")
+@json_option
+def plan(output: Path | None, as_json: bool, **comparison: Any) -> None:
+    """Say which benchmarks a change can affect, and why, without running any."""
+    planned = _plan(Repository.find(Path.cwd()), **comparison)
+    if output:
+        documents.write(output, documents.encode(planned))
+    print_json(planned) if as_json else print_text(terminal.render_plan(planned, sys.stdout.isatty()))
+
+
+@click.command()
+@_comparing
+@click.option("--plan", "plan_file", type=FILE, help="A plan to carry out. Default: make one.")
+@click.option("--shard", type=int, help="Carry out only this shard of the plan, counted from 0.")
+@click.option("-o", "--output", type=FILE, help="Write the results here. Default: where `report` looks.")
+@json_option
+def run(
+    plan_file: Path | None, shard: int | None, output: Path | None, as_json: bool, **comparison: Any
+) -> None:
+    """Measure base against head, and save the samples for `report`."""
+    repo = Repository.find(Path.cwd())
+    if plan_file and any(comparison.values()):
+        raise click.UsageError(
+            "A plan already holds the revisions and the config. Leave out one or the other."
+        )
+    planned = documents.read(plan_file, Plan) if plan_file else _plan(repo, **comparison)
+    with showing_progress() as progress:
+        results = run_plan(repo, planned, progress, shard)
+    documents.write(output or _last_results(repo), documents.encode(results))
+    if as_json:
+        print_json(results)
+    else:
+        tell(f"Run `perfgate report{f' {output}' if output else ''}` for the verdict.")
+
+
+@click.command()
+@click.argument("files", metavar="[RESULTS]...", nargs=-1, type=FILE)
+@click.option("--plan", "plan_file", type=FILE, help="The plan that the results must answer.")
+@json_option
+@_markdown_option
+def report(files: Sequence[Path], plan_file: Path | None, as_json: bool, markdown: Path | None) -> int:
+    """Give the verdict on the results of `run`: by default, the last in this clone."""
+    _refuse_two_outputs(as_json, markdown)
+    if not (files or plan_file):
+        files = [_last_results(Repository.find(Path.cwd()))]
+        if not files[0].exists():
+            raise PerfgateError(
+                "There are no results to report. Run `perfgate run` first, or name its files."
+            )
+    results = [documents.read(path, Results) for path in files]
+    planned = documents.read(plan_file, Plan) if plan_file else results[0].plan
+    return _show(make_report(planned, results), as_json, markdown)
+
+
+def _last_results(repo: Repository) -> Path:
+    return Path(repo.text("rev-parse", "--absolute-git-dir"), "perfgate", "results.json")

@@ -1,0 +1,1 @@
+"""Running project code: checkouts, environments, harnesses and the schedule of pairs."""

@@ -1,0 +1,266 @@
+"""Collects pairs until each benchmark is decided or the budget is spent."""
+
+import contextlib
+import math
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from perfgate.measure.command import CommandHost
+from perfgate.measure.harness import Host, Placement, Trial, Worker, new_seed
+from perfgate.measure.processes import Failure, HarnessSkip
+from perfgate.measure.served import ServedHost
+from perfgate.model.config import Policy
+from perfgate.model.results import Series
+from perfgate.stats import benchmark as decision
+from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, processes_needed
+
+BASE, HEAD = 0, 1
+_TROUBLE = (Failure, HarnessSkip)
+_LEANING_BUDGET = 3
+"""A benchmark that leans towards a regression may take this many times its budget."""
+_CHEAP_LOADS = 1.0
+"""Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
+
+
+class Progress:
+    """Told what is going on. This one keeps quiet."""
+
+    def step(self, text: str, done: int = 0, total: int = 0) -> None:
+        """Work has moved on."""
+
+    def warn(self, text: str) -> None:
+        """The user should know this before the work is over."""
+
+
+@dataclass
+class Contest:
+    """One benchmark on two sides. A side without a placement is left out, and the other only tried."""
+
+    name: str
+    placements: tuple[Placement | None, Placement | None]
+    modules: tuple[str, str]
+    policy: Policy
+    alpha: float = 0.01
+    trials: dict[int, Trial] = field(default_factory=dict)
+    trouble: dict[int, Failure | HarnessSkip] = field(default_factory=dict)
+    series: dict[str, Series] = field(default_factory=dict)
+    seconds: float = 0.0
+    load_seconds: float = 0.0
+    processes: int = 0
+    pairs: int = 0
+    settled: bool = False
+    leaning: bool = False
+    tail_open: bool = False
+    order: list[int] = field(default_factory=list)
+
+    @property
+    def is_sound(self) -> bool:
+        return len(self.trials) == 2 and not self.trouble
+
+    @property
+    def number(self) -> int:
+        """The calls in one run: the same on both sides, and enough for the slower to fill the window."""
+        fixed = [trial.number for trial in self.trials.values() if trial.number]
+        slowest = max(trial.seconds for trial in self.trials.values())
+        return min(fixed) if fixed else max(1, round(self.policy.window / max(slowest, 1e-8)))
+
+    @property
+    def pair_seconds(self) -> float:
+        return self.number * sum(trial.seconds for trial in self.trials.values())
+
+    @property
+    def least_seconds(self) -> float:
+        """What the earliest possible decision costs."""
+        runs = 2 if self.trials[HEAD].warm_up else 1
+        return processes_needed(self.alpha / max(len(self.series), 1)) * runs * self.pair_seconds
+
+
+class Sampler:
+    def __init__(self, budget: float, progress: Progress, generator: random.Random) -> None:
+        self._budget = budget
+        self._progress = progress
+        self._random = generator
+
+    def try_out(self, contests: list[Contest]) -> None:
+        """Run each once on each side: it warms caches, finds what is broken and sizes the batches."""
+        for done, (contest, hosts) in enumerate(self._hosted(contests)):
+            self._progress.step(f"Trying {contest.name}", done, len(contests))
+            for side, host in hosts.items():
+                with contextlib.suppress(*_TROUBLE), _worker(contest, host, side, 1) as worker:
+                    contest.trials[side] = worker.trial()
+                    contest.load_seconds = max(contest.load_seconds, host.load_seconds)
+            if contest.is_sound:
+                units = contest.trials[HEAD].units.items()
+                contest.series = {
+                    name: Series(unit) for name, unit in units if name in contest.trials[BASE].units
+                }
+
+    def measure(self, contests: list[Contest]) -> list[str]:
+        """Sample in rounds of fresh processes. Returns the warnings that were given up front."""
+        warnings = self._budget_warnings(contests)
+        for warning in warnings:
+            self._progress.warn(warning)
+        deadline = time.monotonic() + self._budget
+        while waiting := self._next_round(contests, deadline):
+            done = sum(contest.settled or not contest.is_sound for contest in contests)
+            for contest, hosts in self._hosted(waiting):
+                if time.monotonic() > deadline:
+                    break
+                self._progress.step(f"Measuring {contest.name}", done, len(contests))
+                started = time.monotonic()
+                self._sample_process(contest, hosts)
+                contest.seconds += time.monotonic() - started
+                if contest.processes in LOOKS and contest.is_sound:
+                    _look(contest)
+        return warnings
+
+    def _budget_warnings(self, contests: list[Contest]) -> list[str]:
+        warnings = [
+            f"{contest.name} cannot be decided within the budget: it needs about "
+            f"{contest.least_seconds:,.1f} s, and 'budget' is {self._budget:g} s. Raise it."
+            for contest in contests
+            if contest.least_seconds > self._budget
+        ]
+        needed = sum(contest.least_seconds for contest in contests if contest.least_seconds <= self._budget)
+        if needed > self._budget:
+            warnings.append(
+                f"Not all benchmarks can be decided within the budget: they need about {needed:,.1f} s, "
+                f"and 'budget' is {self._budget:g} s. Raise it."
+            )
+        return warnings
+
+    def _next_round(self, contests: list[Contest], deadline: float) -> list[Contest]:
+        left = deadline - time.monotonic()
+        waiting = [contest for contest in contests if contest.is_sound and self._wants_more(contest)]
+        if left <= 0:
+            return []
+        # Where the rest of the budget will not go round many more times, suspects come first.
+        if 8 * sum(contest.seconds / max(contest.processes, 1) for contest in waiting) > left:
+            return [each for each in waiting if each.leaning or each.processes < LOOKS[1]] or waiting
+        return waiting
+
+    def _wants_more(self, contest: Contest) -> bool:
+        if contest.settled or contest.processes >= LOOKS[-1]:
+            return False
+        if contest.least_seconds > self._budget:
+            return not contest.processes  # One pair for the report; more would starve the others.
+        allowance = contest.policy.benchmark_budget * (_LEANING_BUDGET if contest.leaning else 1)
+        earliest = processes_needed(contest.alpha / max(len(contest.series), 1))
+        return contest.seconds < allowance or contest.processes < earliest
+
+    def _hosted(self, contests: list[Contest]) -> Iterator[tuple[Contest, dict[int, Host]]]:
+        """Each contest with freshly started hosts, which those from the same files share."""
+        for batch in _batches(contests):
+            seed = new_seed(self._random)
+            with contextlib.ExitStack() as stack:
+                hosts: dict[int, Host] = {}
+                failures: dict[int, Failure] = {}
+                for side in self._random.sample((BASE, HEAD), 2):
+                    if placement := batch[0].placements[side]:
+                        modules = sorted({contest.modules[side] for contest in batch})
+                        with _catching(failures, side):
+                            hosts[side] = stack.enter_context(
+                                contextlib.closing(_host(placement, modules, seed))
+                            )
+                # Both sides load at once, and nothing is timed until both are done.
+                for side, host in hosts.items():
+                    with _catching(failures, side):
+                        host.wait_until_loaded()
+                for contest in batch:
+                    contest.trouble |= failures
+                    yield contest, {side: host for side, host in hosts.items() if side not in failures}
+
+    def _sample_process(self, contest: Contest, hosts: dict[int, Host]) -> None:
+        if not contest.is_sound:
+            return
+        seed, number, readings = new_seed(self._random), contest.number, []
+        with contextlib.suppress(*_TROUBLE), contextlib.ExitStack() as stack:
+            workers = {}
+            for side in self._random.sample((BASE, HEAD), 2):
+                workers[side] = stack.enter_context(_worker(contest, hosts[side], side, seed))
+                if contest.trials[side].warm_up:
+                    with _blaming(contest, side):
+                        workers[side].run(number, seed)
+            for _ in range(_pairs_for_next_process(contest, hosts[HEAD].runs_per_process)):
+                seed, pair = new_seed(self._random), {}
+                for side in self._next_order(contest):
+                    with _blaming(contest, side):
+                        pair[side] = workers[side].run(number, seed)
+                readings.append((pair[BASE], pair[HEAD]))
+        if contest.is_sound:
+            contest.processes += 1
+            contest.pairs += len(readings)
+            for metric, series in contest.series.items():
+                group = [(base[metric], head[metric]) for base, head in readings]
+                series.groups.append(group[-1:] if metric == "memory" else group)
+
+    def _next_order(self, contest: Contest) -> tuple[int, int]:
+        """Of every two pairs, each side starts one."""
+        contest.order = contest.order or self._random.sample((BASE, HEAD), 2)
+        first = contest.order.pop()
+        return first, 1 - first
+
+
+def _host(placement: Placement, modules: list[str], seed: int) -> Host:
+    if placement.suite.harness == "command":
+        return CommandHost(placement)
+    return ServedHost(placement, modules, seed)
+
+
+def _batches(contests: list[Contest]) -> Iterator[list[Contest]]:
+    by_suite: dict[object, dict[tuple[str, str], list[Contest]]] = {}
+    for contest in contests:
+        key = tuple(each and (id(each.side), each.name, repr(each.suite)) for each in contest.placements)
+        by_suite.setdefault(key, {}).setdefault(contest.modules, []).append(contest)
+    for by_module in by_suite.values():
+        loads = [group[0].load_seconds or math.inf for group in by_module.values()]
+        if sum(loads) <= _CHEAP_LOADS:
+            yield from by_module.values()
+        else:
+            yield [contest for group in by_module.values() for contest in group]
+
+
+def _pairs_for_next_process(contest: Contest, most: int) -> int:
+    """Few at first, as a plain regression needs processes more than pairs; then enough to judge the tail."""
+    is_quick = contest.pair_seconds * PAIRS_TO_CLEAR_TAIL < contest.policy.benchmark_budget / 2
+    if "time" not in contest.series or not is_quick:
+        return 1
+    if contest.tail_open:
+        return most
+    if contest.processes == LOOKS[1] - 1:
+        return min(most, max(4, PAIRS_TO_CLEAR_TAIL - contest.pairs))
+    return min(most, 3)
+
+
+def _look(contest: Contest) -> None:
+    findings = decision.judge(contest.series, contest.policy, contest.alpha)
+    contest.settled = decision.is_settled(findings)
+    contest.leaning = any(finding.leaning for finding in findings.values())
+    contest.tail_open = contest.processes > LOOKS[0] and any(each.tail_open for each in findings.values())
+
+
+@contextlib.contextmanager
+def _worker(contest: Contest, host: Host, side: int, seed: int) -> Iterator[Worker]:
+    with _blaming(contest, side), host.worker(contest.name, contest.policy.timeout, seed) as worker:
+        yield worker
+
+
+@contextlib.contextmanager
+def _blaming(contest: Contest, side: int) -> Iterator[None]:
+    """Trouble belongs to the side where it starts, though it passes through the other's worker too."""
+    try:
+        yield
+    except _TROUBLE as trouble:
+        if trouble not in contest.trouble.values():
+            contest.trouble[side] = trouble
+        raise
+
+
+@contextlib.contextmanager
+def _catching(failures: dict[int, Failure], side: int) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        failures[side] = failure

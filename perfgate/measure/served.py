@@ -1,0 +1,217 @@
+"""The harness for asv and pytest suites, which a probe serves from inside the user's Python."""
+
+import contextlib
+import json
+import math
+import socket
+import time
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Any
+
+from perfgate.config.quantities import seconds
+from perfgate.errors import PerfgateError
+from perfgate.measure import processes
+from perfgate.measure.harness import Placement, Reading, Trial
+from perfgate.measure.interpreter import PROBE
+from perfgate.measure.processes import Failure, HarnessSkip, Log
+
+_METRICS = {
+    "time": {"time": "s", "cpu": "s", "memory": "B"},
+    "self-timed": {"time": "s"},
+    "memory": {"memory": "B"},
+}
+_UNIT_NAMES = {"seconds": "s", "bytes": "B", "joules": "J"}
+_TRIAL_CALLS = 3
+Message = dict[str, Any]
+
+
+class Server:
+    """One Python with the suite imported. It starts loading at once, and is waited for when needed."""
+
+    def __init__(
+        self, placement: Placement, modules: list[str], seed: int, trace: Message | None = None
+    ) -> None:
+        self.placement = placement
+        side, suite = placement.side, placement.suite
+        side.prepare()
+        self.log = Log(side.workspace.fresh("log"))
+        self._socket, theirs = socket.socketpair()
+        self._buffer = b""
+        self._started = time.monotonic()
+        self.load_seconds = 0.0
+        self.is_usable = True
+        with theirs:
+            command = [side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
+            env = placement.environment(seed)
+            self._process = processes.start(command, side.root, env, self.log, [theirs.fileno()])
+        self.send(
+            harness=suite.harness,
+            paths=suite.paths,
+            args=suite.args,
+            modules=modules,
+            trace=trace,
+            # A profile must see setup_cache run, so it gets no folder to find the result in.
+            scratch="" if trace else str(side.home / "scratch"),
+        )
+
+    @cached_property
+    def listing(self) -> Message:
+        try:
+            listing = self.receive(seconds(self.placement.side.config.load_timeout), "load_timeout")
+        except Failure as failure:
+            if "No module named 'pytest'" in failure.output:
+                raise PerfgateError(
+                    f"pytest is not installed in {self.placement.side.interpreter.executable}. Install it "
+                    "there, or set 'python' in the config to your project's interpreter."
+                ) from None
+            raise Failure(f"{failure} while loading its suite", failure.output) from None
+        self.load_seconds = time.monotonic() - self._started
+        return listing
+
+    def send(self, **message: object) -> None:
+        with contextlib.suppress(OSError):  # The next receive reports a dead server.
+            self._socket.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive(self, timeout: float, key: str = "timeout") -> Message:
+        deadline = time.monotonic() + timeout
+        while b"\n" not in self._buffer:
+            # Wakes now and then, as a forked child can hold the socket open after the server has died.
+            self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), 1))
+            try:
+                chunk = self._socket.recv(1 << 20)
+            except TimeoutError:
+                if self._process.poll() is None and time.monotonic() < deadline:
+                    continue
+                chunk = b""
+            except ConnectionError:
+                chunk = b""
+            if not chunk:
+                self.is_usable = False
+                is_late = time.monotonic() >= deadline
+                what = (
+                    processes.timed_out(timeout, key)
+                    if is_late
+                    else processes.describe_exit(self._exit_code())
+                )
+                raise Failure(what, self.log.tail())
+            self._buffer += chunk
+        line, _, self._buffer = self._buffer.partition(b"\n")
+        message: Message = json.loads(line)
+        return message
+
+    def _exit_code(self) -> int:
+        for _ in range(200):
+            if self._process.poll() is None:
+                time.sleep(0.01)
+        processes.signal_group(self._process.pid)
+        return self._process.wait()
+
+    @contextlib.contextmanager
+    def fork(self, name: str, timeout: float, seed: int, grace: float = 0) -> Iterator["ServedWorker"]:
+        """Run one benchmark in a process of its own, up to the point where it has something to say."""
+        own_name = name.removeprefix(f"{self.placement.name}/")
+        if own_name not in self.listing["modules"]:
+            for reason in self.listing["skipped"].values():
+                raise HarnessSkip(reason)
+            broken = "\n".join(self.listing["broken"].values())
+            raise Failure("could not be loaded" if broken else "is not in the suite", broken[-4000:])
+        self.log.clear()
+        self.send(name=own_name, seed=seed)
+        pid = self.receive(timeout)["pid"]
+        worker = ServedWorker(self, timeout)
+        try:
+            yield worker
+            worker.finish()
+        finally:
+            if grace and worker.has_ended:
+                processes.wind_up(pid, grace)
+            processes.signal_group(pid)
+            self.is_usable &= not self.listing["single_use"]
+            with contextlib.suppress(Failure):
+                while self.is_usable and not worker.has_exited:
+                    worker.has_exited = "exit" in self.receive(5)
+
+    def close(self) -> None:
+        processes.signal_group(self._process.pid)
+        self._process.wait()
+        self._socket.close()
+        self.log.close()
+
+
+class ServedWorker:
+    def __init__(self, server: Server, timeout: float) -> None:
+        self._server = server
+        self._timeout = timeout
+        self.has_ended = self.has_exited = False
+
+    @cached_property
+    def greeting(self) -> Message:
+        return self._answer(self._timeout)
+
+    def trial(self) -> Trial:
+        answer = self._ask(self._timeout * _TRIAL_CALLS, do="trial")
+        self._server.placement.side.verify_origin(answer["files"])
+        unit: str = self.greeting["unit"]
+        units = _METRICS.get(self.greeting["kind"], {"value": _UNIT_NAMES.get(unit, unit)})
+        return Trial(answer["seconds"], units, answer["number"], answer["warm_up"])
+
+    def run(self, number: int, seed: int) -> Reading:
+        reading = self._ask(self._timeout, do="batch", number=number, seed=seed)
+        if not math.isfinite(reading.get("value", 0)):
+            raise Failure(f"returned {reading['value']}, which cannot be compared")
+        return {"time": reading["value"]} if self.greeting["kind"] == "self-timed" else reading
+
+    def finish(self) -> None:
+        """Let the rest of the test and its teardown run: they can still fail."""
+        if "kind" in self.greeting:
+            self._server.send(do="finish")
+        self._answer(self._timeout)
+
+    def _ask(self, timeout: float, **request: object) -> Message:
+        assert self.greeting
+        self._server.log.clear()
+        self._server.send(**request)
+        return self._answer(timeout)
+
+    def _answer(self, timeout: float) -> Message:
+        answer = self._server.receive(timeout)
+        self.has_ended = bool(answer.keys() & {"done", "skip", "error"})
+        if "exit" in answer:
+            self.has_exited = True
+            raise Failure(processes.describe_exit(answer["exit"]), self._server.log.tail())
+        if "skip" in answer:
+            raise HarnessSkip(answer["skip"])
+        if "error" in answer:
+            raise Failure("raised an error", self._server.log.tail())
+        return answer
+
+
+class ServedHost:
+    """A server that is replaced when a benchmark takes it down."""
+
+    runs_per_process = 12
+
+    def __init__(self, placement: Placement, modules: list[str], seed: int) -> None:
+        self._start = partial(Server, placement, modules, seed)
+        self._server = self._start()
+
+    @property
+    def load_seconds(self) -> float:
+        return self._server.load_seconds
+
+    def wait_until_loaded(self) -> None:
+        if not self._server.is_usable:
+            self._server.close()
+            self._server = self._start()
+        assert self._server.listing
+
+    @contextlib.contextmanager
+    def worker(self, name: str, timeout: float, seed: int) -> Iterator[ServedWorker]:
+        self.wait_until_loaded()
+        with self._server.fork(name, timeout, seed) as worker:
+            assert worker.greeting
+            yield worker
+
+    def close(self) -> None:
+        self._server.close()

@@ -1,0 +1,1 @@
+"""The stages: plan, run and report."""

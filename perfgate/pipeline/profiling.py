@@ -1,0 +1,108 @@
+"""`perfgate profile`: take every profile afresh."""
+
+from msgspec import Struct
+
+from perfgate.config.policy import policy_for
+from perfgate.errors import PerfgateError
+from perfgate.git import Repository
+from perfgate.measure import interpreter
+from perfgate.measure.processes import Failure
+from perfgate.measure.sampling import Progress
+from perfgate.measure.side import Side
+from perfgate.measure.workspace import open_workspace
+from perfgate.model.config import Config
+from perfgate.model.plan import Revision
+from perfgate.model.profile import Profile, Snapshot
+from perfgate.pipeline.sides import profiler_for
+from perfgate.profiles.profiler import Profiler
+from perfgate.store.cache import Cache
+
+
+class FunctionSummary(Struct):
+    path: str
+    name: str
+    share: float
+    work: int
+
+
+class ProfileSummary(Struct, kw_only=True):
+    name: str
+    seconds: float = 0.0
+    work: int = 0
+    functions: list[FunctionSummary] = []
+    opened: list[str] = []
+    gaps: list[str] = []
+    skip: str | None = None
+    error: str | None = None
+
+
+class Profiled(Struct, kw_only=True):
+    version: int = 1
+    revision: Revision
+    interpreter: str
+    benchmarks: list[ProfileSummary]
+    warnings: list[str]
+
+
+def profile_all(
+    repo: Repository, revision: Revision, config: Config, progress: Progress
+) -> tuple[Profiled, list[Snapshot]]:
+    python = interpreter.find(config, repo.root)
+    with open_workspace() as workspace:
+        side = Side(revision.label, repo, revision, config, python, workspace)
+        profilers = [profiler_for(side, suite, progress) for suite in config.benchmarks]
+        summaries = [summary for profiler in profilers for summary in _profile_suite(profiler, config)]
+    snapshots = [profiler.snapshot for profiler in profilers]
+    cache = Cache(repo, config.store)
+    cache.ref.update(cache.saving(snapshots), "Cache profiles")
+    warnings = side.warnings + cache.warnings
+    return Profiled(
+        revision=revision, interpreter=python.key, benchmarks=summaries, warnings=warnings
+    ), snapshots
+
+
+def _profile_suite(profiler: Profiler, config: Config) -> list[ProfileSummary]:
+    suite = profiler.placement.name
+
+    def is_wanted(name: str) -> bool:
+        return not policy_for(config, suite, name).exclude
+
+    if not (is_wanted(suite) or config.overrides):
+        return []
+    try:
+        inventory = profiler.inventory()
+    except Failure as failure:
+        return [ProfileSummary(name=suite, error=f"it {failure}\n{failure.output}")]
+    if not (inventory.modules or inventory.broken or inventory.skipped):
+        paths = ", ".join(profiler.placement.suite.paths)
+        raise PerfgateError(
+            f"No benchmarks found for [benchmarks.{suite}] in {paths}. Check 'path' and 'harness'."
+        )
+    wanted = {name: module for name, module in inventory.modules.items() if is_wanted(name)}
+    profiler.profile(wanted, lambda name: policy_for(config, suite, name).timeout)
+    summaries = [_summary(name, profiler.snapshot.whole(name)) for name in profiler.snapshot.profiles]
+    summaries += [ProfileSummary(name=n, error=f"it {f}\n{f.output}") for n, f in profiler.failures.items()]
+    summaries += [
+        ProfileSummary(name=f"{suite}/{path}", error=text) for path, text in inventory.broken.items()
+    ]
+    summaries += [
+        ProfileSummary(name=f"{suite}/{path}", skip=text) for path, text in inventory.skipped.items()
+    ]
+    return [summary for summary in summaries if is_wanted(summary.name)]
+
+
+def _summary(name: str, profile: Profile) -> ProfileSummary:
+    functions = [
+        FunctionSummary(path, function, profile.cost(path, function).share, profile.cost(path, function).work)
+        for path, names in profile.reach.functions.items()
+        for function in names
+    ]
+    return ProfileSummary(
+        name=name,
+        seconds=profile.seconds,
+        work=profile.work,
+        functions=sorted(functions, key=lambda each: (-each.share, -each.work, each.path, each.name)),
+        opened=sorted(profile.reach.opened),
+        gaps=sorted(profile.reach.gaps),
+        skip=profile.skip,
+    )

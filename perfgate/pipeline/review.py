@@ -1,0 +1,169 @@
+"""One suite on both sides: what it holds, and which of its benchmarks need measuring."""
+
+from functools import cached_property
+
+from perfgate.errors import PerfgateError
+from perfgate.measure.processes import Failure
+from perfgate.measure.sampling import Contest, Progress
+from perfgate.model.plan import Shard
+from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
+from perfgate.model.results import Measurement, Status
+from perfgate.pipeline.selection import Selector
+from perfgate.pipeline.sides import Sides, profiler_for
+from perfgate.predict.knowledge import Knowledge, still_lists
+from perfgate.profiles.profiler import Profiler
+
+_WHOLE_SUITE = ""
+
+
+class Review:
+    def __init__(self, suite: str, selector: Selector, sides: Sides, progress: Progress) -> None:
+        self.suite = suite
+        self._selector = selector
+        self.base, self.head = (
+            profiler_for(side, suite, progress) if suite in side.config.benchmarks else None
+            for side in (sides.base, sides.head)
+        )
+        self.known = selector.knowledge(suite, sides.base.interpreter) if self.base else Knowledge()
+        self.listed: list[str] = []
+        self.results: dict[str, Measurement] = {}
+        self.contests: list[Contest] = []
+
+    @cached_property
+    def _at_base(self) -> Inventory:
+        return self.known.inventory or _list(self.base)
+
+    @cached_property
+    def _at_head(self) -> Inventory:
+        if self.base and self.head and self._selector.runs_alike(self.suite) and not self._at_base.broken:
+            unchanged = still_lists(self._at_base, self.base.placement.suite, self._selector.contact)
+            if unchanged and not self._selector.plan.refresh:
+                return self._at_base
+        return _list(self.head)
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        taken = [profiler.snapshot for profiler in (self.base, self.head) if profiler]
+        return [snapshot for snapshot in taken if snapshot.profiles or snapshot.inventory]
+
+    def select(self, shard: Shard) -> None:
+        """List both sides, profile base where the cache falls short, and decide."""
+        if self._excludes(self.suite) and not self._selector.setup.policy.overrides:
+            self.listed = [self.suite]
+            self.results = {self.suite: self._result(self.suite, "skipped", "the config excludes it")}
+            self.results = self.results if shard.owns(self.suite) else {}
+            return
+        before, after = self._at_base, self._at_head
+        unlisted = self._files_without_benchmarks()
+        self.listed = [*(before.modules | after.modules), *unlisted]
+        if not self.listed and self.head:
+            suite = self.head.placement.suite
+            raise PerfgateError(
+                f"No benchmarks found for [benchmarks.{self.suite}] in {', '.join(suite.paths)} with the "
+                f"{suite.harness} harness. Check 'path', and that git does not ignore the files."
+            )
+        mine = [name for name in self.listed if shard.owns(name)]
+        in_both = [name for name in mine if name in before.modules and name in after.modules]
+        self._profile_base([name for name in in_both if name not in self.known.profiles])
+        for name in mine:
+            if self._excludes(name):
+                self.results[name] = self._result(name, "skipped", "the config excludes it")
+            elif name in unlisted:
+                self.results[name] = unlisted[name]
+            elif name not in after.modules:
+                self.results[name] = self._gone(name)
+            elif name not in before.modules:
+                self._enter(name, ["it is new"])
+            else:
+                self._decide(name)
+
+    def profile_head(self, names: list[str]) -> None:
+        if self.head:
+            self.head.profile({name: self._at_head.modules[name] for name in names}, self._timeout)
+
+    def head_profile(self, name: str) -> Profile | None:
+        snapshot = self.head.snapshot if self.head else None
+        return snapshot.whole(name) if snapshot and name in snapshot.profiles else None
+
+    def _profile_base(self, names: list[str]) -> None:
+        if self.base:
+            wanted = {name: self._at_base.modules[name] for name in names if not self._excludes(name)}
+            self.base.profile(wanted, self._timeout)
+            self.known.profiles |= {
+                name: self.base.snapshot.whole(name) for name in self.base.snapshot.profiles
+            }
+
+    def _decide(self, name: str) -> None:
+        run, reasons = self._selector.predict(self.suite, name, self.known)
+        profile = self.known.profiles.get(name)
+        if self.base and name in self.base.failures:
+            reasons = [f"perfgate cannot tell what it touches: at base it {self.base.failures[name]}"]
+        if run:
+            self._enter(name, reasons)
+        elif profile and profile.skip is not None:
+            self.results[name] = self._result(
+                name, "skipped", f"its harness skips it: {profile.skip}", *reasons
+            )
+        else:
+            self.results[name] = self._result(name, "skipped", *reasons)
+            self.results[name].seconds = self._selector.estimate(self.suite, name, profile) or 0.0
+
+    def _enter(self, name: str, reasons: list[str]) -> None:
+        assert self.head
+        base = self.base.placement if self.base and name in self._at_base.modules else None
+        modules = self._at_base.modules.get(name, ""), self._at_head.modules[name]
+        self.contests.append(
+            Contest(name, (base, self.head.placement), modules, self._selector.policy(self.suite, name))
+        )
+        self.results[name] = result = self._result(name, "measured", *reasons)
+        broken = self._at_base.broken.get(modules[1]) or self._at_base.broken.get(_WHOLE_SUITE)
+        if broken and not base:
+            result.notes.append("its suite is broken at base, so there is nothing to compare with")
+            result.output = broken
+
+    def _gone(self, name: str) -> Measurement:
+        module, after = self._at_base.modules[name], self._at_head
+        if broken := after.broken.get(module) or after.broken.get(_WHOLE_SUITE):
+            return self._not_loaded(name, broken)
+        if module in after.skipped:
+            return self._result(
+                name, "error", note=f"its harness skips it at head only: {after.skipped[module]}"
+            )
+        return self._result(name, "removed", "it is not there at head")
+
+    def _files_without_benchmarks(self) -> dict[str, Measurement]:
+        """Files that are broken or skipped at head, and have no benchmark at base to stand for them."""
+        represented = set(self._at_base.modules.values())
+        found = {}
+        for module, output in self._at_head.broken.items():
+            if module not in represented and (module or not represented):
+                name = f"{self.suite}/{module}".rstrip("/")
+                found[name] = self._not_loaded(name, output)
+        for module, reason in self._at_head.skipped.items():
+            if module not in represented:
+                name = f"{self.suite}/{module}"
+                found[name] = self._result(name, "harness-skipped", f"its harness skips it: {reason}")
+        return found
+
+    def _not_loaded(self, name: str, output: str) -> Measurement:
+        result = self._result(name, "error", note="at head it could not be built or loaded")
+        result.output = output[-4000:]
+        return result
+
+    def _result(self, name: str, status: Status, *reasons: str, note: str = "") -> Measurement:
+        return Measurement(
+            name=name, suite=self.suite, status=status, reasons=list(reasons), notes=[note] * bool(note)
+        )
+
+    def _excludes(self, name: str) -> bool:
+        return self._selector.policy(self.suite, name).exclude
+
+    def _timeout(self, name: str) -> float:
+        return self._selector.policy(self.suite, name).timeout
+
+
+def _list(profiler: Profiler | None) -> Inventory:
+    try:
+        return profiler.inventory() if profiler else Inventory(reach=Reach())
+    except Failure as failure:
+        return Inventory(broken={_WHOLE_SUITE: f"It {failure}.\n{failure.output}"}, reach=Reach())

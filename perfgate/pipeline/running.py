@@ -1,0 +1,165 @@
+"""The `run` stage: the only one that executes the project's code."""
+
+import random
+import time
+
+from perfgate.config.quantities import seconds
+from perfgate.errors import PerfgateError
+from perfgate.git import GitError, Repository
+from perfgate.measure.processes import Failure, HarnessSkip
+from perfgate.measure.sampling import BASE, HEAD, Contest, Progress, Sampler
+from perfgate.measure.workspace import open_workspace
+from perfgate.model.plan import Plan, Shard
+from perfgate.model.results import Measurement, Results
+from perfgate.pipeline.like_for_like import Edit
+from perfgate.pipeline.review import Review
+from perfgate.pipeline.selection import Fetch, Selector, no_fetch
+from perfgate.pipeline.sides import Sides, this_machine
+from perfgate.predict import blame
+from perfgate.stats.sequential import FALSE_ALARM_RATE
+
+
+def run_plan(
+    repo: Repository, plan: Plan, progress: Progress, shard: int | None = None, fetch: Fetch = no_fetch
+) -> Results:
+    """Carry out a plan, or one shard of it. Every decision is made again, now that the environment shows."""
+    for revision in (plan.base, plan.head):
+        if not repo.lookup(f"{revision.tree}^{{tree}}"):
+            raise PerfgateError(
+                f"This clone lacks {revision.commit}, which the plan names. Fetch it, or plan again."
+            )
+    if shard is not None and not 0 <= shard < max(plan.shards, 1):
+        raise PerfgateError(
+            f"The plan has no shard {shard}. They are numbered 0 to {max(plan.shards, 1) - 1}."
+        )
+    started = time.monotonic()
+    selector = Selector(repo, plan, fetch)
+    with open_workspace() as workspace:
+        run = _Run(
+            selector, Sides(repo, plan, selector.contact.diff, workspace), Shard(plan, shard), progress
+        )
+        results = run.carry_out()
+    results.seconds = time.monotonic() - started
+    return results
+
+
+class _Run:
+    def __init__(self, selector: Selector, sides: Sides, shard: Shard, progress: Progress) -> None:
+        self._selector = selector
+        self._sides = sides
+        self._shard = shard
+        self._sampler = Sampler(seconds(selector.setup.policy.budget), progress, random.Random())
+        self._reviews = [Review(suite, selector, sides, progress) for suite in selector.setup.suites]
+        self._warnings: list[str] = []
+
+    def carry_out(self) -> Results:
+        for review in self._reviews:
+            review.select(self._shard)
+        self._save_profiles()
+        self._sampler.try_out([contest for review in self._reviews for contest in review.contests])
+        for review in self._reviews:
+            self._compare_like_for_like(review)
+        sound = [contest for review in self._reviews for contest in review.contests if contest.is_sound]
+        for contest in sound:
+            contest.alpha = FALSE_ALARM_RATE / self._shard.count / len(sound)
+        self._warnings += self._sampler.measure(sound)
+        for review in self._reviews:
+            review.profile_head(
+                [each.name for each in review.contests if not isinstance(each.trouble.get(HEAD), Failure)]
+            )
+            for contest in review.contests:
+                self._conclude(review, contest)
+        if any(review.contests for review in self._reviews):
+            self._save_profiles()
+        return self._results()
+
+    def _compare_like_for_like(self, review: Review) -> None:
+        modules = {module for contest in review.contests for module in contest.modules}
+        waiting = {}
+        for index, contest in enumerate(review.contests):
+            if contest.is_sound:
+                edit = Edit(contest, review.known.profiles.get(contest.name), self._selector.contact, modules)
+                result = review.results[contest.name]
+                result.edited = edit.is_edited
+                if edit.is_separable:
+                    waiting[index] = edit.variants(self._sides)
+                elif edit.is_edited:
+                    result.notes.append("this change edits the script that it runs; each side ran its own")
+        while attempts := {index: found for index, each in waiting.items() if (found := next(each, None))}:
+            self._sampler.try_out([variant for variant, _ in attempts.values()])
+            for index, (variant, version) in attempts.items():
+                if variant.is_sound:
+                    del waiting[index]
+                    review.contests[index] = variant
+                    review.results[variant.name].notes.append(
+                        f"this change edits it; both sides ran {version}'s version"
+                    )
+        for index in waiting:
+            result = review.results[review.contests[index].name]
+            result.status = "incomparable"
+            result.notes.append(
+                "this change edits it, and neither version runs on both sides; each ran its own"
+            )
+
+    def _conclude(self, review: Review, contest: Contest) -> None:
+        result = review.results[contest.name]
+        if not contest.is_sound:
+            _explain_trouble(result, contest)
+            return
+        result.series, result.alpha, result.seconds = contest.series, contest.alpha, round(contest.seconds, 3)
+        result.caveat = self._sides.caveat
+        base, head = review.known.profiles.get(contest.name), review.head_profile(contest.name)
+        result.suspects = blame.suspects(self._selector.contact, base, head)
+        if not result.edited:
+            result.growth = blame.growth(self._selector.contact.diff, base, head)
+
+    def _save_profiles(self) -> None:
+        cache = self._selector.cache
+        in_use = {self._selector.plan.base.tree}.union(*(review.known.trees_used for review in self._reviews))
+        snapshots = [snapshot for review in self._reviews for snapshot in review.snapshots]
+        try:
+            cache.ref.update(cache.saving(snapshots, in_use), "Cache profiles")
+        except GitError as error:
+            self._warnings.append(
+                f"The profiles could not be cached, so the next check repeats them: {error}"
+            )
+
+    def _results(self) -> Results:
+        reviews, selector = self._reviews, self._selector
+        profiles = [profile for review in reviews for profile in review.known.profiles.values()]
+        profiles += filter(None, (review.head_profile(name) for review in reviews for name in review.results))
+        results = [result for review in reviews for result in review.results.values()]
+        is_complete = all(result.status != "error" for result in results)
+        return Results(
+            plan=selector.plan,
+            shard=self._shard.index,
+            machine=this_machine(self._sides.head.interpreter.key),
+            listed=[name for review in reviews for name in review.listed],
+            benchmarks=results,
+            unreached=blame.unreached(selector.contact.diff, profiles) if is_complete else [],
+            warnings=self._warnings + self._sides.warnings + selector.cache.warnings,
+            snapshots=[snapshot for review in reviews for snapshot in review.snapshots],
+        )
+
+
+def _explain_trouble(result: Measurement, contest: Contest) -> None:
+    at_base, at_head = contest.trouble.get(BASE), contest.trouble.get(HEAD)
+    ran_at_base = BASE in contest.trials
+    if isinstance(at_head, Failure):
+        result.status, result.output = "error", at_head.output
+        result.notes.append(
+            f"at head it {at_head}" + (", and it fails at base too" * isinstance(at_base, Failure))
+        )
+    elif isinstance(at_head, HarnessSkip) and (ran_at_base or isinstance(at_base, Failure)):
+        result.status = "error"
+        result.notes.append(f"its harness skips it at head only: {at_head}")
+    elif at_head:
+        result.status = "harness-skipped"
+        result.notes.append(f"its harness skips it: {at_head}")
+    elif isinstance(at_base, Failure):
+        # One that ran at base and failed later is flaky, not fixed.
+        result.status, result.output = "incomparable" if ran_at_base else "new", at_base.output
+        result.notes.append(f"at base it {at_base}, so there is nothing to compare with")
+    else:
+        result.status = "new"
+        result.notes += [f"its harness skips it at base: {at_base}"] if at_base else []

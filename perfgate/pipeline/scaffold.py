@@ -1,0 +1,123 @@
+"""`perfgate init`: find a project's benchmarks, without running it, and write a config for them."""
+
+import json
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from perfgate.changes.kinds import is_documentation
+from perfgate.git import Repository
+from perfgate.git.revisions import work_tree
+from perfgate.measure import interpreter
+from perfgate.measure.layout import Layout
+from perfgate.model.config import Config, Suite
+from perfgate.model.text import lies_in
+
+_BENCHMARK_PATH = re.compile(r"(^|[/_-])(bench|perf(ormance)?([/_.-]|$)|asv)", re.IGNORECASE)
+_ASV_FUNCTION = re.compile(rb"^\s*def (time|timeraw|peakmem|mem|track)_\w+\(", re.MULTILINE)
+_PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.(codspeed_)?benchmark\b")
+_SCRIPT = re.compile(rb"__name__ ==|^(?!import |from |def |class |[#@\s)\]}\"'])[^=\n]*[(:]", re.MULTILINE)
+_HEADER = "# The keys are described in perfgate's docs/config.md.\n"
+EXAMPLE = """
+[benchmarks.parse]
+command = "python bench/parse.py"
+
+[benchmarks.core]
+harness = "asv"  # or "pytest"
+path = "benchmarks"
+"""
+
+
+def propose(repo: Repository) -> Config:
+    tree = work_tree(repo).tree
+    files = repo.files(tree)
+    wanted = [
+        path
+        for path in files
+        if not is_documentation(path)
+        and (
+            path.endswith("asv.conf.json")
+            or (path.endswith(".py") and (_BENCHMARK_PATH.search(path) or "test" in path))
+        )
+    ]
+    blobs = repo.blobs(files[path].id for path in wanted)
+    sources = {path: blobs.get(files[path].id, b"") for path in wanted}
+    suites = [*_asv_suites(sources), *_pytest_suites(sources)]
+    benchmarks: dict[str, Suite] = {}
+    for name, suite in suites or _scripts(sources):
+        benchmarks[name if name not in benchmarks else f"{name}-{len(benchmarks) + 1}"] = suite
+    layout = Layout(repo, tree)
+    build = layout.usual_build(interpreter.find(Config(), repo.root))
+    inputs = [] if build else _generated_modules(repo, layout)
+    return Config(threshold="5%", build=build, inputs=inputs, benchmarks=benchmarks)
+
+
+def _asv_suites(sources: dict[str, bytes]) -> Iterator[tuple[str, Suite]]:
+    with_benchmarks = [
+        path for path, text in sources.items() if path.endswith(".py") and _ASV_FUNCTION.search(text)
+    ]
+    declared = []
+    for path, text in sources.items():
+        if path.endswith("asv.conf.json"):
+            # The file is JSON with comments.
+            named = re.search(rb'^[^/\n]*"benchmark_dir"\s*:\s*"([^"]*)"', text, re.MULTILINE)
+            folder = os.fsdecode(named[1]) if named else "benchmarks"
+            declared.append(posixpath.normpath(posixpath.join(posixpath.dirname(path), folder)))
+    guessed = {posixpath.dirname(path) or path for path in with_benchmarks if _BENCHMARK_PATH.search(path)}
+    guessed = {each for each in guessed if _BENCHMARK_PATH.search(each)}
+    folders = [each for each in declared if any(lies_in(path, each) for path in with_benchmarks)]
+    for folder in sorted(guessed) if not folders else ():
+        if not (f"{folder}/__init__.py" in sources and posixpath.dirname(folder) in guessed):
+            folders.append(folder)
+    for folder in folders:
+        yield "asv", Suite(harness="asv", path=folder)
+
+
+def _pytest_suites(sources: dict[str, bytes]) -> Iterator[tuple[str, Suite]]:
+    paths = set()
+    for path, text in sources.items():
+        folder, name = posixpath.split(path)
+        if name != "conftest.py" and _PYTEST_BENCHMARK.search(text):
+            # A folder of benchmarks is named whole, so that files added later count too.
+            is_collected = re.fullmatch(r"(test_|bench).*|.*_test\.py", name)
+            paths.add(folder if is_collected and _BENCHMARK_PATH.search(posixpath.basename(folder)) else path)
+    outermost = sorted(path for path in paths if not any(lies_in(path, other) for other in paths - {path}))
+    if outermost:
+        yield "pytest", Suite(harness="pytest", path=outermost[0] if len(outermost) == 1 else outermost)
+
+
+def _scripts(sources: dict[str, bytes]) -> Iterator[tuple[str, Suite]]:
+    for path, text in sources.items():
+        name = posixpath.basename(path).removesuffix(".py")
+        is_helper = name.startswith(("_", "conftest", "setup"))
+        if path.endswith(".py") and _BENCHMARK_PATH.search(path) and _SCRIPT.search(text) and not is_helper:
+            yield name, Suite(command=f"python {shlex.quote(path)}")
+
+
+def _generated_modules(repo: Repository, layout: Layout) -> list[str]:
+    """Ignored modules in the packages, such as _version.py, which a fresh checkout would lack."""
+    packages = [
+        posixpath.normpath(f"{root}/{name}") for root in layout.roots for name in layout.own_modules([root])
+    ]
+    patterns = [f":(glob){package}/**/*.py" for package in packages if (repo.root / package).is_dir()]
+    found = (
+        repo.text("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *patterns)
+        if patterns
+        else ""
+    )
+    return sorted(filter(None, found.split("\0")))
+
+
+def to_toml(config: Config) -> str:
+    def spelled(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too.
+
+    lines = [_HEADER + f"threshold = {spelled(config.threshold)}"]
+    lines += [f"{key} = {spelled(value)}" for key in ("build", "inputs") if (value := getattr(config, key))]
+    for name, suite in config.benchmarks.items():
+        lines += ["", f"[benchmarks.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else spelled(name)}]"]
+        keys = ("command",) if suite.command else ("harness", "path")
+        lines += [f"{key} = {spelled(getattr(suite, key))}" for key in keys]
+    return "\n".join(lines) + "\n"

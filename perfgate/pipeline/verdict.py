@@ -1,0 +1,158 @@
+"""The `report` stage: from a plan and its results to a verdict. Pure."""
+
+from collections.abc import Sequence
+from typing import cast, get_args
+
+from perfgate.config.policy import idle_patterns, policy_for
+from perfgate.model.config import Config
+from perfgate.model.plan import Plan, Since
+from perfgate.model.report import Outcome, Report, Row, Verdict
+from perfgate.model.results import Measurement, Results
+from perfgate.model.text import count, some
+from perfgate.stats.benchmark import judge
+
+WORST_FIRST: tuple[Outcome, ...] = get_args(Outcome)
+_OUTCOME_OF: dict[str, Outcome] = {"harness-skipped": "skipped", "incomparable": "inconclusive"}
+
+
+def make_report(plan: Plan, results: Sequence[Results]) -> Report:
+    usable = [each for each in results if each.plan.id == plan.id]
+    problems = _coverage_problems(plan, results, usable)
+    measurements = {each.name: each for part in usable for each in part.benchmarks}
+    listed = {name for part in usable for name in part.listed}
+    for each in unmeasured(plan):
+        is_replaced = usable and each.name not in listed and not problems
+        if each.name not in measurements and not is_replaced:
+            measurements[each.name] = each
+    since = {decision.name: decision.since for decision in plan.benchmarks}
+    rows = [_row(each, plan.setup.policy, since.get(each.name, Since())) for each in measurements.values()]
+    unreached = set.intersection(*(set(part.unreached) for part in usable)) if usable else set(plan.unreached)
+    warnings = [*plan.warnings, *(warning for part in usable for warning in part.warnings)]
+    if not problems and (idle := idle_patterns(plan.setup.policy, list(measurements))):
+        warnings.append(f"No benchmark matches {some(idle)} in the config. Check the spelling.")
+    report = Report(
+        verdict="error",
+        exit_code=2,
+        base=plan.base,
+        head=plan.head,
+        notices=plan.setup.notices + _notices(rows),
+        warnings=list(dict.fromkeys(warnings)),
+        benchmarks=rows,
+        unreached=sorted(unreached, key=lambda place: (place.path, place.line)),
+        seconds=round(max((part.seconds for part in usable), default=0), 3),
+        estimated_seconds_saved=round(
+            sum(m.seconds for m in measurements.values() if m.status == "skipped"), 1
+        ),
+        problems=problems,
+    )
+    return conclude(report, plan.setup.policy)
+
+
+def conclude(report: Report, policy: Config) -> Report:
+    """Set the verdict from the rows, and put the worst of them first."""
+    report.benchmarks.sort(key=_severity)
+    gating = [row for row in report.benchmarks if row.gates]
+    outcomes = {row.outcome for row in gating}
+    # Benchmarks were due and the harness skipped them all: nobody has looked.
+    is_blind = any(row.harness_skipped for row in gating) and not any(
+        row.metrics for row in report.benchmarks
+    )
+    verdict: Verdict = "pass"
+    if "regressed" in outcomes:
+        verdict = "fail"
+    elif "error" in outcomes or report.problems:
+        verdict = "error"
+    elif "inconclusive" in outcomes or is_blind:
+        verdict = "inconclusive"
+    strict = policy.inconclusive == "fail"
+    report.verdict, report.exit_code = (
+        verdict,
+        {"fail": 1, "error": 2, "inconclusive": int(strict)}.get(verdict, 0),
+    )
+    return report
+
+
+def unmeasured(plan: Plan) -> list[Measurement]:
+    """What the plan alone says of each benchmark. One that was due is an error until results come."""
+    return [
+        Measurement(
+            name=each.name,
+            suite=each.suite,
+            status="error" if each.run else "removed" if each.removed else "skipped",
+            reasons=each.reasons,
+            notes=["it was due, but no result arrived"] * each.run,
+            seconds=each.seconds or 0.0,
+        )
+        for each in plan.benchmarks
+    ]
+
+
+def _coverage_problems(plan: Plan, results: Sequence[Results], usable: list[Results]) -> list[str]:
+    """Why the results do not add up to the whole plan, once each."""
+    problems = [
+        f"Results for another plan were found (base {each.plan.base.label}, head {each.plan.head.label}). "
+        "Run every stage again."
+        for each in results
+        if each.plan.id != plan.id
+    ]
+    indexes = [each.shard for each in usable]
+    if len(set(indexes)) < len(indexes) or (None in indexes and len(indexes) > 1):
+        problems.append("Some benchmarks have two sets of results. Give each shard's file once.")
+    missing = [] if None in indexes else [str(index) for index in range(plan.shards) if index not in indexes]
+    if missing:
+        problems.append(f"No results arrived from shard {some(missing)} of {plan.shards}. Run it again.")
+    elif usable:
+        owned = {each.name for part in usable for each in part.benchmarks}
+        if lost := sorted({name for part in usable for name in part.listed} - owned):
+            problems.append(f"The shards disagree on what the suites hold, and none ran {some(lost)}.")
+    return problems
+
+
+def _row(measurement: Measurement, config: Config, since: Since) -> Row:
+    policy = policy_for(config, measurement.suite, measurement.name)
+    findings = judge(measurement.series, policy, measurement.alpha)
+    row = Row(
+        name=measurement.name,
+        outcome="inconclusive",
+        metrics={metric: finding.comparison for metric, finding in findings.items()},
+        reasons=measurement.reasons,
+        notes=list(measurement.notes),
+        output=measurement.output,
+        report_only=policy.report_only,
+        edited=measurement.edited,
+        harness_skipped=measurement.status == "harness-skipped",
+        since=since,
+    )
+    if measurement.status != "measured":
+        row.outcome = _OUTCOME_OF.get(measurement.status) or cast(Outcome, measurement.status)
+        for comparison in row.metrics.values():
+            comparison.outcome = "inconclusive"
+    elif not findings:
+        row.notes.append("the budget ran out before it was measured")
+    else:
+        if measurement.caveat:
+            row.notes.append(measurement.caveat)
+            for comparison in row.metrics.values():
+                comparison.outcome = "regressed" if comparison.outcome == "regressed" else "inconclusive"
+        row.outcome = min((each.outcome for each in row.metrics.values()), key=WORST_FIRST.index)
+    if row.outcome in ("regressed", "inconclusive"):
+        row.suspects, row.growth = measurement.suspects, measurement.growth
+    return row
+
+
+def _notices(rows: list[Row]) -> list[str]:
+    kinds = {
+        "This change removes {}: {}.": [row.name for row in rows if row.outcome == "removed"],
+        "This change edits {}: {}.": [row.name for row in rows if row.edited],
+        "The harness skips {}, so nothing is known of: {}.": [
+            row.name for row in rows if row.harness_skipped
+        ],
+    }
+    return [
+        text.format(count(len(names), "benchmark"), some(names)) for text, names in kinds.items() if names
+    ]
+
+
+def _severity(row: Row) -> tuple[int, bool, float, str]:
+    changes = [abs(each.change) for each in row.metrics.values() if each.outcome == row.outcome]
+    return WORST_FIRST.index(row.outcome), not row.gates, -max(changes, default=0), row.name

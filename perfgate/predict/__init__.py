@@ -1,0 +1,1 @@
+"""Predicting which benchmarks a change can affect."""

@@ -1,0 +1,79 @@
+"""Explaining a result: the changes that a benchmark ran into, and the ones that none did."""
+
+from collections.abc import Iterable
+
+from perfgate.changes import kinds
+from perfgate.changes.diff import Diff
+from perfgate.model.plan import Place
+from perfgate.model.profile import Profile
+from perfgate.model.results import Growth, Suspect
+from perfgate.predict.touches import Contact
+
+_SHOWN = 5
+
+
+def suspects(contact: Contact, base: Profile | None, head: Profile | None) -> list[Suspect]:
+    """The changes in reach: first the functions that ran, by how much their work grew."""
+
+    def grown(place: Place) -> tuple[int, float]:
+        costs = [profile.cost(place.path, place.function) for profile in (base, head) if profile]
+        return costs[-1].work - (costs[0].work if base else 0), costs[-1].share
+
+    ran = [
+        Suspect(file.place(function), function.kind)
+        for file, function in contact.diff.functions
+        if (head and head.reach.ran(file.path, function.name))
+        or (base and base.reach.ran(file.old_path, function.name))
+    ]
+    ran.sort(key=lambda suspect: grown(suspect.place), reverse=True)
+    named = {(suspect.place.path, suspect.place.function) for suspect in ran}
+    profile = base or head
+    touches = contact.touches(profile.reach) if profile else []
+    others = [
+        Suspect(touch.place, touch.what)
+        for touch in sorted(touches, key=lambda touch: (not touch.is_certain, touch.is_addition))
+        if (touch.place.path, touch.place.function) not in named and touch.is_certain
+    ]
+    # In code that was not traced, every changed function is a suspect.
+    unseen = {touch.place.path for touch in touches if not touch.is_certain}
+    untraced = [
+        Suspect(file.place(function), f"{function.kind}; not traced")
+        for file, function in contact.diff.functions
+        if file.path in unseen
+    ]
+    unseen -= {suspect.place.path for suspect in untraced}
+    untraced += [Suspect(Place(path), "changed; not traced") for path in sorted(unseen)]
+    return (ran + others + untraced)[:_SHOWN]
+
+
+def growth(diff: Diff, base: Profile | None, head: Profile | None) -> list[Growth]:
+    """The functions whose work grew most, changed or not."""
+    if not (base and head):
+        return []
+    grown = []
+    for path, costs in head.costs.items():
+        old_path = diff.by_path[path].old_path if path in diff.by_path else path
+        for function, cost in costs.items():
+            grown.append(
+                Growth(Place(path, cost.line, function), base.cost(old_path, function).work, cost.work)
+            )
+    grown.sort(key=lambda each: each.base - each.head)
+    return [each for each in grown[:_SHOWN] if each.head - each.base > base.work / 100]
+
+
+def unreached(diff: Diff, profiles: Iterable[Profile]) -> list[Place]:
+    """The added and changed functions that no benchmark was seen to run."""
+    ran: dict[str, set[str]] = {}
+    uses_other_languages = False
+    for reach in (profile.reach for profile in profiles):
+        uses_other_languages |= bool(reach.gaps or reach.built)
+        for path in reach.functions.keys() & diff.by_path.keys():
+            ran.setdefault(diff.by_path[path].path, set()).update(reach.functions[path])
+    return [
+        file.place(function)
+        for file, function in diff.functions
+        if function.after
+        and function.name not in ran.get(file.path, ())
+        and (kinds.is_python(file.path) or not uses_other_languages)
+        and not (kinds.is_test(file.path) or kinds.is_documentation(file.path))
+    ]

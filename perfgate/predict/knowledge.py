@@ -1,0 +1,87 @@
+"""Which cached profiles still hold for a tree."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from perfgate.changes.diff import Diff
+from perfgate.changes.kinds import is_python
+from perfgate.git import GitError, Repository
+from perfgate.model.config import Suite
+from perfgate.model.profile import Inventory, Profile, Snapshot
+from perfgate.model.text import lies_in
+from perfgate.predict.touches import Contact
+
+
+@dataclass
+class Knowledge:
+    """What is known of one suite on one tree."""
+
+    inventory: Inventory | None = None
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    trees_used: set[str] = field(default_factory=set)
+    stale: dict[str, str] = field(default_factory=dict)
+    """Why a benchmark's cached profile no longer holds."""
+    rejected: str = ""
+    """Why whole snapshots were passed over."""
+
+    def why_unknown(self, name: str) -> str:
+        if name in self.stale:
+            return f"its profile is out of date, because {self.stale[name]}"
+        return f"its profile {self.rejected}" if self.rejected else "it has no profile yet"
+
+
+class Recall:
+    """A profile holds until something in its reach changes, whichever commit it was taken on."""
+
+    def __init__(self, repo: Repository, fetch: Callable[[list[str]], None] = lambda commits: None) -> None:
+        self._repo = repo
+        self._fetch = fetch
+        self._contacts: dict[tuple[str, str], Contact | None] = {}
+
+    def contact(self, old_tree: str, new_tree: str) -> Contact:
+        contact = self._contacts.get((old_tree, new_tree)) or Contact(Diff(self._repo, old_tree, new_tree))
+        self._contacts[old_tree, new_tree] = contact
+        return contact
+
+    def knowledge(self, suite: Suite, snapshots: Iterable[Snapshot], tree: str) -> Knowledge:
+        known = Knowledge()
+        for snapshot in sorted(snapshots, key=lambda each: each.tree != tree):
+            wanted = [name for name in snapshot.profiles if name not in known.profiles]
+            if not wanted and (known.inventory or not snapshot.inventory):
+                continue
+            contact = self._since(snapshot, tree)
+            if contact is None:
+                known.rejected = f"was taken on {snapshot.commit[:10]}, which this clone does not have"
+                continue
+            if not known.inventory and snapshot.inventory and still_lists(snapshot.inventory, suite, contact):
+                known.inventory = snapshot.inventory
+                known.trees_used.add(snapshot.tree)
+            for name in wanted:
+                profile = snapshot.whole(name)
+                if touches := contact.touches(profile.reach):
+                    known.stale.setdefault(name, touches[0].reason)
+                else:
+                    known.profiles[name] = profile
+                    known.trees_used.add(snapshot.tree)
+        return known
+
+    def _since(self, snapshot: Snapshot, tree: str) -> Contact | None:
+        key = snapshot.tree, tree
+        if key not in self._contacts:
+            if snapshot.tree != tree and not self._repo.lookup(f"{snapshot.tree}^{{tree}}"):
+                self._fetch([snapshot.commit])
+            try:
+                return self.contact(*key)
+            except GitError:
+                self._contacts[key] = None
+        return self._contacts[key]
+
+
+def still_lists(inventory: Inventory, suite: Suite, contact: Contact) -> bool:
+    """Whether a suite is sure to hold the same benchmarks after a change."""
+    if suite.harness == "command":
+        return True
+    appeared = (path for file in contact.diff.files if not file.in_place for path in file.paths)
+    if any(is_python(path) and lies_in(path, folder) for path in appeared for folder in suite.paths):
+        return False
+    return not contact.touches(inventory.reach)

@@ -1,0 +1,101 @@
+"""Watches what a process asks of the world: files, folders, modules and other programs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any, Callable
+
+_OPENS = ("open", "sqlite3.connect", "ctypes.dlopen")
+_LISTS = ("os.listdir", "os.scandir")
+_SPAWNS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.spawn": 2, "os.system": 0}
+"""Each event with the position of its command."""
+_EVENTS = frozenset((*_OPENS, *_LISTS, *_SPAWNS, "sys.settrace", "_thread.start_new_thread"))
+_PROBE = os.path.dirname(__file__)
+
+
+class Effects:
+    def __init__(self, own_path: Callable[[str], str | None]) -> None:
+        self._own_path = own_path
+        self.active = False
+        self._seen: dict[str, set[str]] = {
+            kind: set() for kind in ("opened", "probed", "listed", "imports", "gaps")
+        }
+        self._spawns: list[list[str]] = []
+        sys.addaudithook(self._audit)
+        sys.meta_path.insert(0, self)
+        self._watch_stat()
+
+    def take(self) -> dict[str, Any]:
+        taken: dict[str, Any] = {kind: sorted(found) for kind, found in self._seen.items()}
+        taken["spawns"], self._spawns = self._spawns, []
+        for found in self._seen.values():
+            found.clear()
+        return taken
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if self.active:
+            self._seen["imports"].add(name)
+
+    def _watch_stat(self) -> None:
+        stat = os.stat
+
+        # A class, because a function would bind as a method where pathlib stores it.
+        class WatchedStat:
+            def __call__(_, path: Any, **options: Any) -> os.stat_result:
+                if self.active and self._asker() == "project":
+                    self._note("probed", path)
+                return stat(path, **options)
+
+        watched = WatchedStat()
+        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if stat in supported:
+                supported.add(watched)
+        os.stat = watched
+
+    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or not self.active:
+            return
+        if event in _OPENS:
+            asker = self._asker()
+            # A harness reads source files to load them, and the tracer follows those.
+            if asker == "project" or (asker == "harness" and not str(args[0]).endswith((".py", ".pyc"))):
+                self._note("opened", args[0])
+        elif event in _LISTS:
+            if self._asker() == "project":
+                self._note("listed", args[0] or ".")
+        elif event in _SPAWNS:
+            if (
+                not sys._getframe(1).f_code.co_filename.endswith("subprocess.py")
+                or event == "subprocess.Popen"
+            ):
+                command = args[_SPAWNS[event]]
+                words: Any = ["sh", "-c", command] if event == "os.system" else command
+                single = isinstance(words, (str, bytes, os.PathLike))
+                self._spawns.append([os.fsdecode(word) for word in ([words] if single else words)])
+        elif event == "sys.settrace":
+            if not sys._getframe(1).f_code.co_filename.endswith("threading.py"):
+                self._seen["gaps"].add("it installs a tracer of its own")
+        elif not sys._getframe(1).f_code.co_filename.endswith("threading.py"):
+            self._seen["gaps"].add("it starts a thread without the threading module")
+
+    def _asker(self) -> str:
+        """Whose doing the current call is: the import system's, the project's or the harness's."""
+        frame = sys._getframe(2)
+        # Loaders also serve data files, as for pkgutil.get_data.
+        loading = False
+        while frame.f_back:
+            code = frame.f_code
+            if code.co_filename.startswith("<frozen importlib") and code.co_name != "get_data":
+                loading = True
+                break
+            if self._own_path(code.co_filename):
+                return "project"
+            frame = frame.f_back
+        if loading:
+            return "import"
+        return "project" if self._own_path(frame.f_code.co_filename) else "harness"
+
+    def _note(self, kind: str, path: Any) -> None:
+        if isinstance(path, (str, bytes, os.PathLike)):
+            self._seen[kind].add(os.path.abspath(os.fsdecode(path)))

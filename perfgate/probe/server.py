@@ -1,0 +1,94 @@
+"""Loads a suite once, then forks a worker for each benchmark that perfgate asks for."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import sys
+import threading
+import traceback
+from typing import Any, NoReturn
+
+from . import seeding
+from .channel import Channel
+from .target import Case, Listing, Skip, Target
+from .timing import Timer
+
+
+def main(descriptor: int) -> None:
+    channel = Channel(descriptor)
+    suite = channel.receive()
+    if suite["harness"] == "pytest":
+        from .pytest_suite import load
+    else:
+        from .asv_suite import load
+    recorder = None
+    if suite["trace"]:
+        from .recorder import Recorder
+
+        recorder = Recorder(suite["trace"])
+        recorder.begin("load")
+
+    def serve(listing: Listing) -> NoReturn:
+        if recorder:
+            recorder.end()
+        # A fork would lose the threads that the imports started, so such a server is its own worker.
+        single_use = threading.active_count() > 1
+        channel.send(
+            modules=listing.modules, broken=listing.broken, skipped=listing.skipped, single_use=single_use
+        )
+        gc.collect()
+        getattr(gc, "freeze", gc.collect)()
+        while True:
+            request = channel.receive()
+            _flush()
+            worker = 0 if single_use else os.fork()
+            if not worker:
+                _work(listing.cases[request["name"]], request, channel, recorder)
+            channel.send(exit=os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
+
+    load(suite, serve)
+
+
+def _work(case: Case, request: dict[str, Any], channel: Channel, recorder: Any) -> NoReturn:
+    own_pid, driven = os.getpid(), []
+
+    def drive(target: Target) -> Any:
+        driven.append(target)
+        if recorder:
+            from .profiling import profile
+
+            return profile(target, recorder, channel)
+        return Timer(target, channel).serve()
+
+    try:
+        with contextlib.suppress(OSError):
+            os.setpgid(0, 0)
+        channel.send(pid=own_pid)
+        seeding.seed(request["seed"])
+        if recorder:
+            recorder.begin("cold")
+        case(drive)
+        if not driven:
+            raise Skip("the test never calls its benchmark fixture")
+        last_word: dict[str, Any] = {"done": True}
+    except Skip as skip:
+        last_word = {"skip": str(skip)}
+    except BaseException:
+        traceback.print_exc()
+        last_word = {"error": True}
+    try:
+        if os.getpid() == own_pid:
+            if recorder:
+                recorder.end()
+            _flush()
+            channel.send(**last_word)
+    finally:
+        os._exit(0)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()

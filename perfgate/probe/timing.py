@@ -1,0 +1,101 @@
+"""Times batches of calls on request, so that perfgate can alternate the two sides."""
+
+from __future__ import annotations
+
+import gc
+from itertools import repeat
+from time import perf_counter, thread_time
+from typing import Any
+
+from . import meters, seeding
+from .channel import Channel
+from .target import Target
+
+_NEEDS_NO_WARM_UP = 5.0
+
+
+class Timer:
+    def __init__(self, target: Target, channel: Channel) -> None:
+        self._target = target
+        self._channel = channel
+        self._result: Any = None
+
+    def serve(self) -> Any:
+        meters.reset_peak_memory()
+        self._channel.send(kind=self._target.kind, unit=self._target.unit)
+        while True:
+            request = self._channel.receive()
+            if request["do"] == "finish":
+                return self._result
+            if request["do"] == "trial":
+                self._channel.send(**self._trial(), files=meters.module_files())
+            else:
+                seeding.seed(request["seed"])
+                self._channel.send(**self._batch(request["number"]), memory=meters.peak_memory())
+
+    def _trial(self) -> dict[str, Any]:
+        """How long a warm call takes, and how many calls one set-up is good for."""
+        target = self._target
+        cold = self._batch(1)["elapsed"]
+        if cold > _NEEDS_NO_WARM_UP:
+            return {"seconds": cold, "number": 1, "warm_up": False}
+        number = target.number
+        seconds = self._batch(1)["elapsed"]
+        if not number and seconds < 0.05:
+            if target.has_setup and self._consumes_its_setup():
+                number = 1
+            elif seconds < 0.001:
+                calls = min(int(0.002 / max(seconds, 1e-7)), 5000)
+                try:
+                    seconds = self._batch(calls)["elapsed"] / calls
+                except Exception:
+                    if not target.has_setup:
+                        raise
+                    number = 1
+        return {"seconds": seconds, "number": number, "warm_up": True}
+
+    def _consumes_its_setup(self) -> bool:
+        """Whether a second call fails or has nothing left to do, as when sorting in place."""
+        first: list[float] = []
+        second: list[float] = []
+        for _ in range(3):
+            self._target.setup()
+            try:
+                for times in (first, second):
+                    start = thread_time()
+                    self._target.call()
+                    times.append(thread_time() - start)
+            except Exception:
+                return True
+            finally:
+                self._target.teardown()
+        return min(first) > 1e-4 and min(second) < min(first) / 3
+
+    def _batch(self, number: int) -> dict[str, float]:
+        target, call = self._target, self._target.call
+        self._result = None  # A large result must not be alive during the next call.
+        target.setup()
+        # Each batch starts at the same point of the collector's cycle.
+        gc.collect()
+        pausing = gc.isenabled() and not target.collects_garbage
+        if pausing:
+            gc.disable()
+        rest = repeat(None, number - 1)
+        try:
+            waited = meters.scheduler_times()[1]
+            cpu, own, start = meters.cpu_seconds(), thread_time(), perf_counter()
+            for _ in rest:
+                call()
+            result = call()
+            elapsed, own, cpu = perf_counter() - start, thread_time() - own, meters.cpu_seconds() - cpu
+            waited = meters.scheduler_times()[1] - waited
+        finally:
+            if pausing:
+                gc.enable()
+            target.teardown()
+        self._result = result
+        wall = meters.without_queueing(elapsed, waited, own, cpu)
+        reading = {"elapsed": elapsed, "time": wall / number, "cpu": cpu / number}
+        if target.kind in ("value", "self-timed"):
+            reading["value"] = float(result)
+        return reading

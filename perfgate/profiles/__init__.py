@@ -1,0 +1,1 @@
+"""Taking profiles: what each benchmark runs, loads and opens."""

@@ -1,0 +1,1 @@
+"""Showing a verdict: in words, in a terminal and in Markdown."""

@@ -1,0 +1,44 @@
+"""The verdict as Markdown."""
+
+from functools import cache
+from itertools import islice
+
+import jinja2
+
+from perfgate.model.report import Report
+from perfgate.report import escaping, wording
+
+_ROW_LIMITS = (1_000_000, 2000, 1000, 400, 200, 100, 50, 20, 10, 5, 2, 1, 0)
+_DETAILS_SHOWN = 10
+
+
+def render(report: Report, byte_limit: int | None = None) -> str:
+    """Under a limit, every list is cut by whole rows, and the worst rows stay."""
+    notable = [row for row in report.benchmarks if row.outcome not in ("skipped", "unchanged")]
+    unchanged = [row for row in report.benchmarks if row.outcome == "unchanged"]
+    for most in _ROW_LIMITS:
+        details = (row for row in notable if row.suspects or row.output or wording.remarks(row))
+        text = _template().render(
+            report=report,
+            notable=notable,
+            unchanged=unchanged,
+            details=list(islice(details, min(most, _DETAILS_SHOWN) if byte_limit else most)),
+            skips=wording.skips_by_reason(report),
+            most=most,
+        )
+        if byte_limit is None or len(text.encode()) <= byte_limit:
+            break
+    return text
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("perfgate.report"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {name: getattr(escaping, name) for name in ("code", "cell", "block", "prose")}
+    return environment.get_template("verdict.md.jinja", globals={"say": wording})

@@ -1,0 +1,124 @@
+"""The verdict and the plan for a terminal or a log."""
+
+import io
+import shutil
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from perfgate.model.plan import Plan
+from perfgate.model.report import Report, Row
+from perfgate.model.text import count, some
+from perfgate.report import wording
+from perfgate.report.escaping import one_line, printable, without_commands
+
+_STYLES = {
+    **dict.fromkeys(("fail", "error", "regressed", "problem"), "bold red"),
+    **dict.fromkeys(("inconclusive", "limited", "run", "removed"), "yellow"),
+    **dict.fromkeys(("pass", "improved", "ok"), "green"),
+}
+_SHOWN = 10
+
+
+class Page:
+    """Text from users goes in as text, never as markup."""
+
+    def __init__(self, is_terminal: bool) -> None:
+        self._buffer = io.StringIO()
+        width = shutil.get_terminal_size().columns if is_terminal else 400
+        self._console = Console(file=self._buffer, force_terminal=is_terminal, width=width, highlight=False)
+
+    def line(self, text: str = "", style_of: str = "") -> None:
+        self._console.print(Text(printable(text), _STYLES.get(style_of, "")), soft_wrap=True)
+
+    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        """Each row is coloured by the first word of its first cell."""
+        table = Table(box=None, pad_edge=False, show_header=any(titles))
+        for title in titles:
+            is_number = title in ("Base", "Head", "Change", "Work", "Functions")
+            table.add_column(
+                title, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
+            )
+        for first, *rest in rows:
+            style = _STYLES.get(first.partition(" ")[0], "")
+            table.add_row(Text(one_line(first, 300), style), *(Text(one_line(each, 300)) for each in rest))
+        self._console.print(table)
+
+    def __str__(self) -> str:
+        return without_commands(
+            "".join(line.rstrip() + "\n" for line in self._buffer.getvalue().splitlines())
+        )
+
+
+def render_report(report: Report, is_terminal: bool) -> str:
+    page = Page(is_terminal)
+    page.line(f"perfgate {wording.headline(report)}", report.verdict)
+    for notice in report.problems + report.notices:
+        page.line(notice, "inconclusive")
+    page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
+    shown = [row for row in report.benchmarks if row.outcome != "skipped"]
+    if shown:
+        page.line()
+        titles = ("Outcome", "Benchmark", "Metric", "Base", "Head", "Change", "Interval")
+        page.table(titles, (cells for row in shown for cells in _cells(row)))
+    for row in shown:
+        _explain(page, row)
+    if skips := wording.skips_by_reason(report):
+        page.line(f"\nSkipped{', with ' + wording.savings(report) if wording.savings(report) else ''}:")
+        for reason, names in skips.items():
+            page.line(f"  {some(names)}\n    {reason}")
+    if report.unreached:
+        page.line("\nChanged code that no benchmark reaches:")
+        page.line("  " + some(map(str, report.unreached), _SHOWN))
+    for warning in report.warnings:
+        page.line(f"\nWarning: {warning}", "inconclusive")
+    return str(page)
+
+
+def _cells(row: Row) -> list[tuple[str, ...]]:
+    lines = [
+        (
+            metric,
+            wording.quantity(each.base, each.unit),
+            wording.quantity(each.head, each.unit),
+            wording.change(each),
+            wording.interval(each),
+        )
+        for metric, each in wording.leading_metrics(row)
+    ] or [("",) * 5]
+    return [(wording.outcome(row), row.name, *lines[0]), *(("", "", *line) for line in lines[1:])]
+
+
+def _explain(page: Page, row: Row) -> None:
+    lines = wording.remarks(row)
+    lines += [f"suspect: {suspect.place} {suspect.what}" for suspect in row.suspects]
+    lines += [f"work grew: {each.place} {each.base:,} → {each.head:,}" for each in row.growth]
+    lines += [f"| {line}" for line in printable(row.output).splitlines()]
+    if lines:
+        page.line(f"\n{one_line(row.name, 300)}", row.outcome)
+        page.line("\n".join(f"  {line}" for line in lines))
+
+
+def render_plan(plan: Plan, is_terminal: bool) -> str:
+    page = Page(is_terminal)
+    due = sum(decision.run for decision in plan.benchmarks)
+    page.line(f"perfgate plan: {count(due, 'benchmark')} to run, {len(plan.benchmarks) - due:,} to skip")
+    for notice in plan.setup.notices:
+        page.line(notice, "inconclusive")
+    page.line(f"Base {plan.base.label}, head {plan.head.label}.\n")
+    decisions = sorted(plan.benchmarks, key=lambda decision: not decision.run)
+    page.table(
+        ("", "", ""),
+        (
+            ("run" if each.run else "skip", each.name + "/*" * each.undiscovered, reason)
+            if index == 0
+            else ("", "", reason)
+            for each in decisions
+            for index, reason in enumerate(each.reasons)
+        ),
+    )
+    for warning in plan.warnings:
+        page.line(f"\nWarning: {warning}", "inconclusive")
+    return str(page)

@@ -1,0 +1,102 @@
+"""The words and numbers that every format of the report shares."""
+
+from collections import Counter
+
+from perfgate.model.report import Comparison, Report, Row
+from perfgate.model.text import count
+
+_SCALES = {
+    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
+    "B": ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")),
+}
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit not in _SCALES:
+        return f"{value:.6g} {unit}".strip()
+    size, name = next(
+        (scale for scale in _SCALES[unit] if abs(value) >= scale[0] * 0.9995), _SCALES[unit][-1]
+    )
+    return f"{value / size:.3g} {name}" if abs(value / size) < 999.5 else f"{value / size:,.0f} {name}"
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds / 60:.0f} min"
+        if seconds >= 120
+        else f"{seconds:.0f} s"
+        if seconds >= 10
+        else f"{seconds:.1f} s"
+    )
+
+
+def percent(change: float) -> str:
+    return f"{change:+,.0%}" if abs(change) >= 1 else f"{change:+.1%}".replace("-0.0%", "+0.0%")
+
+
+def change(comparison: Comparison) -> str:
+    return "from zero" if comparison.base == 0 != comparison.head else percent(comparison.change)
+
+
+def interval(comparison: Comparison) -> str:
+    if comparison.low is None or comparison.high is None or comparison.base == 0:
+        return "unknown"
+    return f"{percent(comparison.low)} to {percent(comparison.high)}"
+
+
+def outcome(row: Row) -> str:
+    flags = ["report only"] * row.report_only + ["edited"] * row.edited
+    return row.outcome + (f" ({', '.join(flags)})" if flags else "")
+
+
+def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
+    """The metrics that gave a row its outcome. For an unchanged row, just the first."""
+    metrics = sorted(row.metrics.items(), key=lambda item: item[0] != "time")
+    leading = [(name, each) for name, each in metrics if each.outcome == row.outcome] or metrics
+    return leading[:1] if row.outcome == "unchanged" else leading
+
+
+def remarks(row: Row) -> list[str]:
+    return row.notes + [f"{name}: {each.note}" for name, each in leading_metrics(row) if each.note]
+
+
+def headline(report: Report) -> str:
+    """The verdict in one line. It holds no text from users."""
+    rows = report.benchmarks
+    tally = Counter(row.outcome for row in rows if row.gates)
+    measured = sum(bool(row.metrics) for row in rows)
+    if report.verdict == "pending":
+        return f"pending: {count(sum(row.outcome == 'pending' for row in rows), 'benchmark')} to measure"
+    if report.verdict == "fail":
+        return f"fail: {count(tally['regressed'], 'benchmark')} regressed"
+    if report.verdict == "error":
+        what = f"{count(tally['error'], 'benchmark')} could not be measured"
+        return f"error: {what if tally['error'] else 'the check is incomplete'}"
+    if report.verdict == "inconclusive":
+        what = f"{count(tally['inconclusive'], 'benchmark')} could not be decided"
+        return f"inconclusive: {what if tally['inconclusive'] else 'the harness skipped all that was due'}"
+    if waived := sum(not row.gates and row.outcome in ("regressed", "error", "inconclusive") for row in rows):
+        return f"pass: but see {count(waived, 'benchmark')} that may not fail the check"
+    if measured:
+        return f"pass: no regression in {count(measured, 'benchmark')} measured"
+    if all(row.outcome == "skipped" for row in rows):
+        return "pass: no gated benchmark is affected by this change"
+    return "pass: there was nothing to compare"
+
+
+def summary(report: Report) -> str:
+    tally = Counter(row.outcome for row in report.benchmarks)
+    return ", ".join(f"{number:,} {name}" for name, number in tally.items())
+
+
+def savings(report: Report) -> str:
+    saved = report.estimated_seconds_saved
+    return f"an estimated {duration(saved)} saved" if saved else ""
+
+
+def skips_by_reason(report: Report) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for row in report.benchmarks:
+        if row.outcome == "skipped":
+            groups.setdefault("; ".join(row.notes or row.reasons), []).append(row.name)
+    return groups
