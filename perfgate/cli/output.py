@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from perfgate.measure.sampling import Progress
+from perfgate.measure.progress import Progress
 from perfgate.model import documents
 from perfgate.report.escaping import one_line, printable, without_commands
 

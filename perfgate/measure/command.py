@@ -3,6 +3,8 @@
 import contextlib
 import ctypes
 import os
+import re
+import shutil
 import signal
 import socket
 import sys
@@ -68,7 +70,13 @@ def run_command(placement: Placement, env: Mapping[str, str], timeout: float, gr
         with _adopting_orphans() as can_adopt:
             # dash cannot name a descriptor above 9, so the socket arrives as standard input.
             script = _ORPHANING if can_adopt else 'echo $$ >&3; read -r _ <&3; exec sh -c "$1" 3<&-'
-            command = ["sh", "-c", f"exec 3<&0 </dev/null; {script}", "sh", placement.suite.command or ""]
+            command = [
+                "sh",
+                "-c",
+                f"exec 3<&0 </dev/null; {script}",
+                "sh",
+                _direct(placement.suite.command or "", env),
+            ]
             shell = processes.start(command, side.root, env, log, stdin=theirs.fileno())
             theirs.close()
             pid = int(ours.recv(32) or shell.pid)
@@ -90,6 +98,14 @@ def run_command(placement: Placement, env: Mapping[str, str], timeout: float, gr
         if code:
             raise Failure(processes.describe_exit(code), log.tail())
         return reading
+
+
+def _direct(command: str, env: Mapping[str, str]) -> str:
+    """Let a lone program replace the shell, so that the readings are the program's own."""
+    unquoted = re.sub(r"""'[^']*'|"(\\.|[^"\\])*"|\\.""", "x", command.strip())
+    program = unquoted.split()[0]
+    is_program = re.fullmatch(r"[\w.+-]*/[\w./+-]+", program) or shutil.which(program, path=env["PATH"])
+    return f"exec {command.strip()}" if is_program and not re.search(r"[;&|(\n]", unquoted) else command
 
 
 def _expire(expired: threading.Event, pid: int) -> None:

@@ -5,76 +5,21 @@ import math
 import random
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from perfgate.measure.command import CommandHost
-from perfgate.measure.harness import Host, Placement, Trial, Worker, new_seed
+from perfgate.measure.contest import BASE, HEAD, Contest
+from perfgate.measure.harness import Host, Placement, Worker, new_seed
 from perfgate.measure.processes import Failure, HarnessSkip
+from perfgate.measure.progress import Progress
 from perfgate.measure.served import ServedHost
-from perfgate.model.config import Policy
 from perfgate.model.results import Series
-from perfgate.stats import benchmark as decision
-from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, processes_needed
+from perfgate.stats.sequential import LOOKS
 
-BASE, HEAD = 0, 1
 _TROUBLE = (Failure, HarnessSkip)
 _LEANING_BUDGET = 3
 """A benchmark that leans towards a regression may take this many times its budget."""
 _CHEAP_LOADS = 1.0
 """Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
-
-
-class Progress:
-    """Told what is going on. This one keeps quiet."""
-
-    def step(self, text: str, done: int = 0, total: int = 0) -> None:
-        """Work has moved on."""
-
-    def warn(self, text: str) -> None:
-        """The user should know this before the work is over."""
-
-
-@dataclass
-class Contest:
-    """One benchmark on two sides. A side without a placement is left out, and the other only tried."""
-
-    name: str
-    placements: tuple[Placement | None, Placement | None]
-    modules: tuple[str, str]
-    policy: Policy
-    alpha: float = 0.01
-    trials: dict[int, Trial] = field(default_factory=dict)
-    trouble: dict[int, Failure | HarnessSkip] = field(default_factory=dict)
-    series: dict[str, Series] = field(default_factory=dict)
-    seconds: float = 0.0
-    load_seconds: float = 0.0
-    processes: int = 0
-    pairs: int = 0
-    settled: bool = False
-    leaning: bool = False
-    tail_open: bool = False
-    order: list[int] = field(default_factory=list)
-
-    @property
-    def is_sound(self) -> bool:
-        return len(self.trials) == 2 and not self.trouble
-
-    @property
-    def number(self) -> int:
-        """The calls in one run: the same on both sides, and enough for the slower to fill the window."""
-        fixed = [trial.number for trial in self.trials.values() if trial.number]
-        slowest = max(trial.seconds for trial in self.trials.values())
-        return min(fixed) if fixed else max(1, round(self.policy.window / max(slowest, 1e-8)))
-
-    @property
-    def pair_seconds(self) -> float:
-        return self.number * sum(trial.seconds for trial in self.trials.values())
-
-    @property
-    def least_seconds(self) -> float:
-        """What the earliest possible decision costs."""
-        runs = 2 if self.trials[HEAD].warm_up else 1
-        return processes_needed(self.alpha / max(len(self.series), 1)) * runs * self.pair_seconds
 
 
 class Sampler:
@@ -112,8 +57,6 @@ class Sampler:
                 started = time.monotonic()
                 self._sample_process(contest, hosts)
                 contest.seconds += time.monotonic() - started
-                if contest.processes in LOOKS and contest.is_sound:
-                    _look(contest)
         return warnings
 
     def _budget_warnings(self, contests: list[Contest]) -> list[str]:
@@ -147,8 +90,7 @@ class Sampler:
         if contest.least_seconds > self._budget:
             return not contest.processes  # One pair for the report; more would starve the others.
         allowance = contest.policy.benchmark_budget * (_LEANING_BUDGET if contest.leaning else 1)
-        earliest = processes_needed(contest.alpha / max(len(contest.series), 1))
-        return contest.seconds < allowance or contest.processes < earliest
+        return contest.seconds < allowance or contest.processes < contest.least_processes
 
     def _hosted(self, contests: list[Contest]) -> Iterator[tuple[Contest, dict[int, Host]]]:
         """Each contest with freshly started hosts, which those from the same files share."""
@@ -183,24 +125,14 @@ class Sampler:
                 if contest.trials[side].warm_up:
                     with _blaming(contest, side):
                         workers[side].run(number, seed)
-            for _ in range(_pairs_for_next_process(contest, hosts[HEAD].runs_per_process)):
+            for _ in range(contest.pairs_for_next_process(hosts[HEAD].runs_per_process)):
                 seed, pair = new_seed(self._random), {}
-                for side in self._next_order(contest):
+                for side in contest.next_order(self._random):
                     with _blaming(contest, side):
                         pair[side] = workers[side].run(number, seed)
                 readings.append((pair[BASE], pair[HEAD]))
         if contest.is_sound:
-            contest.processes += 1
-            contest.pairs += len(readings)
-            for metric, series in contest.series.items():
-                group = [(base[metric], head[metric]) for base, head in readings]
-                series.groups.append(group[-1:] if metric == "memory" else group)
-
-    def _next_order(self, contest: Contest) -> tuple[int, int]:
-        """Of every two pairs, each side starts one."""
-        contest.order = contest.order or self._random.sample((BASE, HEAD), 2)
-        first = contest.order.pop()
-        return first, 1 - first
+            contest.add_process(readings)
 
 
 def _host(placement: Placement, modules: list[str], seed: int) -> Host:
@@ -220,25 +152,6 @@ def _batches(contests: list[Contest]) -> Iterator[list[Contest]]:
             yield from by_module.values()
         else:
             yield [contest for group in by_module.values() for contest in group]
-
-
-def _pairs_for_next_process(contest: Contest, most: int) -> int:
-    """Few at first, as a plain regression needs processes more than pairs; then enough to judge the tail."""
-    is_quick = contest.pair_seconds * PAIRS_TO_CLEAR_TAIL < contest.policy.benchmark_budget / 2
-    if "time" not in contest.series or not is_quick:
-        return 1
-    if contest.tail_open:
-        return most
-    if contest.processes == LOOKS[1] - 1:
-        return min(most, max(4, PAIRS_TO_CLEAR_TAIL - contest.pairs))
-    return min(most, 3)
-
-
-def _look(contest: Contest) -> None:
-    findings = decision.judge(contest.series, contest.policy, contest.alpha)
-    contest.settled = decision.is_settled(findings)
-    contest.leaning = any(finding.leaning for finding in findings.values())
-    contest.tail_open = contest.processes > LOOKS[0] and any(each.tail_open for each in findings.values())
 
 
 @contextlib.contextmanager

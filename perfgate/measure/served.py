@@ -190,7 +190,7 @@ class ServedWorker:
 class ServedHost:
     """A server that is replaced when a benchmark takes it down."""
 
-    runs_per_process = 12
+    runs_per_process = 15
 
     def __init__(self, placement: Placement, modules: list[str], seed: int) -> None:
         self._start = partial(Server, placement, modules, seed)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from perfgate.measure.contest import Contest
 from perfgate.measure.harness import Placement
-from perfgate.measure.sampling import Contest
 from perfgate.model.config import Suite
 from perfgate.model.profile import Profile
 from perfgate.model.text import lies_in

@@ -7,7 +7,7 @@ from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.measure import interpreter
 from perfgate.measure.processes import Failure
-from perfgate.measure.sampling import Progress
+from perfgate.measure.progress import Progress
 from perfgate.measure.side import Side
 from perfgate.measure.workspace import open_workspace
 from perfgate.model.config import Config

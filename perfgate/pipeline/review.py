@@ -3,8 +3,9 @@
 from functools import cached_property
 
 from perfgate.errors import PerfgateError
+from perfgate.measure.contest import Contest
 from perfgate.measure.processes import Failure
-from perfgate.measure.sampling import Contest, Progress
+from perfgate.measure.progress import Progress
 from perfgate.model.plan import Shard
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.model.results import Measurement, Status

@@ -6,8 +6,10 @@ import time
 from perfgate.config.quantities import seconds
 from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
+from perfgate.measure.contest import BASE, HEAD, Contest
 from perfgate.measure.processes import Failure, HarnessSkip
-from perfgate.measure.sampling import BASE, HEAD, Contest, Progress, Sampler
+from perfgate.measure.progress import Progress
+from perfgate.measure.sampling import Sampler
 from perfgate.measure.workspace import open_workspace
 from perfgate.model.plan import Plan, Shard
 from perfgate.model.results import Measurement, Results
@@ -108,6 +110,8 @@ class _Run:
             return
         result.series, result.alpha, result.seconds = contest.series, contest.alpha, round(contest.seconds, 3)
         result.caveat = self._sides.caveat
+        if review.head and (failure := review.head.failures.get(contest.name)):
+            result.notes.append(f"it cannot be profiled, so it is never skipped: when traced it {failure}")
         base, head = review.known.profiles.get(contest.name), review.head_profile(contest.name)
         result.suspects = blame.suspects(self._selector.contact, base, head)
         if not result.edited:

@@ -33,18 +33,23 @@ path = "benchmarks"
 def propose(repo: Repository) -> Config:
     tree = work_tree(repo).tree
     files = repo.files(tree)
-    wanted = [
-        path
-        for path in files
-        if not is_documentation(path)
-        and (
-            path.endswith("asv.conf.json")
-            or (path.endswith(".py") and (_BENCHMARK_PATH.search(path) or "test" in path))
-        )
+
+    def read(paths: list[str]) -> dict[str, bytes]:
+        blobs = repo.blobs(files[path].id for path in paths)
+        return {path: blobs.get(files[path].id, b"") for path in paths}
+
+    declared = [
+        _benchmark_dir(*item) for item in read([p for p in files if p.endswith("asv.conf.json")]).items()
     ]
-    blobs = repo.blobs(files[path].id for path in wanted)
-    sources = {path: blobs.get(files[path].id, b"") for path in wanted}
-    suites = [*_asv_suites(sources), *_pytest_suites(sources)]
+    likely = [path for path in files if path.endswith(".py") and not is_documentation(path)]
+    sources = read(
+        [
+            p
+            for p in likely
+            if _BENCHMARK_PATH.search(p) or "test" in p or any(lies_in(p, d) for d in declared)
+        ]
+    )
+    suites = [*_asv_suites(sources, declared), *_pytest_suites(sources)]
     benchmarks: dict[str, Suite] = {}
     for name, suite in suites or _scripts(sources):
         benchmarks[name if name not in benchmarks else f"{name}-{len(benchmarks) + 1}"] = suite
@@ -54,17 +59,15 @@ def propose(repo: Repository) -> Config:
     return Config(threshold="5%", build=build, inputs=inputs, benchmarks=benchmarks)
 
 
-def _asv_suites(sources: dict[str, bytes]) -> Iterator[tuple[str, Suite]]:
-    with_benchmarks = [
-        path for path, text in sources.items() if path.endswith(".py") and _ASV_FUNCTION.search(text)
-    ]
-    declared = []
-    for path, text in sources.items():
-        if path.endswith("asv.conf.json"):
-            # The file is JSON with comments.
-            named = re.search(rb'^[^/\n]*"benchmark_dir"\s*:\s*"([^"]*)"', text, re.MULTILINE)
-            folder = os.fsdecode(named[1]) if named else "benchmarks"
-            declared.append(posixpath.normpath(posixpath.join(posixpath.dirname(path), folder)))
+def _benchmark_dir(path: str, text: bytes) -> str:
+    # asv.conf.json is JSON with comments.
+    named = re.search(rb'^(?!\s*//).*"benchmark_dir"\s*:\s*"([^"]*)"', text, re.MULTILINE)
+    folder = os.fsdecode(named[1]) if named else "benchmarks"
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), folder))
+
+
+def _asv_suites(sources: dict[str, bytes], declared: list[str]) -> Iterator[tuple[str, Suite]]:
+    with_benchmarks = [path for path, text in sources.items() if _ASV_FUNCTION.search(text)]
     guessed = {posixpath.dirname(path) or path for path in with_benchmarks if _BENCHMARK_PATH.search(path)}
     guessed = {each for each in guessed if _BENCHMARK_PATH.search(each)}
     folders = [each for each in declared if any(lies_in(path, each) for path in with_benchmarks)]
@@ -92,7 +95,7 @@ def _scripts(sources: dict[str, bytes]) -> Iterator[tuple[str, Suite]]:
     for path, text in sources.items():
         name = posixpath.basename(path).removesuffix(".py")
         is_helper = name.startswith(("_", "conftest", "setup"))
-        if path.endswith(".py") and _BENCHMARK_PATH.search(path) and _SCRIPT.search(text) and not is_helper:
+        if _BENCHMARK_PATH.search(path) and _SCRIPT.search(text) and not is_helper:
             yield name, Suite(command=f"python {shlex.quote(path)}")
 
 

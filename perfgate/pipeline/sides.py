@@ -11,7 +11,7 @@ from perfgate.changes.diff import Diff
 from perfgate.git import Repository
 from perfgate.measure import interpreter, pins
 from perfgate.measure.harness import Placement
-from perfgate.measure.sampling import Progress
+from perfgate.measure.progress import Progress
 from perfgate.measure.side import Side
 from perfgate.measure.workspace import Workspace
 from perfgate.model.plan import Plan, Revision

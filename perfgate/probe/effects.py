@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from types import FrameType
 from typing import Any, Callable
 
 _OPENS = ("open", "sqlite3.connect", "ctypes.dlopen")
@@ -11,7 +12,6 @@ _LISTS = ("os.listdir", "os.scandir")
 _SPAWNS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.spawn": 2, "os.system": 0}
 """Each event with the position of its command."""
 _EVENTS = frozenset((*_OPENS, *_LISTS, *_SPAWNS, "sys.settrace", "_thread.start_new_thread"))
-_PROBE = os.path.dirname(__file__)
 
 
 class Effects:
@@ -65,37 +65,34 @@ class Effects:
             if self._asker() == "project":
                 self._note("listed", args[0] or ".")
         elif event in _SPAWNS:
-            if (
-                not sys._getframe(1).f_code.co_filename.endswith("subprocess.py")
-                or event == "subprocess.Popen"
-            ):
+            # subprocess announces a program itself, and again if it uses posix_spawn.
+            if event == "subprocess.Popen" or not _called_from("subprocess.py"):
                 command = args[_SPAWNS[event]]
                 words: Any = ["sh", "-c", command] if event == "os.system" else command
                 single = isinstance(words, (str, bytes, os.PathLike))
                 self._spawns.append([os.fsdecode(word) for word in ([words] if single else words)])
-        elif event == "sys.settrace":
-            if not sys._getframe(1).f_code.co_filename.endswith("threading.py"):
-                self._seen["gaps"].add("it installs a tracer of its own")
-        elif not sys._getframe(1).f_code.co_filename.endswith("threading.py"):
-            self._seen["gaps"].add("it starts a thread without the threading module")
+        elif not _called_from("threading.py"):
+            is_tracer = event == "sys.settrace"
+            what = "installs a tracer of its own" if is_tracer else "starts a thread without `threading`"
+            self._seen["gaps"].add(f"it {what}")
 
     def _asker(self) -> str:
         """Whose doing the current call is: the import system's, the project's or the harness's."""
-        frame = sys._getframe(2)
-        # Loaders also serve data files, as for pkgutil.get_data.
-        loading = False
-        while frame.f_back:
+        frame: FrameType | None = sys._getframe()
+        while frame:
             code = frame.f_code
             if code.co_filename.startswith("<frozen importlib") and code.co_name != "get_data":
-                loading = True
-                break
+                return "import"  # pkgutil calls get_data for data files; an import has more frames above.
             if self._own_path(code.co_filename):
                 return "project"
             frame = frame.f_back
-        if loading:
-            return "import"
-        return "project" if self._own_path(frame.f_code.co_filename) else "harness"
+        return "harness"
 
     def _note(self, kind: str, path: Any) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):
             self._seen[kind].add(os.path.abspath(os.fsdecode(path)))
+
+
+def _called_from(filename: str) -> bool:
+    caller = sys._getframe(1).f_back
+    return caller is not None and caller.f_code.co_filename.endswith(filename)

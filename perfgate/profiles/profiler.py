@@ -10,7 +10,7 @@ from pathlib import Path
 from perfgate.measure.command import run_command
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure, HarnessSkip
-from perfgate.measure.sampling import Progress
+from perfgate.measure.progress import Progress
 from perfgate.measure.served import Server
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.profiles import records

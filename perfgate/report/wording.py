@@ -31,7 +31,7 @@ def duration(seconds: float) -> str:
 
 
 def percent(change: float) -> str:
-    return f"{change:+,.0%}" if abs(change) >= 1 else f"{change:+.1%}".replace("-0.0%", "+0.0%")
+    return f"{change:+,.0%}" if abs(change) >= 0.9995 else f"{change:+.1%}".replace("-0.0%", "+0.0%")
 
 
 def change(comparison: Comparison) -> str:

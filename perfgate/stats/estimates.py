@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-_TRIM = 0.2
 _FROM_ZERO = math.log(1000)
 """Stands in for the infinite ratio of something to nothing."""
 
@@ -30,10 +29,10 @@ class Estimate(NamedTuple):
         return self.centre - margin, self.centre + margin
 
 
-def trimmed_mean(values: Sequence[float]) -> Estimate:
-    """The 20% trimmed mean, with Yuen's standard error from the winsorised variance."""
+def trimmed_mean(values: Sequence[float], trim: float = 0.2) -> Estimate:
+    """The mean without `trim` of the values at each end, with Yuen's standard error."""
     size = len(values)
-    cut = int(_TRIM * size)
+    cut = int(trim * size)
     kept = sorted(values)[cut : size - cut]
     centre = math.fsum(kept) / len(kept)
     if len(kept) < 2:

@@ -12,9 +12,9 @@ from perfgate.stats.estimates import Estimate, chance_of_at_least, log_ratio, tr
 
 FALSE_ALARM_RATE = 0.01
 """For a whole check. Callers divide it among shards, benchmarks and metrics."""
-LOOKS = (6, 8, 10, 13, 16, 20, 25, 32, 40, 52, 68, 90, 120, 160, 220, 300, 400)
+LOOKS = (6, 8, 10, 13, 16, 20, 26, 36, 44, 54, 68, 90, 120, 160, 220, 300, 400)
 """The numbers of processes a side at which the data may decide."""
-PAIRS_TO_CLEAR_TAIL = 32
+PAIRS_TO_CLEAR_TAIL = 36
 
 _TAIL_SHARE = 0.25
 _MISS_RISK = 0.04 / len(LOOKS)
@@ -61,7 +61,8 @@ def _look(groups: Sequence[Group], question: Question) -> Finding:
     # The budget may end between two looks, which makes one more.
     risk = question.alpha * (1 - _TAIL_SHARE) / (len(LOOKS) + 1)
     outcome = _typical_outcome(values, estimate, question, risk)
-    low, high = sorted(sign * end for end in estimate.bounds(_MISS_RISK if outcome == "unchanged" else risk))
+    bounds = estimate.bounds(_MISS_RISK) if outcome == "unchanged" else _strict_bounds(values, risk)
+    low, high = sorted(sign * end for end in bounds)
     pairs = [pair for group in groups for pair in group]
     comparison = Comparison(
         base=statistics.median(base for base, _ in pairs),
@@ -82,6 +83,12 @@ def _look(groups: Sequence[Group], question: Question) -> Finding:
     return _with_tail(comparison, groups, tail.examine(ratios, question.threshold), question)
 
 
+def _strict_bounds(values: list[float], risk: float) -> tuple[float, float]:
+    """The wider of two trimmings. One alone is too sure when it happens to cut off a whole mode."""
+    lows, highs = zip(*(trimmed_mean(values, trim).bounds(risk) for trim in (0.1, 0.2)), strict=True)
+    return min(lows), max(highs)
+
+
 def _typical_outcome(values: list[float], estimate: Estimate, question: Question, risk: float) -> Outcome:
     if len(values) < LOOKS[0]:
         return "inconclusive"
@@ -91,7 +98,7 @@ def _typical_outcome(values: list[float], estimate: Estimate, question: Question
         # Ties leave no variance, so an interval alone would be sure of a few lucky draws.
         return chance_of_at_least(agreeing, len(values), _LUCKY_PROCESS) <= chance
 
-    low, high = estimate.bounds(risk)
+    low, high = _strict_bounds(values, risk)
     if estimate.centre > whole:
         sure = low > half and beyond_luck(sum(value > half for value in values), question.alpha / 4)
         return "regressed" if sure else "inconclusive"
@@ -110,24 +117,23 @@ def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, q
     ]
     base, head = (math.fsum(side) for side in zip(*totals, strict=True))
     mean_is_worse = base > 0 and head / base - 1 > question.threshold
-    spikes = (
-        f"{found.head_spikes} of {found.pairs} runs were far slower at head, and {found.base_spikes} at base"
-    )
+    spikes = found.spikes
+    seen = f"{spikes.head} of {spikes.pairs} runs were far slower at head, and {spikes.base} at base"
     if mean_is_worse and found.evidence >= 1 / (question.alpha * _TAIL_SHARE):
         ratio, size = head / base, len(groups)
         residuals = math.fsum((after - ratio * before) ** 2 for before, after in totals)
         mean = Estimate(ratio - 1, math.sqrt(residuals * size / (size - 1)) / base, size - 1)
-        typical.base, typical.head, typical.change = base / found.pairs, head / found.pairs, mean.centre
+        typical.base, typical.head, typical.change = base / spikes.pairs, head / spikes.pairs, mean.centre
         typical.low, typical.high = mean.bounds(0.025)
-        typical.outcome, typical.note = "regressed", f"slow tail: {spikes}; the values are means"
+        typical.outcome, typical.note = "regressed", f"slow tail: {seen}; the values are means"
         return Finding(typical, True)
-    if found.cleared or (typical.outcome == "improved" and found.head_spikes <= found.base_spikes):
+    if found.cleared or (typical.outcome == "improved" and spikes.head <= spikes.base):
         return Finding(typical, True)
     leaning = mean_is_worse and found.evidence > 3
     if leaning:
-        typical.outcome, typical.note = "inconclusive", f"the budget ran out on a slow tail: {spikes}"
+        typical.outcome, typical.note = "inconclusive", f"the budget ran out on a slow tail: {seen}"
     else:
-        typical.note = f"the budget ran out after {found.pairs} pairs, too few to rule out rare slow runs"
+        typical.note = f"the budget ran out after {spikes.pairs} pairs, too few to rule out rare slow runs"
     return Finding(typical, False, leaning=leaning, tail_open=True)
 
 

@@ -1,0 +1,1 @@
+"""A small library for the demo to slow down."""

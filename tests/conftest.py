@@ -1,0 +1,33 @@
+import os
+import sys
+
+import pytest
+from projects import COUNTED, Project
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Keep tests away from the user's git config, caches and temporary files."""
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "gitconfig").write_text(
+        '[user]\nname = test\nemail = test@example.invalid\n[protocol "file"]\nallow = always\n'
+    )
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "INPUT_", "RUNNER_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "my projéct")
+
+
+@pytest.fixture
+def counted(project):
+    project.commit(COUNTED)
+    return project

@@ -1,0 +1,130 @@
+import pytest
+from projects import ASV, costing
+
+from perfgate.config.parsing import parse
+from perfgate.config.policy import matches, policy_for
+from perfgate.errors import PerfgateError
+
+COMMAND = '[benchmarks.a]\ncommand = "true"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('treshold = "5%"', "unknown key 'treshold'. Did you mean 'threshold'?"),
+        ('[benchmarks.a]\ncomand = "x"', "unknown key 'benchmarks.a.comand'. Did you mean 'command'?"),
+        ('[overrides."a*"]\nreport-only = true', "Did you mean 'report_only'?"),
+        (COMMAND + 'build = "make"', "It belongs at the top"),
+        ("threshold = 5", 'a percentage in quotes, such as "5%"'),
+        ('threshold = "0%"', "above zero"),
+        ('threshold = { tiem = "5%" }', "Did you mean 'time'?"),
+        ('metrics = ["memroy"]', "Did you mean 'memory'?"),
+        ("metrics = []", "nothing could fail"),
+        ('timeout = "soon"', "'timeout' must be a duration"),
+        ("budget = -1", "'budget' must be a duration"),
+        ("budget = nan", "'budget' must be a duration"),
+        ('exclude = "a"', "'exclude' must be true or false or a list"),
+        ('[benchmarks.a]\nharness = "pytets"\npath = "b"', "Did you mean 'pytest'?"),
+        ('[benchmarks.a]\nharness = "asv"', "needs 'path'"),
+        ('[benchmarks.a]\npath = "b"', "needs either 'command'"),
+        ('[benchmarks.a]\nharness = "asv"\npath = "../b"', "leaves the repository"),
+        ('[benchmarks]\ncommand = "x"', "must be a table"),
+        ('inputs = ["../secrets"]', "inside the repository"),
+        ('store = "refs/a b"', "ref prefix"),
+        ("threshold = ", "not valid TOML"),
+    ],
+)
+def test_a_mistake_is_named_with_its_fix(text, said):
+    with pytest.raises(PerfgateError) as error:
+        parse(text.encode(), "perfgate.toml")
+    assert said in str(error.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_saved_on_windows_reads_the_same(encoding):
+    assert parse(COMMAND.replace("\n", "\r\n").encode(encoding), "x") == parse(COMMAND.encode(), "x")
+
+
+def test_rules_narrow_from_the_top_to_a_suite_to_a_pattern():
+    config = parse(
+        b"""
+        threshold = "10%"
+        timeout = "2m"
+        report_only = ["core/flaky*"]
+        [benchmarks.core]
+        harness = "asv"
+        path = "b"
+        threshold = { memory = "20%" }
+        exclude = ["slow"]
+        [overrides."core/parse*"]
+        timeout = 5
+        metrics = ["cpu"]
+        always_run = true
+        """,
+        "perfgate.toml",
+    )
+    parser, other = (policy_for(config, "core", name) for name in ("core/parse(1)", "core/flaky"))
+    assert (parser.thresholds["time"], parser.thresholds["memory"]) == (0.1, 0.2)
+    assert (parser.timeout, parser.metrics, parser.always_run, parser.report_only) == (
+        5,
+        ["cpu"],
+        True,
+        False,
+    )
+    assert (other.timeout, other.always_run, other.report_only) == (120, False, True)
+    assert policy_for(config, "core", "core/slow").exclude
+
+
+def test_brackets_in_a_pattern_are_literal():
+    assert matches("s/test_a[big]", "s/test_a[big]")
+    assert matches("s/test_a", "s/test_a[big]")
+    assert not matches("s/test_a[big]", "s/test_ab")
+    assert not matches("s", "suite/x")
+
+
+def test_a_change_cannot_weaken_its_own_gate(counted):
+    counted.commit({**costing(20), "perfgate.toml": 'threshold = "500%"\nexclude = ["*"]\n' + ASV})
+    answer = counted.check()
+    assert (answer.code, answer["verdict"]) == (1, "fail")
+    assert "threshold" in answer["notices"][0]
+
+
+def test_removing_the_config_does_not_remove_the_gate(counted):
+    counted.commit({**costing(20), "perfgate.toml": None})
+    assert counted.check().code == 1
+
+
+def test_an_explicit_config_serves_both_sides(counted, tmp_path):
+    counted.commit(costing(20))
+    (tmp_path / "lax.toml").write_text('threshold = "500%"\n' + ASV)
+    assert counted.check("--config", tmp_path / "lax.toml")["verdict"] == "pass"
+
+
+def test_pyproject_holds_the_config_too(counted):
+    counted.commit({"perfgate.toml": None, "pyproject.toml": ASV.replace("[b", "[tool.perfgate.b")})
+    counted.commit(costing(20))
+    assert counted.check().outcomes == {"s/b.track_cost": "regressed"}
+
+
+def test_a_broken_config_at_base_does_not_block_its_fix(counted):
+    counted.commit({"perfgate.toml": "treshold = 1\n" + ASV})
+    counted.commit({"perfgate.toml": ASV})
+    answer = counted.check()
+    assert answer.code == 0
+    assert "treshold" in answer["notices"][0]
+
+
+def test_report_only_shows_a_regression_without_failing(counted):
+    counted.commit({"perfgate.toml": 'report_only = ["s/*cost", "typo"]\n' + ASV})
+    counted.commit(costing(20))
+    answer = counted.check()
+    assert (answer.code, answer.outcomes) == (0, {"s/b.track_cost": "regressed"})
+    assert "typo" in answer["warnings"][0]
+
+
+def test_always_run_and_exclude(counted):
+    counted.commit(
+        {"perfgate.toml": f"{ASV}always_run = true\n{COMMAND.replace('true', 'false')}exclude = true"}
+    )
+    counted.commit({"README.md": "words"})
+    assert counted.check().outcomes == {"s/b.track_cost": "unchanged", "a": "skipped"}
