@@ -23,3 +23,7 @@ lint: .venv/installed-dev
 .venv/installed-dev: .venv/installed
 	"$(BIN)/python" -m pip install --quiet --editable ".[dev]"
 	touch $@
+
+# The action's dependencies, with hashes, for every Python that it may run on. Needs uv.
+requirements.txt: pyproject.toml
+	uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate $< -o $@

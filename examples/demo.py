@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 CHANGES = (
@@ -21,7 +22,8 @@ def git(root: Path, *args: str) -> None:
     subprocess.run(["git", *settings, *args], cwd=root, check=True, stdout=subprocess.DEVNULL)
 
 
-def main(perfgate: list[str]) -> int:
+def commits() -> Iterator[tuple[Path, int]]:
+    """Make each commit in turn. Yields the repository and the exit code that its last commit deserves."""
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "demo")
         shutil.copytree(Path(__file__).with_name("demo"), root, ignore=shutil.ignore_patterns("__pycache__"))
@@ -32,11 +34,17 @@ def main(perfgate: list[str]) -> int:
         for message, old, new, deserved in CHANGES:
             source.write_text(source.read_text().replace(old, new))
             git(root, "commit", "-am", message)
-            print(f"\n$ git commit -am '{message}'\n$ perfgate check --base HEAD~1", flush=True)
-            code = subprocess.run([*perfgate, "check", "--base", "HEAD~1"], cwd=root).returncode
-            if code != deserved:
-                print(f"Expected exit code {deserved}, not {code}.")
-                return 1
+            print(f"\n$ git commit -am '{message}'", flush=True)
+            yield root, deserved
+
+
+def main(perfgate: list[str]) -> int:
+    for root, deserved in commits():
+        print("$ perfgate check --base HEAD~1", flush=True)
+        code = subprocess.run([*perfgate, "check", "--base", "HEAD~1"], cwd=root).returncode
+        if code != deserved:
+            print(f"Expected exit code {deserved}, not {code}.")
+            return 1
     return 0
 
 

@@ -9,35 +9,48 @@ from perfgate.cli.output import config_option, json_option, print_json, print_te
 from perfgate.config import sources
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
+from perfgate.github import workflows
 from perfgate.model import documents
-from perfgate.model.text import count
 from perfgate.pipeline import scaffold
 from perfgate.pipeline.doctor import examine
-from perfgate.pipeline.profiling import ProfileSummary, profile_all
-from perfgate.report.terminal import Page
+from perfgate.pipeline.profiling import profile_all
+from perfgate.report.terminal import Page, render_profiles
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Replace an existing perfgate.toml.")
+@click.option("--workflow/--no-workflow", default=None, help="Write the GitHub workflow too. Default: yes.")
+@click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflow gets perfgate from.")
+@click.option("--force", is_flag=True, help="Replace files that exist.")
 @json_option
-def init(force: bool, as_json: bool) -> None:
-    """Find the project's benchmarks and write perfgate.toml."""
+def init(workflow: bool | None, action: str | None, force: bool, as_json: bool) -> None:
+    """Find the project's benchmarks, and write perfgate.toml and a GitHub workflow.
+
+    Where there is a config already, --workflow writes only the workflow.
+    """
     repo = Repository.find(Path.cwd())
-    path = repo.root / "perfgate.toml"
-    if not force and (path.exists() or sources.from_work_tree(repo)):
-        raise PerfgateError("This project has a config already. Edit it, or write a new one with --force.")
-    config = scaffold.propose(repo)
-    if not config.benchmarks:
-        raise PerfgateError(
-            f"No benchmarks found. Write perfgate.toml with a table for each, like these:\n{scaffold.EXAMPLE}"
-        )
-    text = scaffold.to_toml(config)
-    documents.write(path, text.encode())
+    files, notes = {}, []
+    config = None if force and not workflow else sources.from_work_tree(repo)
+    if config is None:
+        config = scaffold.propose(repo)
+        files["perfgate.toml"] = scaffold.to_toml(config)
+        notes.append(files["perfgate.toml"])
+    if (workflow or (files and workflow is None)) and (force or not (repo.root / workflows.PATH).exists()):
+        files[workflows.PATH] = workflows.compose(repo, config, action)
+        if workflows.PLACEHOLDER in files[workflows.PATH]:
+            notes.append(f"In the workflow, replace {workflows.PLACEHOLDER} with perfgate's repository.")
+    if not files:
+        raise PerfgateError("This project is set up already. Edit its files, or replace them with --force.")
+    for name, text in files.items():
+        documents.write(repo.root / name, text.encode())
     if as_json:
-        print_json({"version": 1, "written": [str(path)], "config": config})
+        print_json({"version": 1, "written": list(files)})
         return
     page = Page(sys.stdout.isatty())
-    page.line(f"Wrote perfgate.toml:\n\n{text}\nCommit it, then run `perfgate check` on a branch.")
+    page.line(
+        "\n".join(
+            [f"Wrote {' and '.join(files)}.\n", *notes, "Commit, then run `perfgate check` on a branch."]
+        )
+    )
     print_text(str(page))
 
 
@@ -67,25 +80,5 @@ def profile(rev: str | None, config: Path | None, as_json: bool) -> int:
     setup = sources.load_setup(repo, revision, revision, config)
     with showing_progress() as progress:
         profiled, _ = profile_all(repo, revision, setup.head, progress)
-    failed = [each for each in profiled.benchmarks if each.error]
-    if as_json:
-        print_json(profiled)
-    else:
-        page = Page(sys.stdout.isatty())
-        done = count(len(profiled.benchmarks) - len(failed), "benchmark")
-        page.line(f"Profiled {done} at {revision.label} with {profiled.interpreter}.\n")
-        rows = ((b.name, str(len(b.functions)), f"{b.work:,}", _remark(b)) for b in profiled.benchmarks)
-        page.table(("Benchmark", "Functions", "Work", "Most time in"), rows)
-        for each in failed:
-            page.line(f"\n{each.name}: {each.error}", "error")
-        for warning in profiled.warnings:
-            page.line(f"\nWarning: {warning}", "inconclusive")
-        print_text(str(page))
-    return 2 if failed else 0
-
-
-def _remark(summary: ProfileSummary) -> str:
-    if summary.error or summary.skip is not None:
-        return "failed" if summary.error else f"skipped by its harness: {summary.skip}"
-    top = [f"{each.name} ({each.path}) {each.share:.0%}" for each in summary.functions[:1] if each.share]
-    return "; ".join(top + summary.gaps)
+    print_json(profiled) if as_json else print_text(render_profiles(profiled, sys.stdout.isatty()))
+    return 2 if any(each.error for each in profiled.benchmarks) else 0

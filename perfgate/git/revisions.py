@@ -1,6 +1,7 @@
 """Which two revisions a check compares."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -65,6 +66,11 @@ def default_base(repo: Repository, head: Revision) -> Revision:
         hint = "Run `git fetch --unshallow`, or name" if repo.is_shallow else "Name"
         raise PerfgateError(f"Head shares no history with {branches[0]}. {hint} the base: --base REVISION.")
     return resolve(repo, commit)
+
+
+def default_branch(repo: Repository) -> str | None:
+    refs = _default_branches(repo)
+    return re.sub(r"^refs/(heads|remotes/\w+)/", "", refs[0]) if refs else None
 
 
 def _default_branches(repo: Repository) -> list[str]:

@@ -11,6 +11,7 @@ from perfgate.stats import benchmark as decision
 from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, processes_needed
 
 BASE, HEAD = 0, 1
+USUAL_TIMEOUT = 300.0
 
 
 @dataclass
@@ -57,6 +58,12 @@ class Contest:
     def least_seconds(self) -> float:
         """What the earliest possible decision costs."""
         return self.least_processes * (2 if self.trials[HEAD].warm_up else 1) * self.pair_seconds
+
+    def timeout(self) -> float:
+        """For one run. Unless the config says, base shows how long is too long."""
+        if self.policy.timeout:
+            return self.policy.timeout
+        return max(60, 10 * self.trials[BASE].seconds) if BASE in self.trials else USUAL_TIMEOUT
 
     def pairs_for_next_process(self, most: int) -> int:
         """Few at first, as a plain regression needs processes more than pairs; then enough for the tail."""

@@ -32,7 +32,7 @@ class Sampler:
         """Run each once on each side: it warms caches, finds what is broken and sizes the batches."""
         for done, (contest, hosts) in enumerate(self._hosted(contests)):
             self._progress.step(f"Trying {contest.name}", done, len(contests))
-            for side, host in hosts.items():
+            for side, host in sorted(hosts.items()):
                 with contextlib.suppress(*_TROUBLE), _worker(contest, host, side, 1) as worker:
                     contest.trials[side] = worker.trial()
                     contest.load_seconds = max(contest.load_seconds, host.load_seconds)
@@ -88,7 +88,7 @@ class Sampler:
         if contest.settled or contest.processes >= LOOKS[-1]:
             return False
         if contest.least_seconds > self._budget:
-            return not contest.processes  # One pair for the report; more would starve the others.
+            return False  # It would only starve the others.
         allowance = contest.policy.benchmark_budget * (_LEANING_BUDGET if contest.leaning else 1)
         return contest.seconds < allowance or contest.processes < contest.least_processes
 
@@ -156,7 +156,7 @@ def _batches(contests: list[Contest]) -> Iterator[list[Contest]]:
 
 @contextlib.contextmanager
 def _worker(contest: Contest, host: Host, side: int, seed: int) -> Iterator[Worker]:
-    with _blaming(contest, side), host.worker(contest.name, contest.policy.timeout, seed) as worker:
+    with _blaming(contest, side), host.worker(contest.name, contest.timeout(), seed) as worker:
         yield worker
 
 

@@ -22,7 +22,6 @@ _METRICS = {
     "memory": {"memory": "B"},
 }
 _UNIT_NAMES = {"seconds": "s", "bytes": "B", "joules": "J"}
-_TRIAL_CALLS = 3
 Message = dict[str, Any]
 
 
@@ -150,7 +149,8 @@ class ServedWorker:
         return self._answer(self._timeout)
 
     def trial(self) -> Trial:
-        answer = self._ask(self._timeout * _TRIAL_CALLS, do="trial")
+        self._ask(self._timeout, do="first call")
+        answer = self._ask(self._timeout, do="trial")
         self._server.placement.side.verify_origin(answer["files"])
         unit: str = self.greeting["unit"]
         units = _METRICS.get(self.greeting["kind"], {"value": _UNIT_NAMES.get(unit, unit)})

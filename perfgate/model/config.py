@@ -84,7 +84,7 @@ class Policy(Struct, kw_only=True):
 
     thresholds: dict[str, float]
     metrics: list[str]
-    timeout: float = 60.0
+    timeout: float | None = None
     benchmark_budget: float = 60.0
     window: float = 0.01
     always_run: bool = False

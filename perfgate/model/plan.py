@@ -53,6 +53,8 @@ class Decision(Struct, kw_only=True):
 class Plan(Struct, kw_only=True):
     version: int = 1
     id: str = ""
+    origin: str = ""
+    """The workflow run that it was made for."""
     base: Revision
     head: Revision
     full: bool = False

@@ -38,6 +38,7 @@ class Row(Struct, kw_only=True):
     notes: list[str] = []
     output: str = ""
     report_only: bool = False
+    accepted: bool = False
     edited: bool = False
     harness_skipped: bool = False
     suspects: list[Suspect] = []
@@ -47,7 +48,14 @@ class Row(Struct, kw_only=True):
     @property
     def gates(self) -> bool:
         """Whether it counts towards the verdict."""
-        return not self.report_only
+        return not (self.report_only or self.accepted)
+
+
+class Acceptance(Struct, kw_only=True):
+    pull: int | None = None
+    by: str | None = None
+    slowdowns: dict[str, dict[str, float]] = {}
+    """By benchmark and metric: how much worse it was when it was accepted."""
 
 
 class Report(Struct, kw_only=True):
@@ -65,3 +73,7 @@ class Report(Struct, kw_only=True):
     unreached: list[Place] = []
     seconds: float = 0.0
     estimated_seconds_saved: float = 0.0
+    acceptances: list[Acceptance] = []
+    reused: bool = False
+    """The numbers are those of an earlier run on the same two trees."""
+    advice: str | None = None

@@ -71,3 +71,5 @@ class Results(Struct, kw_only=True):
     unreached: list[Place] = []
     warnings: list[str] = []
     snapshots: list[Snapshot] = []
+    trees_in_use: set[str] = set()
+    """The trees of the cached profiles that still hold, which the cache must keep."""

@@ -1,7 +1,5 @@
 """`perfgate profile`: take every profile afresh."""
 
-from msgspec import Struct
-
 from perfgate.config.policy import policy_for
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
@@ -11,6 +9,7 @@ from perfgate.measure.progress import Progress
 from perfgate.measure.side import Side
 from perfgate.measure.workspace import open_workspace
 from perfgate.model.config import Config
+from perfgate.model.overview import FunctionSummary, Profiled, ProfileSummary
 from perfgate.model.plan import Revision
 from perfgate.model.profile import Profile, Snapshot
 from perfgate.pipeline.sides import profiler_for
@@ -18,34 +17,8 @@ from perfgate.profiles.profiler import Profiler
 from perfgate.store.cache import Cache
 
 
-class FunctionSummary(Struct):
-    path: str
-    name: str
-    share: float
-    work: int
-
-
-class ProfileSummary(Struct, kw_only=True):
-    name: str
-    seconds: float = 0.0
-    work: int = 0
-    functions: list[FunctionSummary] = []
-    opened: list[str] = []
-    gaps: list[str] = []
-    skip: str | None = None
-    error: str | None = None
-
-
-class Profiled(Struct, kw_only=True):
-    version: int = 1
-    revision: Revision
-    interpreter: str
-    benchmarks: list[ProfileSummary]
-    warnings: list[str]
-
-
 def profile_all(
-    repo: Repository, revision: Revision, config: Config, progress: Progress
+    repo: Repository, revision: Revision, config: Config, progress: Progress, *, caching: bool = True
 ) -> tuple[Profiled, list[Snapshot]]:
     python = interpreter.find(config, repo.root)
     with open_workspace() as workspace:
@@ -54,7 +27,8 @@ def profile_all(
         summaries = [summary for profiler in profilers for summary in _profile_suite(profiler, config)]
     snapshots = [profiler.snapshot for profiler in profilers]
     cache = Cache(repo, config.store)
-    cache.ref.update(cache.saving(snapshots), "Cache profiles")
+    if caching:
+        cache.ref.update(cache.saving(snapshots), "Cache profiles")
     warnings = side.warnings + cache.warnings
     return Profiled(
         revision=revision, interpreter=python.key, benchmarks=summaries, warnings=warnings

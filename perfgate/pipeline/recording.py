@@ -16,7 +16,7 @@ _DECIDED = ("regressed", "improved", "unchanged")
 
 
 def store_changes(
-    repo: Repository, prefix: str, report: Report, results: Sequence[Results]
+    repo: Repository, prefix: str, report: Report, results: Sequence[Results], is_baseline: bool = False
 ) -> list[tuple[StoreRef, Change]]:
     """The ledger entries and the history record of a report. Uncommitted work has no place in history."""
     now = time.time()
@@ -29,7 +29,9 @@ def store_changes(
         if each.name in decided
     }
     cache, history = Cache(repo, prefix), History(repo, prefix)
-    changes = [(cache.ref, cache.noting(measured))] if measured else []
+    changes = (
+        [(cache.ref, cache.noting(measured, report.head.commit if is_baseline else None))] if measured else []
+    )
     looked_at = [row for row in report.benchmarks if row.outcome != "skipped"]
     if looked_at and not report.head.uncommitted:
         samples = [

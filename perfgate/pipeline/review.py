@@ -159,7 +159,7 @@ class Review:
     def _excludes(self, name: str) -> bool:
         return self._selector.policy(self.suite, name).exclude
 
-    def _timeout(self, name: str) -> float:
+    def _timeout(self, name: str) -> float | None:
         return self._selector.policy(self.suite, name).timeout
 
 

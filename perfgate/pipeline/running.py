@@ -22,7 +22,13 @@ from perfgate.stats.sequential import FALSE_ALARM_RATE
 
 
 def run_plan(
-    repo: Repository, plan: Plan, progress: Progress, shard: int | None = None, fetch: Fetch = no_fetch
+    repo: Repository,
+    plan: Plan,
+    progress: Progress,
+    shard: int | None = None,
+    fetch: Fetch = no_fetch,
+    *,
+    caching: bool = True,
 ) -> Results:
     """Carry out a plan, or one shard of it. Every decision is made again, now that the environment shows."""
     for revision in (plan.base, plan.head):
@@ -40,7 +46,7 @@ def run_plan(
         run = _Run(
             selector, Sides(repo, plan, selector.contact.diff, workspace), Shard(plan, shard), progress
         )
-        results = run.carry_out()
+        results = run.carry_out(caching)
     results.seconds = time.monotonic() - started
     return results
 
@@ -54,10 +60,11 @@ class _Run:
         self._reviews = [Review(suite, selector, sides, progress) for suite in selector.setup.suites]
         self._warnings: list[str] = []
 
-    def carry_out(self) -> Results:
+    def carry_out(self, caching: bool) -> Results:
         for review in self._reviews:
             review.select(self._shard)
-        self._save_profiles()
+        if caching:
+            self._save_profiles()
         self._sampler.try_out([contest for review in self._reviews for contest in review.contests])
         for review in self._reviews:
             self._compare_like_for_like(review)
@@ -71,7 +78,7 @@ class _Run:
             )
             for contest in review.contests:
                 self._conclude(review, contest)
-        if any(review.contests for review in self._reviews):
+        if caching and any(review.contests for review in self._reviews):
             self._save_profiles()
         return self._results()
 
@@ -109,6 +116,9 @@ class _Run:
             _explain_trouble(result, contest)
             return
         result.series, result.alpha, result.seconds = contest.series, contest.alpha, round(contest.seconds, 3)
+        if not contest.processes:
+            first, second = (contest.trials[side].seconds for side in (BASE, HEAD))
+            result.notes.append(f"a single trial took {first:.3g} s at base and {second:.3g} s at head")
         result.caveat = self._sides.caveat
         if review.head and (failure := review.head.failures.get(contest.name)):
             result.notes.append(f"it cannot be profiled, so it is never skipped: when traced it {failure}")
@@ -117,12 +127,14 @@ class _Run:
         if not result.edited:
             result.growth = blame.growth(self._selector.contact.diff, base, head)
 
+    def _trees_in_use(self) -> set[str]:
+        return {self._selector.plan.base.tree}.union(*(review.known.trees_used for review in self._reviews))
+
     def _save_profiles(self) -> None:
         cache = self._selector.cache
-        in_use = {self._selector.plan.base.tree}.union(*(review.known.trees_used for review in self._reviews))
         snapshots = [snapshot for review in self._reviews for snapshot in review.snapshots]
         try:
-            cache.ref.update(cache.saving(snapshots, in_use), "Cache profiles")
+            cache.ref.update(cache.saving(snapshots, self._trees_in_use()), "Cache profiles")
         except GitError as error:
             self._warnings.append(
                 f"The profiles could not be cached, so the next check repeats them: {error}"
@@ -142,6 +154,7 @@ class _Run:
             benchmarks=results,
             unreached=blame.unreached(selector.contact.diff, profiles) if is_complete else [],
             warnings=self._warnings + self._sides.warnings + selector.cache.warnings,
+            trees_in_use=self._trees_in_use(),
             snapshots=[snapshot for review in reviews for snapshot in review.snapshots],
         )
 

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator
 
 from perfgate.changes.kinds import is_documentation
+from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.git.revisions import work_tree
 from perfgate.measure import interpreter
@@ -20,7 +21,7 @@ _ASV_FUNCTION = re.compile(rb"^\s*def (time|timeraw|peakmem|mem|track)_\w+\(", r
 _PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.(codspeed_)?benchmark\b")
 _SCRIPT = re.compile(rb"__name__ ==|^(?!import |from |def |class |[#@\s)\]}\"'])[^=\n]*[(:]", re.MULTILINE)
 _HEADER = "# The keys are described in perfgate's docs/config.md.\n"
-EXAMPLE = """
+_EXAMPLE = """
 [benchmarks.parse]
 command = "python bench/parse.py"
 
@@ -53,6 +54,10 @@ def propose(repo: Repository) -> Config:
     benchmarks: dict[str, Suite] = {}
     for name, suite in suites or _scripts(sources):
         benchmarks[name if name not in benchmarks else f"{name}-{len(benchmarks) + 1}"] = suite
+    if not benchmarks:
+        raise PerfgateError(
+            f"No benchmarks found. Write perfgate.toml with a table for each, like these:\n{_EXAMPLE}"
+        )
     layout = Layout(repo, tree)
     build = layout.usual_build(interpreter.find(Config(), repo.root))
     inputs = [] if build else _generated_modules(repo, layout)

@@ -15,12 +15,12 @@ WORST_FIRST: tuple[Outcome, ...] = get_args(Outcome)
 _OUTCOME_OF: dict[str, Outcome] = {"harness-skipped": "skipped", "incomparable": "inconclusive"}
 
 
-def make_report(plan: Plan, results: Sequence[Results]) -> Report:
+def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] = ()) -> Report:
     usable = [each for each in results if each.plan.id == plan.id]
-    problems = _coverage_problems(plan, results, usable)
+    problems = [*problems, *_coverage_problems(plan, results, usable)]
     measurements = {each.name: each for part in usable for each in part.benchmarks}
     listed = {name for part in usable for name in part.listed}
-    for each in unmeasured(plan):
+    for each in _unmeasured(plan):
         is_replaced = usable and each.name not in listed and not problems
         if each.name not in measurements and not is_replaced:
             measurements[each.name] = each
@@ -48,6 +48,16 @@ def make_report(plan: Plan, results: Sequence[Results]) -> Report:
     return conclude(report, plan.setup.policy)
 
 
+def pending_report(plan: Plan) -> Report:
+    """The decision of a plan whose benchmarks are still to be measured."""
+    report = make_report(plan, [])
+    for row in report.benchmarks:
+        if row.outcome == "error":
+            row.outcome, row.notes = "pending", []
+    report.verdict, report.exit_code, report.problems = "pending", 0, []
+    return report
+
+
 def conclude(report: Report, policy: Config) -> Report:
     """Set the verdict from the rows, and put the worst of them first."""
     report.benchmarks.sort(key=_severity)
@@ -72,7 +82,7 @@ def conclude(report: Report, policy: Config) -> Report:
     return report
 
 
-def unmeasured(plan: Plan) -> list[Measurement]:
+def _unmeasured(plan: Plan) -> list[Measurement]:
     """What the plan alone says of each benchmark. One that was due is an error until results come."""
     return [
         Measurement(

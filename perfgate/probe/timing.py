@@ -23,20 +23,23 @@ class Timer:
     def serve(self) -> Any:
         meters.reset_peak_memory()
         self._channel.send(kind=self._target.kind, unit=self._target.unit)
+        cold = 0.0
         while True:
             request = self._channel.receive()
             if request["do"] == "finish":
                 return self._result
-            if request["do"] == "trial":
-                self._channel.send(**self._trial(), files=meters.module_files())
+            if request["do"] == "first call":
+                cold = self._batch(1)["elapsed"]
+                self._channel.send()
+            elif request["do"] == "trial":
+                self._channel.send(**self._trial(cold), files=meters.module_files())
             else:
                 seeding.seed(request["seed"])
                 self._channel.send(**self._batch(request["number"]), memory=meters.peak_memory())
 
-    def _trial(self) -> dict[str, Any]:
+    def _trial(self, cold: float) -> dict[str, Any]:
         """How long a warm call takes, and how many calls one set-up is good for."""
         target = self._target
-        cold = self._batch(1)["elapsed"]
         if cold > _NEEDS_NO_WARM_UP:
             return {"seconds": cold, "number": 1, "warm_up": False}
         number = target.number

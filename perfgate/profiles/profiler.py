@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from perfgate.measure.command import run_command
+from perfgate.measure.contest import USUAL_TIMEOUT
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
@@ -55,7 +56,7 @@ class Profiler:
             self.snapshot.inventory = inventory
         return inventory
 
-    def profile(self, modules: dict[str, str], timeout: Callable[[str], float]) -> None:
+    def profile(self, modules: dict[str, str], timeout: Callable[[str], float | None]) -> None:
         """Profile the named benchmarks. Each file is loaded apart, so that its imports are its own."""
         by_module: dict[str, list[str]] = {}
         for name, module in modules.items():
@@ -64,7 +65,7 @@ class Profiler:
             try:
                 with self._watching() as watcher:
                     if self.placement.suite.harness == "command":
-                        self._profile_command(watcher, timeout(names[0]))
+                        self._profile_command(watcher, _patience(timeout(names[0])))
                     else:
                         self._profile_module(module, self._announcing(names), watcher, timeout)
             except Failure as failure:
@@ -76,7 +77,7 @@ class Profiler:
             yield name
 
     def _profile_module(
-        self, module: str, names: Iterable[str], watcher: Watcher, timeout: Callable[[str], float]
+        self, module: str, names: Iterable[str], watcher: Watcher, timeout: Callable[[str], float | None]
     ) -> None:
         with contextlib.ExitStack() as stack:
             server = None
@@ -90,7 +91,7 @@ class Profiler:
                     )
                 profile = Profile(module=module, reach=Reach())
                 try:
-                    with server.fork(name, timeout(name) * _TRACING_SLOWDOWN, _SEED, _GRACE) as worker:
+                    with server.fork(name, _patience(timeout(name)), _SEED, _GRACE) as worker:
                         profile.seconds = worker.greeting["seconds"]
                 except HarnessSkip as skip:
                     profile.skip = str(skip)
@@ -108,7 +109,7 @@ class Profiler:
 
         def run(phase: str) -> list[records.Record]:
             trace = {"PERFGATE_TRACE": json.dumps(self._settings(folder) | {"phase": phase})}
-            run_command(placement, placement.environment(_SEED) | trace, timeout * _TRACING_SLOWDOWN, _GRACE)
+            run_command(placement, placement.environment(_SEED) | trace, timeout, _GRACE)
             return records.collect(folder)
 
         spawns = [["sh", "-c", placement.suite.command or ""]]
@@ -143,3 +144,7 @@ class Profiler:
         outside = [Path(path).resolve() for path in self.placement.suite.paths if Path(path).is_absolute()]
         roots = [self._side.home, *(path if path.is_dir() else path.parent for path in outside)]
         return {"folder": str(folder), "roots": list(map(str, roots))}
+
+
+def _patience(timeout: float | None) -> float:
+    return timeout * _TRACING_SLOWDOWN if timeout else USUAL_TIMEOUT

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report, Row
 from perfgate.model.text import count, some
@@ -55,7 +56,7 @@ class Page:
 def render_report(report: Report, is_terminal: bool) -> str:
     page = Page(is_terminal)
     page.line(f"perfgate {wording.headline(report)}", report.verdict)
-    for notice in report.problems + report.notices:
+    for notice in wording.first_lines(report):
         page.line(notice, "inconclusive")
     page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
     shown = [row for row in report.benchmarks if row.outcome != "skipped"]
@@ -122,3 +123,26 @@ def render_plan(plan: Plan, is_terminal: bool) -> str:
     for warning in plan.warnings:
         page.line(f"\nWarning: {warning}", "inconclusive")
     return str(page)
+
+
+def render_profiles(profiled: Profiled, is_terminal: bool) -> str:
+    page = Page(is_terminal)
+    failed = [each for each in profiled.benchmarks if each.error]
+    done = count(len(profiled.benchmarks) - len(failed), "benchmark")
+    page.line(f"Profiled {done} at {profiled.revision.label} with {profiled.interpreter}.\n")
+    rows = (
+        (each.name, str(len(each.functions)), f"{each.work:,}", _remark(each)) for each in profiled.benchmarks
+    )
+    page.table(("Benchmark", "Functions", "Work", "Most time in"), rows)
+    for each in failed:
+        page.line(f"\n{each.name}: {each.error}", "error")
+    for warning in profiled.warnings:
+        page.line(f"\nWarning: {warning}", "inconclusive")
+    return str(page)
+
+
+def _remark(summary: ProfileSummary) -> str:
+    if summary.error or summary.skip is not None:
+        return "failed" if summary.error else f"skipped by its harness: {summary.skip}"
+    top = [f"{each.name} ({each.path}) {each.share:.0%}" for each in summary.functions[:1] if each.share]
+    return "; ".join(top + summary.gaps)

@@ -45,7 +45,7 @@ def interval(comparison: Comparison) -> str:
 
 
 def outcome(row: Row) -> str:
-    flags = ["report only"] * row.report_only + ["edited"] * row.edited
+    flags = ["accepted"] * row.accepted + ["report only"] * row.report_only + ["edited"] * row.edited
     return row.outcome + (f" ({', '.join(flags)})" if flags else "")
 
 
@@ -57,7 +57,8 @@ def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
 
 
 def remarks(row: Row) -> list[str]:
-    return row.notes + [f"{name}: {each.note}" for name, each in leading_metrics(row) if each.note]
+    why = row.reasons if row.outcome == "pending" else []
+    return why + row.notes + [f"{name}: {each.note}" for name, each in leading_metrics(row) if each.note]
 
 
 def headline(report: Report) -> str:
@@ -75,13 +76,29 @@ def headline(report: Report) -> str:
     if report.verdict == "inconclusive":
         what = f"{count(tally['inconclusive'], 'benchmark')} could not be decided"
         return f"inconclusive: {what if tally['inconclusive'] else 'the harness skipped all that was due'}"
+    if accepted := sum(row.accepted for row in rows):
+        return f"pass: {count(accepted, 'regression')} accepted"
     if waived := sum(not row.gates and row.outcome in ("regressed", "error", "inconclusive") for row in rows):
-        return f"pass: but see {count(waived, 'benchmark')} that may not fail the check"
+        return f"pass: but see {count(waived, 'report-only benchmark')}"
     if measured:
         return f"pass: no regression in {count(measured, 'benchmark')} measured"
+    if report.reused:
+        return "pass: no regression in the earlier run"
     if all(row.outcome == "skipped" for row in rows):
         return "pass: no gated benchmark is affected by this change"
     return "pass: there was nothing to compare"
+
+
+def first_lines(report: Report) -> list[str]:
+    """What a reviewer must see before the numbers."""
+    accepted = [
+        "The slowdown was accepted by a label"
+        + (f" on pull request {each.pull}" if each.pull else "")
+        + (f", set by {each.by}." if each.by else ".")
+        for each in report.acceptances
+    ]
+    reused = ["These two trees were measured by an earlier run."] * report.reused
+    return report.problems + report.notices + accepted + reused
 
 
 def summary(report: Report) -> str:

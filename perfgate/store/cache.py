@@ -33,6 +33,8 @@ class Ledger(Struct):
     version: int = 1
     benchmarks: dict[str, list[Measured]] = {}
     """Newest first."""
+    baseline: str | None = None
+    """The commit that the next full run is compared with."""
 
 
 class Cache:
@@ -74,14 +76,15 @@ class Cache:
 
         return change
 
-    def noting(self, measured: dict[str, list[Measured]]) -> Change:
+    def noting(self, measured: dict[str, list[Measured]], baseline: str | None = None) -> Change:
         def change(folder: Folder) -> Edits:
             ledger = self._ledger(folder)
             for name, new in measured.items():
                 oldest_first = sorted([*ledger.benchmarks.get(name, []), *new], key=lambda each: each.when)
                 unique = {(each.commit, each.interpreter): each for each in oldest_first}.values()
                 ledger.benchmarks[name] = sorted(unique, key=lambda each: -each.when)[:_MEASUREMENTS_KEPT]
-            return {_LEDGER: pack(ledger)} if measured else {}
+            ledger.baseline = baseline or ledger.baseline
+            return {_LEDGER: pack(ledger)}
 
         return change
 

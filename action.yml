@@ -1,0 +1,58 @@
+name: perfgate
+description: Decides which benchmarks a change can affect, and reports the verdict.
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  mode:
+    description: plan, report, check or comment.
+    default: plan
+  token:
+    description: Reads labels, posts the verdict, and fetches and pushes the store.
+    default: ${{ github.token }}
+  config:
+    description: The config file, if it is not perfgate.toml or pyproject.toml. Its rules are read from base.
+    default: ""
+  base:
+    description: A commit, tag or branch to compare with, in place of the one that the event implies.
+    default: ""
+  shards:
+    description: For plan, the most shards to split the benchmarks among.
+    default: "1"
+  job-results:
+    description: For report, the results of the jobs that it needs. Any but success or skipped is an error.
+    default: ""
+  folder:
+    description: Where the plan, the results and the verdict are kept, relative to the workspace.
+    default: perfgate-out
+  comment:
+    description: auto, always or never. auto posts only when something was measured or needs attention.
+    default: auto
+  comment-author:
+    description: The login that the token posts as, if it is not a bot.
+    default: ""
+  name:
+    description: Tells the comments of several gates in one repository apart.
+    default: gate
+  status:
+    description: A name for a commit status. Empty posts none.
+    default: ""
+  accept-label:
+    description: The label that accepts the slowdown on show.
+    default: perfgate:accept
+  full-label:
+    description: The label that forces every benchmark to run.
+    default: perfgate:full
+
+outputs:
+  run:
+    description: "'true' if benchmarks are due or were run, else 'false'."
+  matrix:
+    description: The shards, as JSON for strategy.matrix.
+  verdict:
+    description: pass, fail, inconclusive, error or pending.
+
+runs:
+  using: docker
+  image: Dockerfile

@@ -1,0 +1,25 @@
+name: perfgate
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  perfgate: # Mark "perfgate / gate" as required.
+    uses: OWNER/perfgate/.github/workflows/gate.yml@v0.1.0
+    permissions:
+      contents: write # Only the last job gets these, and it runs none of the project's code.
+      pull-requests: write # For the comment.
+      statuses: write # For the optional commit status.
+    with:
+      shards: 3
+      python-version: "3.13"
+      setup: python -m pip install --editable .

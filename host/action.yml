@@ -1,0 +1,83 @@
+name: perfgate on the runner
+description: Benchmarks only what a change can affect, with the job's own toolchains.
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  mode:
+    description: check, plan, run, report, profile or comment.
+    default: check
+  token:
+    description: Reads labels, posts the verdict, and fetches and pushes the store.
+    default: ${{ github.token }}
+  config:
+    description: The config file, if it is not perfgate.toml or pyproject.toml. Its rules are read from base.
+    default: ""
+  base:
+    description: A commit, tag or branch to compare with, in place of the one that the event implies.
+    default: ""
+  shards:
+    description: For plan, the most shards to split the benchmarks among.
+    default: "1"
+  shard:
+    description: For run, which shard of the plan to measure.
+    default: ""
+  job-results:
+    description: For report, the results of the jobs that it needs. Any but success or skipped is an error.
+    default: ""
+  folder:
+    description: Where the plan, the results and the verdict are kept, relative to the workspace.
+    default: perfgate-out
+  comment:
+    description: auto, always or never. auto posts only when something was measured or needs attention.
+    default: auto
+  comment-author:
+    description: The login that the token posts as, if it is not a bot.
+    default: ""
+  name:
+    description: Tells the comments of several gates in one repository apart.
+    default: gate
+  status:
+    description: A name for a commit status. Empty posts none.
+    default: ""
+  accept-label:
+    description: The label that accepts the slowdown on show.
+    default: perfgate:accept
+  full-label:
+    description: The label that forces every benchmark to run.
+    default: perfgate:full
+
+outputs:
+  run:
+    description: "'true' if benchmarks are due or were run, else 'false'."
+    value: ${{ steps.perfgate.outputs.run }}
+  matrix:
+    description: The shards, as JSON for strategy.matrix.
+    value: ${{ steps.perfgate.outputs.matrix }}
+  verdict:
+    description: pass, fail, inconclusive, error or pending.
+    value: ${{ steps.perfgate.outputs.verdict }}
+
+runs:
+  using: composite
+  steps:
+    - id: perfgate
+      name: perfgate
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/start.sh"
+      env:
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_SHARDS: ${{ inputs.shards }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_JOB_RESULTS: ${{ inputs.job-results }}
+        INPUT_FOLDER: ${{ inputs.folder }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_STATUS: ${{ inputs.status }}
+        INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
+        INPUT_FULL_LABEL: ${{ inputs.full-label }}

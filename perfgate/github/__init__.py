@@ -1,0 +1,1 @@
+"""The GitHub Action: events in, and a verdict out."""

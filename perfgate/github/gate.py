@@ -1,0 +1,224 @@
+"""The stages of the gate, as an event asks for them."""
+
+import contextlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perfgate.config import sources
+from perfgate.errors import PerfgateError
+from perfgate.git import GitError, Repository, revisions
+from perfgate.git.remote import Remote, parents
+from perfgate.github import pulls
+from perfgate.github.api import Api, ApiError
+from perfgate.github.events import Event
+from perfgate.github.memory import Memory
+from perfgate.github.runner import Runner
+from perfgate.measure.progress import Progress
+from perfgate.model.config import Setup
+from perfgate.model.overview import Profiled
+from perfgate.model.plan import Plan, Revision
+from perfgate.model.profile import Snapshot
+from perfgate.model.report import Acceptance, Report
+from perfgate.model.results import Results
+from perfgate.pipeline import acceptance, recording, verdict
+from perfgate.pipeline.planning import make_plan
+from perfgate.pipeline.profiling import profile_all
+from perfgate.pipeline.running import run_plan
+from perfgate.store import sharing
+from perfgate.store.cache import Cache
+from perfgate.store.refs import Change, StoreRef
+
+_MERGES_SEARCHED = 20
+
+
+class Gate:
+    def __init__(self, runner: Runner, event: Event, api: Api, marker: str, progress: Progress) -> None:
+        self._runner = runner
+        self._event = event
+        self._api = api
+        self._marker = marker
+        self._progress = progress
+        self._warnings: list[str] = []
+        self._pulled: set[str] = set()
+
+    @cached_property
+    def remote(self) -> Remote:
+        if not any(
+            (folder / ".git").exists() for folder in (self._runner.workspace, *self._runner.workspace.parents)
+        ):
+            raise PerfgateError(
+                "The workspace holds no clone. Run actions/checkout first, with git installed."
+            )
+        return Remote(Repository.find(self._runner.workspace, self._runner.git_environment()))
+
+    @cached_property
+    def pull(self) -> pulls.PullState | None:
+        return (
+            pulls.PullState(self._api, self._event, self._runner, self._marker) if self._event.pull else None
+        )
+
+    @cached_property
+    def _is_trusted(self) -> bool:
+        return self._event.is_trusted(self.remote)
+
+    @property
+    def _origin(self) -> str:
+        """Names this run, so that files from another are refused."""
+        return " ".join(self._runner.env.get(f"GITHUB_{key}", "") for key in ("REPOSITORY", "RUN_ID", "SHA"))
+
+    def plan(self, most_shards: int) -> Plan:
+        repo, baseline = self.remote.repo, None
+        if self._event.is_full_run and self._is_trusted:
+            head = revisions.resolve(repo, self._event.head(self.remote))
+            baseline = self._pull_cache(self._setup(head, head).policy.store).ledger().baseline
+        commits = self._event.commits(self.remote, baseline)
+        base, head = (
+            revisions.resolve(repo, commit) for commit in (self._named_base() or commits[0], commits[1])
+        )
+        setup = self._setup(base, head)
+        self._pull_cache(setup.policy.store)
+        full = self._event.is_full_run or bool(self.pull and self.pull.wants_full_run)
+        request = Plan(base=base, head=head, setup=setup, full=full, refresh=self._event.is_full_run)
+        request.origin, request.warnings = self._origin, self._take_warnings()
+        return make_plan(repo, request, None, most_shards, self._fetch)
+
+    def verify(self, plan: Plan) -> Plan:
+        if plan.origin != self._origin:
+            raise PerfgateError(f"The plan was made for another run ({plan.origin}). Run all the jobs again.")
+        return plan
+
+    def run(self, plan: Plan, shard: int | None) -> Results:
+        self._fetch([plan.base.commit, plan.head.commit])
+        self._pull_cache(plan.setup.policy.store)
+        # A pull request's profiles must not outlive it, even on a runner that keeps its clone.
+        results = run_plan(
+            self.remote.repo, plan, self._progress, shard, self._fetch, caching=self._is_trusted
+        )
+        results.warnings += self._take_warnings()
+        return results
+
+    def profile(self) -> Profiled:
+        head = revisions.resolve(self.remote.repo, self._event.head(self.remote))
+        config = self._setup(head, head).head
+        profiled, snapshots = profile_all(
+            self.remote.repo, head, config, self._progress, caching=self._is_trusted
+        )
+        if self._is_trusted:
+            self._share_profiles(config.store, snapshots, {head.tree})
+        profiled.warnings += self._take_warnings()
+        return profiled
+
+    def reused(self, plan: Plan) -> Report | None:
+        report = self.pull and self.pull.reusable(plan)
+        return replace(report, base=plan.base, head=plan.head, reused=True) if report else None
+
+    def conclude(
+        self, plan: Plan, measured: Report, results: Sequence[Results]
+    ) -> tuple[Report, Memory | None]:
+        """Apply what was accepted, and record a trusted run. Also returns the comment's new memory."""
+        accepted, remembered = self._merged_acceptances(plan, measured), None
+        if self.pull and not self.pull.trouble:
+            own = self.pull.acceptance(measured)
+            accepted = [own] if own else []
+            key = pulls.reuse_key(plan) if all(row.outcome != "error" for row in measured.benchmarks) else ""
+            remembered = Memory(
+                key=key * (not measured.problems), full=plan.full, report=measured, acceptance=own
+            )
+            if measured.reused and self.pull.memory:
+                remembered.full = self.pull.memory.full
+        report = verdict.conclude(acceptance.apply(measured, accepted), plan.setup.policy)
+        if results and self._is_trusted and not report.problems:
+            self._record(plan, report, results)
+        report.warnings += self._take_warnings()
+        report.warnings += [self.pull.trouble] if self.pull and self.pull.trouble else []
+        if self.pull and report.verdict == "fail":
+            again = "remove the label and set it again" if accepted else "set the label"
+            report.advice = f"To accept this slowdown, {again}: {pulls.accept_label(self._runner)}"
+        return report, remembered
+
+    def _merged_acceptances(self, plan: Plan, measured: Report) -> list[Acceptance]:
+        """An acceptance holds in the merge queue, and for the push that lands it."""
+        if measured.verdict != "fail" or self._event.name not in ("merge_group", "push"):
+            return []
+        try:
+            if self._event.name == "merge_group":
+                numbers = self._event.queued_pulls(self.remote, plan.base.commit, plan.head.commit)
+            else:
+                commits = self._pushed(plan) if self._is_trusted else []
+                numbers = sorted({number for commit in commits for number in self._api.merged_pulls(commit)})
+            return pulls.acceptances_of(self._api, numbers, pulls.accept_label(self._runner), self._marker)
+        except ApiError as error:
+            self._warnings.append(f"Whether this slowdown was accepted could not be read ({error}).")
+            return []
+
+    def _pushed(self, plan: Plan) -> list[str]:
+        commits = [plan.head.commit]
+        while len(commits) < _MERGES_SEARCHED and self.remote.bring(commits[-1:]):
+            first = parents(self.remote.repo, commits[-1])[:1]
+            if first in ([], [plan.base.commit]):
+                break
+            commits += first
+        return commits
+
+    def _record(self, plan: Plan, report: Report, results: Sequence[Results]) -> None:
+        prefix = plan.setup.policy.store
+        snapshots = [snapshot for part in results for snapshot in part.snapshots]
+        self._share_profiles(prefix, snapshots, {tree for part in results for tree in part.trees_in_use})
+        # The next full run starts from here, so that it does not find an accepted slowdown again.
+        is_baseline = plan.refresh or any(row.accepted for row in report.benchmarks)
+        for ref, change in recording.store_changes(self.remote.repo, prefix, report, results, is_baseline):
+            self._push(ref, change, f"Record {report.head.label}")
+
+    def _share_profiles(self, prefix: str, snapshots: list[Snapshot], in_use: set[str]) -> None:
+        cache = Cache(self.remote.repo, prefix)
+        if snapshots:
+            self._push(cache.ref, cache.saving(snapshots, in_use), "Cache profiles")
+
+    def _push(self, ref: StoreRef, change: Change, message: str) -> None:
+        try:
+            sharing.push(self.remote, ref, change, message)
+        except GitError as error:
+            self._warnings.append(
+                f"{ref.ref} could not be pushed, and the verdict stands. The job needs `contents: write`, "
+                f"and no rule may forbid the ref. {error}"
+            )
+
+    def _pull_cache(self, prefix: str) -> Cache:
+        cache = Cache(self.remote.repo, prefix)
+        if prefix not in self._pulled:
+            self._pulled.add(prefix)
+            try:
+                sharing.pull(self.remote, cache.ref)
+            except GitError as error:
+                self._warnings.append(
+                    f"The shared profiles could not be fetched, so more may be run. {error}"
+                )
+        return cache
+
+    def _setup(self, base: Revision, head: Revision) -> Setup:
+        names, repo = sources.FILE_NAMES, self.remote.repo
+        if named := self._runner.input("config"):
+            path = Path(repo.root, named).resolve()
+            with contextlib.suppress(ValueError):
+                path = path.relative_to(repo.root)
+            return sources.load_setup(repo, base, head, names=(str(path),))
+        return sources.load_setup(repo, base, head, names=names)
+
+    def _named_base(self) -> str | None:
+        name = self._runner.input("base")
+        if not name or self.remote.repo.lookup(f"{name}^{{commit}}"):
+            return name
+        refs = self.remote.refs(f"refs/tags/{name}", f"refs/heads/{name}")
+        commit = next(iter(refs.values()), name)
+        self.remote.bring([commit])
+        return commit
+
+    def _fetch(self, commits: list[str]) -> None:
+        self.remote.bring(commits)
+
+    def _take_warnings(self) -> list[str]:
+        taken, self._warnings = self._warnings, []
+        return taken

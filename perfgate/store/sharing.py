@@ -1,0 +1,39 @@
+"""The store over the network."""
+
+import random
+import time
+
+from perfgate.git import GitError
+from perfgate.git.remote import Remote
+from perfgate.store.refs import Change, StoreRef
+
+_ATTEMPTS = 60
+_REFUSALS = 3
+
+
+def pull(remote: Remote, ref: StoreRef) -> None:
+    """Make the local ref what the remote has, if it has one."""
+    if commit := remote.tip(ref.ref):
+        remote.repo.run("update-ref", ref.ref, commit)
+
+
+def push(remote: Remote, ref: StoreRef, change: Change, message: str) -> None:
+    """Apply a change to the remote's ref. After losing a race, apply it again to the winner's commit."""
+    refusals, failure = 0, GitError("it kept changing")
+    old = remote.tip(ref.ref)
+    for attempt in range(_ATTEMPTS):
+        new = ref.commit_on(old, change, message)
+        try:
+            if new:
+                remote.push(new, ref.ref, old)
+                remote.repo.run("update-ref", ref.ref, new)
+            return
+        except GitError as error:
+            failure = error
+        time.sleep(random.uniform(0.05, min(0.3 * (attempt + 1), 2)))
+        old, before = remote.tip(ref.ref), old
+        # If the ref has not moved, this was no race.
+        refusals = refusals + 1 if old == before else 0
+        if refusals == _REFUSALS:
+            break
+    raise failure
