@@ -7,7 +7,7 @@ demo: .venv/installed
 	"$(BIN)/python" examples/demo.py "$(BIN)/perfgate"
 
 test: .venv/installed-dev
-	"$(BIN)/python" -m pytest -n auto
+	"$(BIN)/python" -m pytest -n auto --dist loadgroup
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

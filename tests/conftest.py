@@ -1,7 +1,10 @@
+import contextlib
 import os
 import sys
 
 import pytest
+from fake_github import FakeGitHub
+from hosting import Hosted
 from projects import COUNTED, Project
 
 
@@ -31,3 +34,14 @@ def project(tmp_path):
 def counted(project):
     project.commit(COUNTED)
     return project
+
+
+@pytest.fixture
+def github():
+    with contextlib.closing(FakeGitHub()) as api:
+        yield api
+
+
+@pytest.fixture
+def hosted(tmp_path, github):
+    return Hosted(tmp_path, github)

@@ -1,0 +1,18 @@
+name: Stand-in for actions/upload-artifact
+description: Copies one file to the test's folder of artifacts.
+inputs:
+  name: { description: The artifact }
+  path: { description: The file }
+  if-no-files-found: { description: error or ignore }
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      env:
+        NAME: ${{ inputs.name }}
+        FILE: ${{ inputs.path }}
+        IF_MISSING: ${{ inputs.if-no-files-found }}
+      run: |
+        if [ ! -e "$FILE" ] && [ "$IF_MISSING" = ignore ]; then exit; fi
+        mkdir -p "$STAND_IN_ARTIFACTS/$NAME"
+        cp "$FILE" "$STAND_IN_ARTIFACTS/$NAME"
