@@ -1,12 +1,14 @@
 """The difference between two trees, parsed only as far as it is asked for."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from perfgate.changes import kinds, languages, python
+from perfgate.changes import kinds, languages
 from perfgate.changes.outline import EMPTY, Function, Outline, Statement
+from perfgate.changes.python import outline as python
 from perfgate.git import Entry, Repository
 from perfgate.git.repository import SUBMODULE, SYMLINK
 from perfgate.model.plan import Place
@@ -100,6 +102,25 @@ class FileChange:
             return _requirement_lines(self.contents[0]) == _requirement_lines(self.contents[1])
         return self.code is not None and not any(self.code)
 
+    def flux(self, function: FunctionChange | None = None) -> int:
+        """The lines added plus the lines deleted, in the file or in one function of it."""
+        if self.contents is None or self.is_cosmetic:
+            return 0
+        spans = (function.before, function.after) if function else (None, None)
+        before, after = (
+            Counter(
+                filter(
+                    None,
+                    map(
+                        bytes.strip,
+                        lines[span.line - 1 : span.last_line] if span else () if function else lines,
+                    ),
+                )
+            )
+            for lines, span in zip(map(bytes.splitlines, self.contents), spans, strict=True)
+        )
+        return (before - after).total() + (after - before).total()
+
     def place(self, function: FunctionChange) -> Place:
         return Place(self.path, function.line, function.name)
 
@@ -108,12 +129,13 @@ class FileChange:
             return EMPTY
         if len(source) > LARGEST_PARSED:
             return None
-        return python.outline(source) if kinds.is_python(self.path) else languages.outline(self.path, source)
+        return _outline(self.path, source)
 
 
 class Diff:
     def __init__(self, repo: Repository, old_tree: str, new_tree: str) -> None:
-        self._repo = repo
+        self.repo = repo
+        self.trees = old_tree, new_tree
         self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
         self.by_path = {path: file for file in self.files for path in file.paths}
 
@@ -127,7 +149,7 @@ class Diff:
             and not file.is_link
             and (kinds.is_build_file(file.path) or file.is_source)
         ]
-        blobs = self._repo.blobs(entry.id for file in unread for entry in (file.before, file.after) if entry)
+        blobs = self.repo.blobs(entry.id for file in unread for entry in (file.before, file.after) if entry)
         for file in unread:
             before, after = (blobs.get(entry.id) if entry else b"" for entry in (file.before, file.after))
             if before is not None and after is not None:
@@ -143,6 +165,11 @@ class Diff:
     def functions(self) -> list[tuple[FileChange, FunctionChange]]:
         files = self.read(self.files)
         return [(file, function) for file in files if file.code for function in file.code.functions]
+
+
+@lru_cache(maxsize=256)
+def _outline(path: str, source: bytes) -> Outline | None:
+    return python.outline(source) if kinds.is_python(path) else languages.outline(path, source)
 
 
 def _changed_files(repo: Repository, old_tree: str, new_tree: str) -> list[FileChange]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,6 +13,7 @@ from perfgate.changes.outline import Function, Outline, Statement, fingerprint, 
 
 _DIRECTIVE = re.compile(r"//(go:|export |\s*\+build)|#!|!\$|/\*\+")
 """Comments that a compiler acts on."""
+_NOT_CALLS = ("if", "for", "while", "switch", "catch", "return", "sizeof")
 _INDENTATION_MATTERS = (".gd", ".fs", ".fsx", ".fsi")
 
 
@@ -52,7 +54,16 @@ def outline(path: str, source: bytes) -> Outline | None:
     functions, taken = {}, dict[str, int]()
     for span, body in zip(spans, bodies, strict=True):
         name = unique_name(span.name, taken)
-        functions[name] = Function(name, span.start_line, len(body), fingerprint("\0".join(body)))
+        callees = {word for word, following in pairwise(body) if following == "(" and word.isidentifier()}
+        functions[name] = Function(
+            name=name,
+            line=span.start_line,
+            last_line=span.end_line,
+            length=len(body),
+            complexity=span.cyclomatic_complexity,
+            coupling=len(callees - {span.unqualified_name, *_NOT_CALLS}),
+            fingerprint=fingerprint("\0".join(body)),
+        )
     return Outline(functions, outside, fingerprint("\0".join(token for token, _ in tokens)))
 
 

@@ -7,8 +7,12 @@ from typing import NamedTuple
 class Function(NamedTuple):
     name: str
     line: int
+    last_line: int
     length: int
     """In syntax nodes or tokens, which formatting does not alter."""
+    complexity: int
+    coupling: int
+    """How many different things it calls."""
     fingerprint: bytes
     statements: tuple[tuple[bytes, int], ...] = ()
     """A fingerprint and a line for each part of the body, to find where an edit starts."""
@@ -20,7 +24,6 @@ class Statement(NamedTuple):
     fingerprint: bytes
     line: int
     name: str = ""
-    is_definition: bool = False
 
 
 class Outline(NamedTuple):

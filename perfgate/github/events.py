@@ -8,6 +8,7 @@ from perfgate.errors import PerfgateError
 from perfgate.git import GitError
 from perfgate.git.remote import Remote, parents
 from perfgate.github.runner import Runner
+from perfgate.model.text import dig
 
 PRIVILEGED = ("pull_request_target", "workflow_run", "issue_comment")
 _FULL_RUNS = ("schedule", "workflow_dispatch")
@@ -22,10 +23,7 @@ class Event:
         self._runner = runner
 
     def get(self, *keys: str) -> Any:
-        value: Any = self.payload
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return dig(self.payload, *keys)
 
     def refuse_if_unsafe(self) -> None:
         if self.name in PRIVILEGED:

@@ -8,8 +8,9 @@ from perfgate import __version__
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
 from perfgate.measure import interpreter
-from perfgate.measure.layout import Layout, dig
+from perfgate.measure.layout import Layout
 from perfgate.model.config import Config
+from perfgate.model.text import dig
 
 PATH = ".github/workflows/perfgate.yml"
 PLACEHOLDER = "OWNER/perfgate"

@@ -12,6 +12,7 @@ import msgspec
 
 from perfgate.errors import PerfgateError
 from perfgate.model.config import Config
+from perfgate.model.text import canonical
 
 PROBE = Path(__file__).resolve().parent.parent / "probe"
 OLDEST = (3, 9)
@@ -43,10 +44,6 @@ class Interpreter(msgspec.Struct):
 
     def has(self, distribution: str) -> bool:
         return canonical(distribution) in {distribution_name(folder) for folder in self.packages}
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def distribution_name(folder: str) -> str:

@@ -4,10 +4,10 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Collection
-from typing import Any
 
 from perfgate.git import Repository
-from perfgate.measure.interpreter import Interpreter, canonical
+from perfgate.measure.interpreter import Interpreter
+from perfgate.model.text import canonical, dig
 
 _COMPILING_BACKENDS = re.compile(r"maturin|mesonpy|scikit_build")
 _DECLARES_EXTENSION = re.compile(rb"ext_modules|rust_extensions|cffi_modules")
@@ -66,9 +66,3 @@ class Layout:
         if _COMPILING_BACKENDS.search(str(dig(self.pyproject, "build-system", "build-backend"))):
             return "python -m pip install --no-deps ."
         return None
-
-
-def dig(document: Any, *keys: str) -> Any:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document

@@ -1,5 +1,7 @@
 """What a benchmark was seen to touch. Paths are relative to the repository."""
 
+from typing import Any
+
 from msgspec import Struct
 
 MODULE = "<module>"
@@ -8,7 +10,28 @@ MODULE = "<module>"
 
 class Reach(Struct, kw_only=True, omit_defaults=True):
     functions: dict[str, set[str]] = {}
-    """Each Python file that was loaded, with the functions of it that ran."""
+    """Each Python file that was loaded, with the functions of it that ran, or that made what was used."""
+    reached: dict[str, set[str]] = {}
+    """By file, the positions of the forks that were reached, and the names of functions that count whole."""
+    names: dict[str, set[str]] = {}
+    """By file, the globals and classes that this code mentions, directly or through other definitions."""
+    attributes: set[str] = set()
+    """Attribute names that it mentions, on whatever object. A final * stands for a computed ending."""
+    members: set[str] = set()
+    """The same for attributes that can only be those of a class, such as what outside code mentions."""
+    ran_on_import: dict[str, set[str]] = {}
+    effects: dict[str, dict[str, int]] = {}
+    """By file, the side effect of calling the repository's code by each spelling used on import."""
+    timed: set[str] = set()
+    """Files whose import is part of what is measured."""
+    listings: set[str] = set()
+    """Files of which every definition counts, because a harness goes through them."""
+    own_file: str = ""
+    """The file that defines the benchmark, in which its harness looks up hooks by name."""
+    varies: bool = False
+    """Two runs may take different paths, so branches are not told apart."""
+    distributions: set[str] = set()
+    """The installed packages that it loads."""
     opened: set[str] = set()
     """Files read as data, or looked for in vain."""
     probed: set[str] = set()
@@ -20,26 +43,41 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     """Products of the build that were used. Their sources are unknown."""
     gaps: set[str] = set()
     """Why code may have run unseen."""
-    files_watched: bool = True
-    """Whether the kernel reported each file opened, by untraced code too."""
+    unwatched: bool = False
+    """The kernel did not report the files opened, so those of untraced code are unknown."""
 
     def ran(self, path: str, function: str) -> bool:
         return function in self.functions.get(path, ())
 
     def __or__(self, other: "Reach") -> "Reach":
-        functions = dict(self.functions)
-        for path, names in other.functions.items():
-            functions[path] = functions.get(path, set()) | names
         return Reach(
-            functions=functions,
-            opened=self.opened | other.opened,
-            probed=self.probed | other.probed,
-            listed=self.listed | other.listed,
-            imports=self.imports | other.imports,
-            built=self.built | other.built,
-            gaps=self.gaps | other.gaps,
-            files_watched=self.files_watched and other.files_watched,
+            **{name: _union(getattr(self, name), getattr(other, name)) for name in self.__struct_fields__}
         )
+
+    def __sub__(self, other: "Reach") -> "Reach":
+        """What must be stored, where `other` is stored already."""
+        return Reach(
+            **{name: _rest(getattr(self, name), getattr(other, name)) for name in self.__struct_fields__}
+        )
+
+
+def _union(first: Any, second: Any) -> Any:
+    if isinstance(first, dict):
+        return {
+            key: _union(first.get(key, second.get(key)), second.get(key, first.get(key)))
+            for key in first | second
+        }
+    return first | second if isinstance(first, set) else first or second
+
+
+def _rest(whole: Any, part: Any) -> Any:
+    if isinstance(whole, dict):
+        return {
+            key: _rest(value, (part or {}).get(key))
+            for key, value in whole.items()
+            if value != (part or {}).get(key)
+        }
+    return whole - part if isinstance(whole, set) and part else whole
 
 
 class Cost(Struct, array_like=True):

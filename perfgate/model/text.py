@@ -1,7 +1,9 @@
 """Small helpers for words and for names that come from outside."""
 
 import os
+import re
 from collections.abc import Iterable
+from typing import Any
 
 
 def count(number: int, noun: str) -> str:
@@ -22,3 +24,14 @@ def portable(path: str | bytes) -> str:
 def lies_in(path: str, folder: str) -> bool:
     """Whether a repository path is `folder` or under it."""
     return folder in ("", ".") or path == folder or path.startswith(folder + "/")
+
+
+def canonical(name: str) -> str:
+    """A package's name, however it was spelled."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def dig(document: Any, *keys: str) -> Any:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document

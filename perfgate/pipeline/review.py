@@ -38,7 +38,9 @@ class Review:
     def _at_head(self) -> Inventory:
         if self.base and self.head and self._selector.runs_alike(self.suite) and not self._at_base.broken:
             unchanged = still_lists(self._at_base, self.base.placement.suite, self._selector.contact)
-            if unchanged and not self._selector.plan.refresh:
+            # Importing head is cheap, and shows a crash in a definition that no benchmark uses.
+            loaded = self._selector.contact.diff.by_path.keys() & self._at_base.reach.functions.keys()
+            if unchanged and not loaded and not self._selector.plan.refresh:
                 return self._at_base
         return _list(self.head)
 

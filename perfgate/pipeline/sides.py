@@ -37,8 +37,7 @@ class Sides:
 
     @cached_property
     def _pins(self) -> pins.PinChange:
-        trees = self.base.revision.tree, self.head.revision.tree
-        return pins.changed_pins(self._repo, self._diff, trees, self.head.interpreter)
+        return pins.changed_pins(self._diff, self.head.interpreter)
 
     @property
     def warnings(self) -> list[str]:

@@ -37,9 +37,27 @@ def _why_untouched(profile: Profile, contact: Contact) -> str:
     if not diff.files:
         return "base and head hold the same files"
     loaded = [file for file in diff.files if file.old_path in profile.reach.functions]
-    idle = [function.name for file in loaded if file.code for function in file.code.functions]
-    if idle:
-        return f"it never runs the changed {'functions' if len(idle) > 1 else 'function'} {some(idle)}"
+    changed = [(file, function) for file in loaded if file.code for function in file.code.functions]
+    passed = [each.name for file, each in changed if profile.reach.ran(file.old_path, each.name)]
+    idle = [each.name for file, each in changed if each.before and each.name not in passed]
+    others = [file for file in loaded if file.code and (file.code.added_outside or file.code.removed_outside)]
+    unused = {
+        each.name
+        for file in others
+        if file.code
+        for each in file.code.added_outside + file.code.removed_outside
+    }
+    unused -= {"", *passed, *idle}
+    clauses = [
+        *[f"the lines that it runs in {some(passed)} are as they were"] * bool(passed),
+        *[f"it never runs the changed {'functions' if len(idle) > 1 else 'function'} {some(idle)}"]
+        * bool(idle),
+        *[f"it does not use {some(sorted(unused))}"] * bool(unused),
+    ]
+    if clauses or others:
+        return "; ".join(clauses) or f"it uses nothing that changed in {some(file.path for file in others)}"
+    if diff.build_files:
+        return f"nothing that it loads changed in {some(file.path for file in diff.files)}"
     if loaded:
         return f"only comments, docstrings or formatting changed in {some(file.path for file in loaded)}"
     if all(file.is_cosmetic for file in diff.files):

@@ -3,13 +3,15 @@
 import posixpath
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
-from perfgate.changes import kinds
+from perfgate.changes import kinds, requirements
 from perfgate.changes.diff import Diff, FileChange
+from perfgate.changes.python.source import analyse
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
-from perfgate.model.text import lies_in, some
+from perfgate.model.text import canonical, lies_in, some
+from perfgate.predict.python_touches import PythonChange
+from perfgate.predict.touch import Touch
 
 _LOADED_BY_LOCATION = (
     "__init__.py",
@@ -19,19 +21,6 @@ _LOADED_BY_LOCATION = (
     ".pytest.ini",
     "pytest.toml",
 )
-
-
-class Touch(NamedTuple):
-    place: Place
-    what: str
-    """A predicate of the place, such as "changed, and it runs it"."""
-    is_addition: bool = False
-    """Only a new definition or import, which leaves what was there as it was."""
-    is_certain: bool = True
-
-    @property
-    def reason(self) -> str:
-        return f"{self.place} {self.what}"
 
 
 class Contact:
@@ -45,35 +34,47 @@ class Contact:
             *self._in_code(reach),
             *self._in_data(reach),
             *self._by_appearing(reach),
-            *self._in_build,
+            *self._in_build(reach),
         ]
         return list(dict.fromkeys(found + list(self._unseen(reach, {touch.place.path for touch in found}))))
 
+    def _in_build(self, reach: Reach) -> Iterator[Touch]:
+        for file, pins in self._build_changes:
+            # Untraced code and a build may use any package.
+            if pins is None or (pins and (reach.gaps or reach.built)):
+                yield Touch(Place(file.path), f"{file.verb}, and it is a build or dependency file")
+                continue
+            loaded = reach.distributions | {canonical(name) for name in reach.imports}
+            if used := [name for name, is_needed in pins.items() if is_needed or name in loaded]:
+                yield Touch(Place(file.path), f"changed the dependency on {some(used)}")
+
     @cached_property
-    def _in_build(self) -> list[Touch]:
-        what = "and it is a build or dependency file"
-        return [Touch(Place(file.path), f"{file.verb}, {what}") for file in self.diff.build_files]
+    def _build_changes(self) -> list[tuple[FileChange, dict[str, bool] | None]]:
+        """Each changed build file, with the pins that differ if nothing else in it does."""
+        changes = ((file, requirements.dependency_change(file)) for file in self.diff.build_files)
+        return [
+            (file, change.differing if change and requirements.changes_only_pins(file, change) else None)
+            for file, change in changes
+        ]
 
     def _in_code(self, reach: Reach) -> Iterator[Touch]:
         loaded = sorted(reach.functions.keys() & self.diff.by_path.keys())
         for file in self.diff.read(self.diff.by_path[path] for path in loaded):
             if not file.in_place:
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark loads it")
-            elif file.code is None:
+            old, new = (
+                map(analyse, file.contents) if file.contents and file.code and file.after else (None, None)
+            )
+            if old and new:
+                yield from PythonChange(self.diff, file, old, new, reach).touches()
+            elif file.in_place:
                 yield Touch(Place(file.path), "changed and cannot be parsed, and the benchmark loads it")
-            if file.code is None or not file.after:
-                continue
-            for function in file.code.functions:
-                if reach.ran(file.old_path, function.name):
-                    verb = "changed" if function.after else "was deleted"
-                    yield Touch(file.place(function), f"{verb}, and the benchmark runs it")
-            yield from _outside_functions(file, reach)
 
     def _in_data(self, reach: Reach) -> Iterator[Touch]:
         for path in sorted(reach.opened & self.diff.by_path.keys()):
             file = self.diff.by_path[path]
-            # pytest opens pyproject.toml, where a comment is still no change.
-            if not (kinds.is_build_file(path) and self.diff.read([file])[0].is_cosmetic):
+            # pytest opens pyproject.toml, which is judged as a build file.
+            if not path.endswith("pyproject.toml") or not kinds.is_build_file(path):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark opens it")
         for file in self._links:
             used = (*reach.functions, *reach.opened, *reach.listed, *reach.probed)
@@ -108,8 +109,9 @@ class Contact:
         else:
             return
         for file in self.diff.files:
-            is_docs = all(map(kinds.is_documentation, file.paths)) and reach.files_watched
+            is_docs = all(map(kinds.is_documentation, file.paths)) and not reach.unwatched
             is_traced = not reach.gaps and (file.old_path in reach.functions or kinds.is_test(file.path))
+            is_traced |= file.path.endswith("pyproject.toml")
             if not (
                 file.path in explained or is_docs or is_traced or _is_config(file) or self._is_cosmetic(file)
             ):
@@ -133,25 +135,6 @@ class Contact:
 
 def _is_config(file: FileChange) -> bool:
     return file.paths == {"perfgate.toml"}
-
-
-def _outside_functions(file: FileChange, reach: Reach) -> Iterator[Touch]:
-    assert file.code
-    where = "outside any function body, in a file that the benchmark loads"
-    added = {each.name for each in file.code.added_outside}
-    removed = {each.name for each in file.code.removed_outside}
-    explained = {each.name for each in file.code.functions if reach.ran(file.old_path, each.name)}
-    new_classes = tuple(
-        f"{each.name}." for each in file.code.added_outside if each.is_definition and each.name not in removed
-    )
-    for each in file.code.added_outside:
-        if each.name not in explained and not each.name.startswith(new_classes):
-            is_new = each.name not in removed
-            what = f"{'was added' if is_new else 'changed'} {where}"
-            yield Touch(Place(file.path, each.line, each.name), what, is_new and each.is_definition)
-    for each in file.code.removed_outside:
-        if each.name not in added | explained:
-            yield Touch(Place(file.path, each.line, each.name), f"was removed {where}")
 
 
 def _parents(path: str) -> list[str]:

@@ -11,7 +11,7 @@ from .recorder import Recorder
 from .target import Target
 
 _MORE_CALLS = 12
-_BRIEF = 0.02
+_BRIEF = 0.015
 _TOO_LONG_TO_REPEAT = 5.0
 
 
@@ -25,12 +25,13 @@ def profile(target: Target, recorder: Recorder, channel: Channel) -> Any:
     start = perf_counter()
     result = target.call()
     seconds = perf_counter() - start
-    recorder.begin("cold")
+    recorder.begin("again")
     if target.number != 1:
         # Later calls may take other paths. Failing is no fault if the first used up the set-up.
         with contextlib.suppress(Exception):
             for _ in range(min(_MORE_CALLS, max(int(_BRIEF / max(seconds, 1e-6)), target.has_setup))):
                 target.call()
+    recorder.begin("cold")
     target.teardown()
 
     if seconds < _TOO_LONG_TO_REPEAT:
@@ -44,5 +45,5 @@ def profile(target: Target, recorder: Recorder, channel: Channel) -> Any:
         seconds = (perf_counter() - start) / calls
         recorder.begin("cold")
         target.teardown()
-    channel.send(seconds=seconds)
+    channel.send(seconds=seconds, measures=target.kind)
     return result

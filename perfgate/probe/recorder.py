@@ -13,7 +13,7 @@ import sys
 import time
 from typing import Any, NoReturn
 
-from . import meters
+from . import meters, seeding
 from .effects import Effects
 from .sampler import Sampler
 from .tracer import Tracer
@@ -74,7 +74,8 @@ class Recorder:
         record = {
             **self._effects.take(),
             "phase": phase,
-            "code": self._sampler.stop() if self._sampler else self._tracer.take(),
+            **({"code": self._sampler.stop()} if self._sampler else self._tracer.take()),
+            "drew_random": seeding.was_drawn_from(),
             "files": meters.module_files(),
             "program": (getattr(sys, "argv", None) or [""])[0] if self.is_new_program else None,
         }

@@ -2,13 +2,35 @@
 
 import sys
 
+TYPE_CHECKING = False  # Importing typing would add to every command's time.
+if TYPE_CHECKING:
+    from typing import Any
+
 _GENERATORS = ("random", "numpy.random")
+_states: "dict[str, str]" = {}
 
 
 def seed(value: int) -> None:
     for name in _GENERATORS:
-        if hasattr(sys.modules.get(name), "seed"):
-            sys.modules[name].seed(value)
+        if hasattr(sys.modules.get(name), "getstate") or hasattr(sys.modules.get(name), "get_state"):
+            _seed(sys.modules[name], value)
+
+
+def was_drawn_from() -> bool:
+    """Whether a generator was used since it was seeded, or since this was last asked."""
+    before = dict(_states)
+    _states.update({name: _state(sys.modules[name]) for name in before if name in sys.modules})
+    return before != _states
+
+
+def _seed(module: "Any", value: int) -> None:
+    module.seed(value)
+    _states[module.__name__] = _state(module)
+
+
+def _state(module: "Any") -> str:
+    state = module.getstate()[1] if hasattr(module, "getstate") else module.get_state()[1:3]
+    return repr((state[0], state[-1]))
 
 
 def seed_on_import(value: int) -> None:
@@ -32,7 +54,8 @@ class _SeedingFinder:
 
             def execute_and_seed(module: object) -> None:
                 execute(module)  # type: ignore[arg-type]
-                getattr(module, "seed", int)(self._value)
+                if hasattr(module, "getstate") or hasattr(module, "get_state"):
+                    _seed(module, self._value)
 
             spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
         return spec

@@ -11,43 +11,55 @@ from typing import Any
 
 _LINE_LIMIT = 300_000
 """Past this count on one line, only the function's calls are counted: tracing is ten times slower."""
-_OUTSIDE: Any = object()
-_IGNORED: Any = object()
 _PROBE = os.path.dirname(__file__)
+_identity = object.__hash__
+"""Equal code in two files compares equal, and id() would wake the audit hook on every call."""
+
+
+def _exists(path: str) -> bool:
+    return os.access(path, os.F_OK)  # os.stat is watched, and the watcher asks the tracer.
 
 
 class Counts:
     """What one code object did."""
 
-    __slots__ = ("calls", "code", "lines", "on_line", "outward", "path", "saturated")
+    __slots__ = ("calls", "code", "lines", "on_line", "path", "saturated")
 
-    def __init__(self, code: CodeType, path: str) -> None:
+    def __init__(self, code: CodeType, path: str | None, running: list[Any]) -> None:
         self.code, self.path = code, path
-        self.calls = self.outward = 0
+        self.calls = 0
         self.saturated = False
         self.lines: defaultdict[int, int] = defaultdict(int)
+        self.on_line: Any = None
         lines = self.lines
 
         def on_line(frame: FrameType, event: str, _: Any) -> Any:
             if event == "line":
+                running[0] = on_line
                 number = frame.f_lineno
                 lines[number] = seen = lines[number] + 1
                 if seen >= _LINE_LIMIT:
                     self.saturated = True
                     frame.f_trace_lines = False
+            elif event == "return" and frame.f_back:
+                running[0] = frame.f_back.f_trace or running[0]
             return on_line
 
-        self.on_line = on_line
+        if path:
+            self.on_line = on_line
 
 
 class Tracer:
     def __init__(self, roots: list[str]) -> None:
         self._roots = tuple(root + os.sep for root in roots)
         self._paths: dict[str, str | None] = {}
-        # By id, because equal code in two files compares equal. `_alive` keeps the ids taken.
-        self._known: dict[int, Any] = {}
-        self._alive: list[CodeType] = []
-        self._counts: list[Counts] = []
+        self._known: dict[int, Counts] = {}
+        self._ignored: set[Counts] = set()
+        self._homes: dict[Counts, str | None] = {}
+        """For generated code, the file whose globals it runs with."""
+        # Calls to outside code are charged to the repository function that ran a line last.
+        self._running: list[Any] = [None]
+        self._outward: defaultdict[Any, int] = defaultdict(int)
         self.on_call = self._make_on_call()
 
     def start(self) -> None:
@@ -62,61 +74,61 @@ class Tracer:
         """The real path of a code object's file, if it is one that perfgate follows."""
         if filename not in self._paths:
             path = filename if filename.startswith("<") else os.path.realpath(filename)
-            self._paths[filename] = path if path.startswith(self._roots) else None
+            self._paths[filename] = path if path.startswith(self._roots) and _exists(path) else None
         return self._paths[filename]
 
-    def take(self) -> list[dict[str, Any]]:
-        """The counts since the last take."""
-        taken = []
-        for counts in list(self._counts):
-            if counts.calls or counts.lines:
-                taken.append(
+    def take(self) -> dict[str, Any]:
+        """What ran since the last take, and the names that outside and generated code may look up."""
+        code, generated = [], []
+        members: set[str] = set()
+        for counts in list(self._known.values()):
+            if counts.path and (counts.calls or counts.lines):
+                lines = dict(counts.lines)
+                work = sum(lines.values()) + self._outward[counts.on_line] + counts.calls * counts.saturated
+                code.append(
                     {
                         "path": counts.path,
                         "name": counts.code.co_name,
                         "line": counts.code.co_firstlineno,
-                        "work": sum(list(counts.lines.values())) + counts.outward,
+                        "lines": None if counts.saturated else list(filter(None, lines)),
+                        "work": work,
                     }
                 )
-                counts.calls = counts.outward = 0
-                counts.saturated = False
-                counts.lines.clear()
-        return taken
+            elif counts.calls and counts in self._homes:
+                generated.append({"home": self._homes[counts], "names": counts.code.co_names})
+            elif counts.calls and counts.code.co_name != "<module>":
+                members.update(counts.code.co_names)
+            counts.calls, counts.saturated = 0, False
+            counts.lines.clear()
+        self._outward.clear()
+        self._running[0] = None
+        return {"code": code, "generated": generated, "members": sorted(members)}
 
-    def _meet(self, code: CodeType) -> Any:
+    def _meet(self, frame: FrameType, code: CodeType) -> Counts:
         filename = code.co_filename
         # What the import system does depends on caches, and the count must not.
-        if filename.startswith((_PROBE, "<frozen importlib", "<frozen zipimport")):
-            entry: Any = _IGNORED
-        elif path := self.own_path(filename):
-            entry = Counts(code, path)
-            self._counts.append(entry)
-        else:
-            entry = _OUTSIDE
-        self._alive.append(code)
-        self._known[id(code)] = entry
-        return entry
+        is_ignored = filename.startswith((_PROBE, "<frozen importlib", "<frozen zipimport"))
+        counts = Counts(code, None if is_ignored else self.own_path(filename), self._running)
+        if is_ignored:
+            self._ignored.add(counts)
+        elif not (counts.path or filename.startswith("<frozen") or _exists(filename)):
+            self._homes[counts] = self.own_path(str(frame.f_globals.get("__file__") or "<none>"))
+        self._known[_identity(code)] = counts
+        return counts
 
     def _make_on_call(self) -> Any:
-        known, meet = self._known.get, self._meet
+        known, meet, ignored = self._known.get, self._meet, self._ignored
+        running, outward = self._running, self._outward
 
         def on_call(frame: FrameType, _event: str, _: Any) -> Any:
-            entry: Any = known(id(frame.f_code)) or meet(frame.f_code)
-            if entry is _OUTSIDE:
-                # Outside work is charged to the nearest repository function on the stack.
-                caller = frame.f_back
-                for _ in range(40):
-                    entry = known(id(caller.f_code), _IGNORED) if caller else _IGNORED
-                    if entry is not _OUTSIDE or not caller:
-                        if entry is not _IGNORED:
-                            entry.outward += 1
-                        break
-                    caller = caller.f_back
-            elif entry is not _IGNORED:
-                entry.calls += 1
-                if not entry.saturated:
-                    return entry.on_line
-                entry.outward += 1
+            code = frame.f_code
+            counts = known(_identity(code)) or meet(frame, code)
+            if counts.on_line:
+                counts.calls += 1
+                return None if counts.saturated else counts.on_line
+            if counts not in ignored:
+                counts.calls += 1
+                outward[running[0]] += 1
             return None
 
         return on_call

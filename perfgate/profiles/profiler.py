@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -14,7 +15,8 @@ from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
 from perfgate.measure.served import Server
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
-from perfgate.profiles import records
+from perfgate.model.text import lies_in
+from perfgate.profiles import reach, records
 from perfgate.profiles.watcher import Watcher
 
 _TRACING_SLOWDOWN = 5
@@ -34,8 +36,8 @@ class Profiler:
         self.failures: dict[str, Failure] = {}
 
     @cached_property
-    def _translator(self) -> records.Translator:
-        return records.Translator(self._side)
+    def _reader(self) -> records.Reader:
+        return records.Reader(self._side)
 
     def inventory(self) -> Inventory:
         """List the suite. Raises Failure if it cannot be loaded at all."""
@@ -46,11 +48,17 @@ class Profiler:
         self._progress.step(f"Listing {name} at {self._side.label}")
         with self._watching() as watcher, self._serving([]) as (server, folder):
             listing = server.listing
+            imports = self._reader.trace(records.collect(folder), watcher.take(), [])
+            files = {
+                path
+                for path in imports.sources
+                if any(lies_in(path, _real(each)) for each in self.placement.suite.paths)
+            }
             inventory = Inventory(
                 modules={f"{name}/{own}": module for own, module in listing["modules"].items()},
                 broken=listing["broken"],
                 skipped=listing["skipped"],
-                reach=self._translator.reach(records.collect(folder), watcher.take(), []),
+                reach=reach.of_listing(imports, files),
             )
         if not inventory.broken:
             self.snapshot.inventory = inventory
@@ -86,43 +94,50 @@ class Profiler:
                     stack.close()
                     server, folder = stack.enter_context(self._serving([module]))
                     assert server.listing
-                    self.snapshot.loads[module] = self._translator.reach(
-                        records.collect(folder), watcher.take(), []
-                    )
-                profile = Profile(module=module, reach=Reach())
+                    imports = self._reader.trace(records.collect(folder), watcher.take(), [])
+                    shared = self.snapshot.loads[module] = reach.of_imports(imports, [_real(module)])
+                profile, kind = Profile(module=module, reach=Reach()), ""
                 try:
                     with server.fork(name, _patience(timeout(name)), _SEED, _GRACE) as worker:
-                        profile.seconds = worker.greeting["seconds"]
+                        profile.seconds, kind = worker.greeting["seconds"], worker.greeting["measures"]
                 except HarnessSkip as skip:
                     profile.skip = str(skip)
                 except Failure as failure:
                     self.failures[name] = failure
                 found, watched = records.collect(folder), watcher.take()
                 if name not in self.failures:
-                    profile.reach = self._translator.reach(found, watched, [])
-                    profile.costs = self._translator.costs(found)
+                    calls = self._reader.trace(found, watched, [])
+                    first = calls.lines.get("cold", set()) | calls.lines.get("warm", set())
+                    varies = not calls.lines.get("again", set()) <= first
+                    # The peak of a `peakmem_` benchmark includes what its imports hold.
+                    whole = reach.of_benchmark(
+                        imports, calls, _real(module), varies=varies, counts_imports=kind == "memory"
+                    )
+                    profile.reach, profile.costs = whole - shared, self._reader.costs(found)
                     self.snapshot.profiles[name] = profile
 
     def _profile_command(self, watcher: Watcher, timeout: float) -> None:
         placement, folder = self.placement, self._folder()
         self._progress.step(f"Profiling {placement.name} at {self._side.label}")
 
-        def run(phase: str) -> list[records.Record]:
+        def run(phase: str, seed: int = _SEED) -> list[records.Record]:
             trace = {"PERFGATE_TRACE": json.dumps(self._settings(folder) | {"phase": phase})}
-            run_command(placement, placement.environment(_SEED) | trace, timeout, _GRACE)
+            run_command(placement, placement.environment(seed) | trace, timeout, _GRACE)
             return records.collect(folder)
 
         spawns = [["sh", "-c", placement.suite.command or ""]]
-        cold = run("cold")
+        cold = run("cold", _SEED + 1)
         warm = run("warm") if cold else []
         started = time.monotonic()
         sampled = run("sample")
         seconds = time.monotonic() - started
-        reach = self._translator.reach(cold + warm, watcher.take(), spawns * (2 if warm else 1))
-        if not (reach.functions or reach.opened or reach.gaps):
-            reach.gaps.add("it was not seen to use any file of the repository")
-        costs = self._translator.costs(warm + sampled)
-        self.snapshot.profiles[placement.name] = Profile(reach=reach, costs=costs, seconds=seconds)
+        calls = self._reader.trace(cold + warm, watcher.take(), spawns * (2 if warm else 1))
+        varies = calls.lines.get("cold") != calls.lines.get("warm")
+        found = reach.of_benchmark(records.Trace(), calls, "", varies=varies, counts_imports=True)
+        if not (found.functions or found.opened or found.gaps):
+            found.gaps.add("it was not seen to use any file of the repository")
+        costs = self._reader.costs(warm + sampled)
+        self.snapshot.profiles[placement.name] = Profile(reach=found, costs=costs, seconds=seconds)
 
     def _watching(self) -> contextlib.closing[Watcher]:
         self._side.prepare()
@@ -148,3 +163,8 @@ class Profiler:
 
 def _patience(timeout: float | None) -> float:
     return timeout * _TRACING_SLOWDOWN if timeout else USUAL_TIMEOUT
+
+
+def _real(path: str) -> str:
+    """A suite's path as traces name it."""
+    return os.path.realpath(path) if os.path.isabs(path) else path

@@ -1,23 +1,20 @@
-"""From the probe's records of processes to a Reach and costs, in the repository's own names."""
+"""The probe's records of processes, gathered into one trace."""
 
 import json
-import os
-import re
 from collections import Counter
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from perfgate.changes import python
-from perfgate.changes.kinds import is_python
-from perfgate.git.repository import SUBMODULE
-from perfgate.measure.side import Side, input_paths
+from perfgate.changes.python.source import Source
+from perfgate.measure.side import Side
 from perfgate.model.profile import MODULE, Cost, Reach
-from perfgate.model.text import lies_in, portable, some
+from perfgate.model.text import some
 from perfgate.profiles import programs
+from perfgate.profiles.places import Places
 
 Record = dict[str, Any]
-_LITTER = re.compile(r"(.*/)?(__pycache__|\.pytest_cache|\.hypothesis|\.git|[^/]*\.(egg|dist)-info)(/.*)?")
 
 
 def collect(folder: Path) -> list[Record]:
@@ -33,47 +30,103 @@ def collect(folder: Path) -> list[Record]:
     return records
 
 
-class Translator:
+@dataclass
+class Trace:
+    """What was seen to happen. A suite's file outside the repository goes by its absolute path."""
+
+    reach: Reach = field(default_factory=Reach)
+    """All but the functions and names, which follow from the rest."""
+    sources: dict[str, Source] = field(default_factory=dict)
+    modules: dict[str, str] = field(default_factory=dict)
+    ran: dict[str, set[str]] = field(default_factory=dict)
+    lines: dict[str, set[tuple[str, int]]] = field(default_factory=dict)
+    """By phase."""
+    generated: dict[str | None, set[str]] = field(default_factory=dict)
+    """The names in generated code, by the file whose globals it has."""
+    is_opaque: bool = False
+    """Some of the project's code could not be read, so it may use any name."""
+    drew_random: bool = False
+
+
+class Reader:
     def __init__(self, side: Side) -> None:
         self._side = side
-        self._root = f"{side.root}/"
-        self._tracked = side.repo.files(side.revision.tree)
-        brought = [path for pattern in side.config.inputs for path in input_paths(side.repo.root, pattern)]
-        self._brought = brought + [path for path, entry in self._tracked.items() if entry.mode == SUBMODULE]
-        self._source_of = cache(self._find_source)
-        self._spans = cache(_function_spans)
+        self._places = Places(side)
 
-    def reach(self, records: list[Record], watched: set[str] | None, spawns: list[list[str]]) -> Reach:
-        reach = Reach(files_watched=watched is not None)
+    def trace(self, records: list[Record], watched: set[str] | None, spawns: list[list[str]]) -> Trace:
+        trace = Trace(Reach(unwatched=watched is None))
+        reach, names = trace.reach, self._places.names
         traced = [record for record in records if record["phase"] != "sample"]
+        files = {name: path for record in traced for name, path in record.get("files", {}).items()}
+        self._side.verify_origin(files)
+        for module, path in files.items():
+            if path.startswith((str(self._side.home), *self._outside)):
+                trace.modules[module] = (self._use(path, reach) or [path])[-1]
+        reach.distributions = self._places.distributions({module.partition(".")[0] for module in files})
         for record in traced:
-            self._side.verify_origin(record.get("files", {}))
             reach.imports.update(record.get("imports", ()))
             reach.gaps.update(record.get("gaps", ()))
-            for code in record.get("code", ()):
-                if place := self._locate(code, reach):
-                    reach.functions.setdefault(place[0], set()).add(place[1])
-            for path in record.get("files", {}).values():
-                if not is_python(path):
-                    self._use(path, reach)
-            for kind, found in (("probed", reach.probed), ("listed", reach.listed)):
-                found.update(name for path in record.get(kind, ()) for name in self._names(path))
-            for path in record.get("opened", ()):
-                reach.opened.update(self._use(path, reach))
+            reach.members.update(record.get("members", ()) if record["phase"] != "load" else ())
+            reach.probed.update(name for path in record.get("probed", ()) for name in names(path))
+            reach.listed.update(name for path in record.get("listed", ()) for name in names(path))
+            reach.opened.update(name for path in record.get("opened", ()) for name in self._use(path, reach))
+            trace.drew_random |= record.get("drew_random", False)
             spawns = spawns + record.get("spawns", [])
-        loaded = {path for record in traced for path in record.get("files", {}).values()}
-        for path in (watched or set()) - loaded:
-            reach.opened.update(name for name in self._use(path, reach) if name not in reach.functions)
+            for code in record.get("code", ()):
+                self._add_code(code, record["phase"], trace)
+            for code in record.get("generated", ()):
+                home = code["home"] and (names(code["home"]) or [code["home"]])[-1]
+                trace.generated.setdefault(home, set()).update(code["names"])
+        for path in (watched or set()) - set(files.values()):
+            reach.opened.update(name for name in self._use(path, reach) if name not in trace.sources)
         started = [record["program"] for record in traced if record.get("program") is not None]
         if unseen := programs.untraced(spawns, started):
             reach.gaps.add(f"it runs {some(sorted(unseen))}, which cannot be traced")
-        return reach
+        trace.is_opaque |= any(name.endswith((".so", ".pyd")) for name in reach.built)
+        return trace
+
+    @cached_property
+    def _outside(self) -> tuple[str, ...]:
+        paths = (path for suite in self._side.config.benchmarks.values() for path in suite.paths)
+        return tuple(str(Path(path).resolve()) for path in paths if path.startswith("/"))
+
+    def _add_code(self, code: Record, phase: str, trace: Trace) -> None:
+        names = self._use(code["path"], trace.reach)
+        if not names and code["path"].startswith(str(self._side.home)):
+            return  # Another project's package, which the build installed.
+        path, source = (names or [code["path"]])[-1], self._places.source(code["path"])
+        if source is None:
+            # A script without a suffix, a compiled template, or syntax newer than perfgate's own Python.
+            trace.reach.opened.update(names)
+            trace.is_opaque = True
+            return
+        trace.sources[path] = source
+        function = MODULE if code["name"] == MODULE else source.function_at(code["line"])[0]
+        is_itself = code["name"] == function or code["name"] == getattr(
+            source.functions.get(function), "name", ""
+        )
+        if is_itself or function != MODULE:
+            trace.ran.setdefault(path, set()).add(function)
+        if code["name"] == MODULE and phase == "warm":
+            trace.reach.timed.add(path)
+        reached = trace.reach.reached.setdefault(path, set())
+        if code["lines"] is None:
+            reached.add(function)
+        else:
+            lines = set(code["lines"])
+            reached.update(at for at, span in source.forks(function) if not lines.isdisjoint(span))
+            trace.lines.setdefault(phase, set()).update((path, line) for line in lines)
 
     def costs(self, records: list[Record]) -> dict[str, dict[str, Cost]]:
         work, seconds = Counter[tuple[str, str, int]](), dict[tuple[str, str, int], float]()
         for record in records:
             for code in record.get("code", ()) if record["phase"] in ("warm", "sample") else ():
-                if place := self._locate(code, Reach()):
+                names, source = self._places.names(code["path"]), self._places.source(code["path"])
+                if names and source:
+                    place = (
+                        names[-1],
+                        *((MODULE, 1) if code["name"] == MODULE else source.function_at(code["line"])),
+                    )
                     work[place] += code.get("work", 0)
                     seconds[place] = seconds.get(place, 0.0) + code.get("seconds", 0.0)
         # Where the sampler caught nothing, work is the best guide to time.
@@ -85,58 +138,8 @@ class Translator:
             costs.setdefault(path, {})[function] = Cost(count, share, line)
         return costs
 
-    def _locate(self, code: Record, reach: Reach) -> tuple[str, str, int] | None:
-        """The file, name and line of the function that holds a code object."""
-        names = self._use(code["path"], reach)
-        if not names:
-            return None
-        if not is_python(names[-1]):
-            reach.opened.update(names)  # A script without a suffix, or a compiled template.
-            return None
-        if code["name"] != MODULE:
-            for name, first, line, last in self._spans(code["path"]):
-                if first <= code["line"] <= last:
-                    return names[-1], name, line
-        return names[-1], MODULE, 1
-
     def _use(self, path: str, reach: Reach) -> list[str]:
         """The repository's names for a file that was used. One that the build made is noted as such."""
-        names = self._names(path) or self._source_of(path)
-        for name in names:
-            is_known = name in self._tracked or any(lies_in(name, folder) for folder in self._brought)
-            if not is_known and self._side.build and os.path.isfile(path):
-                reach.built.add(name)
+        names = self._places.names(path)
+        reach.built.update(name for name in names if self._places.is_built(name, path))
         return names
-
-    def _names(self, path: str) -> list[str]:
-        """The path in the checkout as it was asked for, and behind its symlinks."""
-        inside = [each for each in (path + "/", os.path.realpath(path) + "/") if each.startswith(self._root)]
-        names = dict.fromkeys(portable(each[len(self._root) : -1]) for each in inside)
-        return [name for name in names if not _LITTER.fullmatch(name) and "site-packages/" not in name]
-
-    def _find_source(self, path: str) -> list[str]:
-        """For a file that the build installed, the file that it is a copy of."""
-        tail = path.partition("/site-packages/")[2]
-        if (
-            not path.startswith(f"{self._side.home}/")
-            or re.split("[/.]", tail)[0] not in self._side.own_modules
-        ):
-            return []
-        for name in self._tracked:
-            if f"/{name}".endswith(f"/{tail}") and _read(path) == _read(self._root + name):
-                return [name]
-        return [] if _LITTER.fullmatch(tail) else [f"site-packages/{tail}"]
-
-
-def _read(path: str) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError:
-        return b""
-
-
-def _function_spans(path: str) -> list[tuple[str, int, int, int]]:
-    """Each function's name, first line, `def` line and last line, inner ones first."""
-    module = python.parse(_read(path))
-    found = python.definitions(module) if module else ()
-    return [(name, python.first_line(node), node.lineno, node.end_lineno or 0) for name, node in found][::-1]

@@ -1,0 +1,107 @@
+"""Whether code that runs on import does more than make a value.
+
+A definition that nobody uses cannot affect a benchmark, unless making it changes something else:
+a registry, another module, the interpreter. Whatever is not known to be harmless counts as such.
+"""
+
+import builtins
+import re
+from collections.abc import Callable
+from enum import IntEnum
+from pathlib import PurePath
+
+from perfgate.changes.python.mentions import Call, Mentions
+from perfgate.changes.python.source import Scope, Source
+from perfgate.changes.python.units import Unit
+
+
+class Effect(IntEnum):
+    NONE = 0
+    ON_ARGUMENT = 1
+    """It changes its first argument, as constructors and decorators do."""
+    ANY = 2
+
+
+Lookup = Callable[[str], int | None]
+"""The effect of calling the repository's own code by this spelling, if that is what it is."""
+
+_HARMLESS_LIBRARY = re.compile(
+    r"(re|math|typing|typing_extensions|collections|functools|itertools|operator|string|enum|abc|dataclasses"
+    r"|textwrap|decimal|fractions|struct|datetime|pathlib|posixpath|os\.path|types|copy|json|array|colorsys"
+    r"|unicodedata|contextlib|inspect|io|platform|pickle|marshal|hashlib|base64|weakref|contextvars|attrs?"
+    r"|pkgutil|importlib\.resources|numpy|pytest\.mark)\..*"
+    r"|logging\.getLogger|os\.(getenv|environ\.get)|sys\.(intern|platform\.\w+)|threading\.(R?Lock|local)"
+    r"|random\.(?!seed|setstate).*"
+)
+_CHANGES_ITS_SUBJECT = re.compile(
+    r"append\w*|add\w*|insert\w*|extend\w*|\w*update\w*|set\w*|pop\w*|remove\w*|clear|del\w*|discard|sort"
+    r"|reverse|register\w*|write\w*|seed|next|__setattr__|__setitem__|__init__"
+)
+_BUILTINS = set(dir(builtins)) - {
+    "print",
+    "input",
+    "eval",
+    "globals",
+    "__import__",
+    "breakpoint",
+    "exit",
+    "quit",
+}
+_HARMLESS_METHODS = {
+    *(
+        name
+        for kind in (str, bytes, dict, list, set, int, float, re.Pattern, re.Match, PurePath)
+        for name in dir(kind)
+    ),
+    *("setter", "getter", "deleter", "read", "read_text", "read_bytes", "resolve", "__new__", "_replace"),
+} - {"__init_subclass__"}
+
+
+def has_effect(unit: Unit, source: Source, lookup: Lookup) -> bool:
+    return unit.kind == "action" or _effect(unit.mentions, Scope(), source, lookup) > Effect.NONE
+
+
+def effect_of(function: str, source: Source, lookup: Lookup) -> Effect:
+    """Of the whole function: a changed constant may open a branch that was never taken."""
+    scope = source.scope(function)
+    if scope.shared:
+        return Effect.ANY
+    return max(
+        (_effect(step.mentions, scope, source, lookup) for step in source.steps(function)),
+        default=Effect.NONE,
+    )
+
+
+def _effect(mentions: Mentions, scope: Scope, source: Source, lookup: Lookup) -> Effect:
+    changed = set(mentions.stores)
+    for call in mentions.calls:
+        effect = _of_call(call, scope, source, lookup)
+        if effect == Effect.ANY:
+            return Effect.ANY
+        # A plain decorator's argument is the new definition itself.
+        if effect == Effect.ON_ARGUMENT and not (call.is_decorator and "." not in call.callee):
+            changed.add(call.subject)
+    changed -= scope.fresh | ({"super"} if scope.first else set())
+    return Effect.ANY if changed - {scope.first} else Effect.ON_ARGUMENT if changed else Effect.NONE
+
+
+def _of_call(call: Call, scope: Scope, source: Source, lookup: Lookup) -> int:
+    first, _, rest = call.callee.partition(".")
+    last = call.callee.rpartition(".")[2]
+    is_global = first not in scope.local and first in source.members[""]
+    origins = [
+        ".".join(filter(None, (each.module, each.name, rest))) for each in source.imports.get(first, ())
+    ]
+    if origins and all(_HARMLESS_LIBRARY.fullmatch(origin) for origin in origins):
+        return Effect.ANY if last.startswith(("register", "set")) or last == "seed" else Effect.NONE
+    if first in scope.local and not rest and not origins:
+        return Effect.NONE if first in scope.fresh or first == scope.first == "cls" else Effect.ANY
+    if rest and last not in ("setter", "deleter") and _CHANGES_ITS_SUBJECT.fullmatch(last):
+        return max(Effect.ON_ARGUMENT, lookup(call.callee) or 0) if not origins else Effect.ANY
+    if (known := lookup(call.callee)) is not None:
+        return known
+    if not is_global and not origins and first in _BUILTINS and rest in ("", "__init_subclass__"):
+        if first == "exec":
+            return Effect.NONE if call.arguments > 1 else Effect.ANY  # With a namespace of its own.
+        return Effect.ON_ARGUMENT if first in ("setattr", "delattr", "next") else Effect.NONE
+    return Effect.NONE if rest and last in _HARMLESS_METHODS and not origins else Effect.ANY

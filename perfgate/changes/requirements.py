@@ -1,0 +1,173 @@
+"""Which dependencies a diff changes."""
+
+import ast
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from perfgate.changes.diff import FileChange
+from perfgate.changes.python import syntax
+from perfgate.model.text import canonical, dig
+
+_UNREADABLE = re.compile(r"(.*/)?(environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|\.python-version)")
+_FINDS_PACKAGES = ("-f", "--find-links", "--no-index", "-i", "--index", "--extra-index", "--pre", "--trusted")
+_ONLY_PINS = re.compile(r".*\.lock|(.*/)?pylock.*\.toml|.*(requirements|constraints).*\.(txt|in)")
+_PYTHON_LOCKS = ("poetry.lock", "uv.lock", "pdm.lock")
+_DESCRIBES = (
+    *("version", "description", "readme", "license", "license-files", "authors", "maintainers", "keywords"),
+    *("classifiers", "urls", "homepage", "repository", "documentation", "requires-python"),
+    *("dependencies", "optional-dependencies", "dev-dependencies", "group", "extras"),
+)
+_CHECKS_CODE = (
+    *("perfgate", "ruff", "mypy", "black", "isort", "coverage", "tox", "pyright", "pylint", "codespell"),
+    *("towncrier", "interrogate", "flake8", "cibuildwheel", "check-wheel-contents", "typos", "ty", "pyrefly"),
+)
+
+
+class Declared(NamedTuple):
+    requirement: str
+    is_needed: bool
+    """At run time. The others are tools, extras and what a lock file lists."""
+
+
+class Declarations(NamedTuple):
+    packages: dict[str, set[Declared]]
+    options: list[str]
+    """Lines of a requirements file that tell pip where to look."""
+
+
+class DependencyChange(NamedTuple):
+    before: Declarations
+    after: Declarations
+
+    @property
+    def differing(self) -> dict[str, bool]:
+        """Each package whose pins differ, and whether it is needed at run time."""
+        old, new = self.before.packages, self.after.packages
+        return {
+            name: any(each.is_needed for each in old.get(name, set()) ^ new.get(name, set()))
+            for name in sorted(old | new)
+            if old.get(name) != new.get(name)
+        }
+
+
+def dependency_change(file: FileChange) -> DependencyChange | None:
+    """None for a file that describes the environment in a way that perfgate cannot read."""
+    if file.contents is None or _UNREADABLE.fullmatch(file.path):
+        return None
+    try:
+        return DependencyChange(
+            *(_declarations(file.path, text.decode("utf-8-sig")) for text in file.contents)
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, configparser.Error):
+        return None
+
+
+def changes_only_pins(file: FileChange, change: DependencyChange) -> bool:
+    """Whether nothing else in a build file changed that could bear on how the code runs."""
+    if not (file.contents and file.in_place) or change.before.options != change.after.options:
+        return False
+    if file.path.endswith("pyproject.toml"):
+        return _rest_of_pyproject(file.contents[0]) == _rest_of_pyproject(file.contents[1])
+    return bool(_ONLY_PINS.fullmatch(file.path) and change.differing) or file.path.endswith(_PYTHON_LOCKS)
+
+
+def _rest_of_pyproject(text: bytes) -> object:
+    document = tomllib.loads(text.decode("utf-8-sig"))
+    tools = document.setdefault("tool", {})
+    for table, keys in (
+        (document.get("project"), _DESCRIBES),
+        (tools.get("poetry"), _DESCRIBES),
+        (tools, _CHECKS_CODE),
+    ):
+        if isinstance(table, dict):
+            for key in keys:
+                table.pop(key, None)
+    document.pop("dependency-groups", None)
+    return document
+
+
+def _declarations(path: str, text: str) -> Declarations:
+    found = Declarations({}, [])
+    for line, is_needed in _requirements(path.rpartition("/")[2], text) if text else ():
+        if line.startswith(_FINDS_PACKAGES):
+            found.options.append(line)
+        elif not line.startswith("-") and line.partition("[")[0] not in (".", "./"):
+            name, spelling = _identify(line)
+            found.packages.setdefault(name, set()).add(Declared(spelling, is_needed))
+    return found
+
+
+def _identify(line: str) -> tuple[str, str]:
+    try:
+        requirement = Requirement(line)
+    except InvalidRequirement:
+        return line, line  # A path or a URL.
+    return canonical(requirement.name), str(requirement)
+
+
+def _requirements(name: str, text: str) -> Iterator[tuple[str, bool]]:
+    if name == "pyproject.toml":
+        yield from _from_pyproject(tomllib.loads(text))
+    elif name in _PYTHON_LOCKS or name.startswith("pylock"):
+        lock = tomllib.loads(text)
+        for package in lock["package"] if "package" in lock else lock["packages"]:
+            is_local = {"editable", "virtual", "directory"} & {*package, *package.get("source", ())}
+            if "version" in package and not is_local:
+                markers = " or ".join(f"({each})" for each in package.get("resolution-markers", ()))
+                yield f"{package['name']}=={package['version']}{'; ' + markers if markers else ''}", False
+    elif name == "Pipfile.lock":
+        yield from ((key + pin.get("version", ""), True) for key, pin in json.loads(text)["default"].items())
+    elif name == "setup.cfg":
+        settings = configparser.ConfigParser(interpolation=None)
+        settings.read_string(text)
+        yield from ((line, True) for line in _lines(settings.get("options", "install_requires", fallback="")))
+    elif name == "setup.py":
+        yield from ((line, True) for line in _from_setup(text))
+    elif re.search(r"requirements|constraints|\.txt$", name) and name != "CMakeLists.txt":
+        is_needed = not re.search(r"dev|test|lint|doc|ci|typ|constraints|release|build", name)
+        yield from ((line, is_needed) for line in _lines(text))
+
+
+def _from_pyproject(document: object) -> Iterator[tuple[str, bool]]:
+    yield from ((line, True) for line in dig(document, "project", "dependencies") or ())
+    for groups in (dig(document, "project", "optional-dependencies"), dig(document, "dependency-groups")):
+        for group in (groups or {}).values():
+            yield from ((line, False) for line in group if isinstance(line, str))
+    poetry = dig(document, "tool", "poetry") or {}
+    tables = [poetry.get("dependencies"), poetry.get("dev-dependencies")]
+    for table in tables + [group.get("dependencies") for group in poetry.get("group", {}).values()]:
+        for name, wanted in (table or {}).items():
+            version = wanted if isinstance(wanted, str) else dig(wanted, "version")
+            is_needed = table is tables[0] and not dig(wanted, "optional")
+            if name != "python":
+                # A git or path dependency has no version, and is told apart by its description.
+                yield name + (_from_poetry(version) if isinstance(version, str) else f" {wanted}"), is_needed
+
+
+def _from_poetry(version: str) -> str:
+    match = re.fullmatch(r"([\^~])\s*(\d+(?:\.\d+)*)(.*)", version)
+    if not match or match[3].startswith("="):
+        return "" if version == "*" else "==" * version[:1].isdigit() + version
+    parts = match[2].split(".")
+    fixed = 2 if match[1] == "~" else next((i for i, part in enumerate(parts) if int(part)), len(parts)) + 1
+    return f">={match[2]}{match[3]},=={'.'.join(parts[:fixed])}.*"
+
+
+def _from_setup(text: str) -> list[str]:
+    nodes = list(ast.walk(syntax.parse(text.encode()) or ast.Pass()))
+    constants = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
+    for node in nodes:
+        if isinstance(node, ast.keyword) and node.arg == "install_requires":
+            return list(ast.literal_eval(constants.get(ast.unparse(node.value), node.value)))
+    return []
+
+
+def _lines(text: str) -> list[str]:
+    lines = re.sub(r"\\\r?\n", " ", text).splitlines()
+    return [kept for line in lines if (kept := re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", line).strip())]

@@ -1,0 +1,18 @@
+"""A place where a change meets a benchmark."""
+
+from typing import NamedTuple
+
+from perfgate.model.plan import Place
+
+
+class Touch(NamedTuple):
+    place: Place
+    what: str
+    """A predicate of the place, such as "changed, and the benchmark runs it"."""
+    is_addition: bool = False
+    """Only a new definition or import, which leaves what was there as it was."""
+    is_certain: bool = True
+
+    @property
+    def reason(self) -> str:
+        return f"{self.place} {self.what}"

@@ -1,0 +1,81 @@
+"""Paths that the probe saw, in the repository's own names."""
+
+import os
+import re
+from functools import cache, cached_property
+from pathlib import Path
+
+from perfgate.changes.diff import LARGEST_PARSED
+from perfgate.changes.kinds import is_python
+from perfgate.changes.python.source import Source, analyse
+from perfgate.git.repository import SUBMODULE
+from perfgate.measure.interpreter import distribution_name
+from perfgate.measure.side import Side, input_paths
+from perfgate.model.text import lies_in, portable
+
+_LITTER = re.compile(r"(.*/)?(__pycache__|\.pytest_cache|\.hypothesis|\.git|[^/]*\.(egg|dist)-info)(/.*)?")
+
+
+class Places:
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._root = f"{side.root}/"
+        self._tracked = side.repo.files(side.revision.tree)
+        brought = [path for pattern in side.config.inputs for path in input_paths(side.repo.root, pattern)]
+        self._brought = brought + [path for path, entry in self._tracked.items() if entry.mode == SUBMODULE]
+        self.names = cache(self._names)
+        self.source = cache(self._source)
+
+    def is_built(self, name: str, path: str) -> bool:
+        is_known = name in self._tracked or any(lies_in(name, folder) for folder in self._brought)
+        return not is_known and bool(self._side.build) and os.path.isfile(path)
+
+    def distributions(self, modules: set[str]) -> set[str]:
+        """The installed packages that provide these top-level modules."""
+        return {name for module in modules for name in self._providers.get(module, ())}
+
+    @cached_property
+    def _providers(self) -> dict[str, set[str]]:
+        return _providers(tuple(self._side.interpreter.site_folders))
+
+    def _names(self, path: str) -> list[str]:
+        """The path in the checkout as it was asked for, and behind its symlinks."""
+        inside = [each for each in (path + "/", os.path.realpath(path) + "/") if each.startswith(self._root)]
+        names = dict.fromkeys(portable(each[len(self._root) : -1]) for each in inside)
+        return [
+            name for name in names if not _LITTER.fullmatch(name) and "site-packages/" not in name
+        ] or self._original(path)
+
+    def _original(self, path: str) -> list[str]:
+        """For a file that the build installed, the file that it is a copy of."""
+        tail = path.partition("/site-packages/")[2]
+        if (
+            not path.startswith(f"{self._side.home}/")
+            or re.split("[/.]", tail)[0] not in self._side.own_modules
+        ):
+            return []
+        for name in self._tracked:
+            if f"/{name}".endswith(f"/{tail}") and _read(path) == _read(self._root + name):
+                return [name]
+        return [] if _LITTER.fullmatch(tail) else [f"site-packages/{tail}"]
+
+    def _source(self, path: str) -> Source | None:
+        text = _read(path) if is_python(path) else None
+        return analyse(text) if text is not None and len(text) <= LARGEST_PARSED else None
+
+
+@cache
+def _providers(folders: tuple[str, ...]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for about in (each for folder in folders for each in Path(folder).glob("*.*-info")):
+        listing = (_read(f"{about}/RECORD") or b"") + b"\n" + (_read(f"{about}/top_level.txt") or b"")
+        for module in set(re.findall(rb"^\w+", listing, re.MULTILINE)):
+            found.setdefault(module.decode(), set()).add(distribution_name(about.name))
+    return found
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        return Path(path).read_bytes()
+    except OSError:
+        return None
