@@ -44,6 +44,9 @@ inputs:
   full-label:
     description: The label that forces every benchmark to run.
     default: perfgate:full
+  accept-drift:
+    description: In a full run on the default branch, true makes head the accepted level of what regressed.
+    default: "false"
 
 outputs:
   run:

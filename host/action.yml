@@ -47,6 +47,9 @@ inputs:
   full-label:
     description: The label that forces every benchmark to run.
     default: perfgate:full
+  accept-drift:
+    description: In a full run on the default branch, true makes head the accepted level of what regressed.
+    default: "false"
 
 outputs:
   run:
@@ -81,3 +84,4 @@ runs:
         INPUT_STATUS: ${{ inputs.status }}
         INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         INPUT_FULL_LABEL: ${{ inputs.full-label }}
+        INPUT_ACCEPT_DRIFT: ${{ inputs.accept-drift }}

@@ -115,6 +115,9 @@ class Hosted:
             self.dev.repo, "refs/perfgate"
         ).records()
 
+    def stored_history(self):
+        return self.dev.git("ls-remote", "origin", "refs/perfgate/history").split()[0]
+
     def store_refs(self):
         return self.dev.git("ls-remote", "origin", "refs/perfgate/*")
 

@@ -28,7 +28,8 @@ def test_the_first_run_creates_the_store_and_plan_fetches_only_profiles(hosted):
     job = hosted.run(hosted.pull_request(DOCS, 2), "plan")
     assert (job.result, job.outputs["run"]) == (PASS, "false")
     assert job.clone.git("for-each-ref", "--format=%(refname)") == "refs/perfgate/profiles"
-    assert not job.clone.repo.lookup(hosted.dev.git("rev-parse", "main~1") + "^{tree}")
+    assert not job.clone.repo.lookup(hosted.stored_history() + "^{tree}")
+    assert job.report["benchmarks"][0]["since"]["commits"] == 5
 
 
 def test_a_pull_request_stores_nothing_and_its_merge_refreshes_the_store(hosted):

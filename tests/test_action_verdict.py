@@ -68,7 +68,7 @@ def test_a_label_forgives_what_was_seen_and_no_more(hosted, github):
     assert hosted.run(hosted.label("bug")).result == FAIL
     job = hosted.run(hosted.label(ACCEPT))
     assert (job.result, job.report["reused"], job.outputs["run"]) == (PASS, True, "false")
-    assert "regressed (accepted)" in job.summary and "set by maintainer" in job.summary
+    assert "regressed (accepted)" in job.summary and "by maintainer" in job.summary
     assert hosted.run(hosted.pull_request(DOCS)).result == PASS
     worse = hosted.run(hosted.pull_request(costing(30)))
     assert worse.result == FAIL and "that was accepted" in worse.summary

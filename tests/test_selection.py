@@ -5,6 +5,8 @@ import sys
 import pytest
 from projects import ASV, COUNTED, costing
 
+from perfgate.model.predictor import INDICATORS
+
 LIBRARY = {
     "perfgate.toml": ASV,
     "requirements.txt": "# none\n",
@@ -125,7 +127,8 @@ def test_the_eight_indicators(profiled):
     profiled.commit({"pkg/numbers.py": longer, **edit("def prepare():\n            return 4", "")})
     plan = profiled.plan()
     add, wrap = plan.rows[ADD]["indicators"], plan.rows[WRAP]["indicators"]
-    assert len(add) == 8
+    assert set(add) == set(INDICATORS)
+    assert (add["reached_flux"], add["flux"], wrap["reached_flux"], add["touched"]) == (3, 7, 2, 1)
     assert (add["del_func"], add["new_func"], add["reached_del_func"], wrap["reached_del_func"]) == (
         1,
         1,
@@ -170,7 +173,7 @@ def test_a_hit_refreshes_the_profile_and_the_last_benchmarked_commit(counted):
     assert counted.check().outcomes == {"s/b.track_cost": "unchanged"}
     counted.commit({"README.md": "words"})
     row = counted.plan().rows["s/b.track_cost"]
-    assert (row["run"], row["since"]) == (False, {"commit": hit, "commits": 1})
+    assert (row["run"], row["since"]["commit"], row["since"]["commits"]) == (False, hit, 1)
 
 
 def test_plan_runs_none_of_the_projects_code(counted, tmp_path):

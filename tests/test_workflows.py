@@ -46,7 +46,7 @@ def test_init_writes_every_trigger(counted):
     triggers = workflow[True]  # YAML reads `on` so.
     assert set(triggers) == {"pull_request", "merge_group", "push", "schedule", "workflow_dispatch"}
     assert {"labeled", "unlabeled"} <= set(triggers["pull_request"]["types"])
-    assert {"uses": "acme/perfgate/host@v1"} in workflow["jobs"]["perfgate"]["steps"]
+    assert "acme/perfgate/host@v1" in [step.get("uses") for step in workflow["jobs"]["perfgate"]["steps"]]
 
 
 def test_the_actions_declare_every_input_that_the_code_reads():

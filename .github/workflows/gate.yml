@@ -32,6 +32,10 @@ on:
         description: A name for a commit status. Empty posts none.
         type: string
         default: ""
+      accept-drift:
+        description: In a full run, makes head the accepted level of what regressed.
+        type: boolean
+        default: false
       action-repository:
         description: The repository of perfgate. Needed where the server does not tell a workflow its origin.
         type: string
@@ -156,6 +160,7 @@ jobs:
         uses: ./.perfgate-action/host
         with:
           mode: report
+          accept-drift: ${{ inputs.accept-drift }}
           status: ${{ inputs.status }}
           job-results: ${{ needs.plan.result }} ${{ needs.run.result }}
       - if: always() && github.event_name == 'pull_request'

@@ -9,6 +9,11 @@ on:
   schedule:
     - cron: "17 3 * * *"
   workflow_dispatch:
+    inputs:
+      accept-drift:
+        description: Accept the present speed as the new level
+        type: boolean
+        default: false
 
 permissions: {}
 
@@ -21,5 +26,6 @@ jobs:
       statuses: write # For the optional commit status.
     with:
       shards: 3
+      accept-drift: ${{ inputs.accept-drift || false }}
       python-version: "3.13"
       setup: python -m pip install --editable .

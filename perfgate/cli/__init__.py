@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from perfgate import __version__
-from perfgate.cli import gate, project
+from perfgate.cli import gate, learning, project
 from perfgate.cli.output import fail
 from perfgate.errors import PerfgateError
 
@@ -23,7 +23,17 @@ def perfgate() -> None:
     """
 
 
-for _command in (gate.check, gate.plan, gate.run, gate.report, project.init, project.doctor, project.profile):
+for _command in (
+    gate.check,
+    gate.plan,
+    gate.run,
+    gate.report,
+    project.init,
+    project.doctor,
+    project.profile,
+    learning.replay,
+    learning.train,
+):
     perfgate.add_command(_command)
 
 

@@ -24,10 +24,11 @@ from perfgate.model import documents
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report
 from perfgate.model.results import Results
+from perfgate.pipeline import acceptance
 from perfgate.pipeline.planning import make_plan
 from perfgate.pipeline.recording import record_locally
 from perfgate.pipeline.running import run_plan
-from perfgate.pipeline.verdict import make_report
+from perfgate.pipeline.verdict import conclude, make_report
 from perfgate.report import terminal
 
 
@@ -36,6 +37,7 @@ def _comparing(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--base", metavar="REV", help="Default: the merge base with the default branch."),
         click.option("--head", metavar="REV", help="Default: the work tree, with its uncommitted changes."),
         click.option("--all", "full", is_flag=True, help="Measure every benchmark, affected or not."),
+        click.option("--scheduled", is_flag=True, help="A full run that also audits skips and judges drift."),
         config_option,
     )
     for option in reversed(options):
@@ -49,11 +51,23 @@ _markdown_option = click.option(
 
 
 def _plan(
-    repo: Repository, base: str | None, head: str | None, full: bool, config: Path | None, shards: int = 1
+    repo: Repository,
+    base: str | None,
+    head: str | None,
+    full: bool,
+    scheduled: bool,
+    config: Path | None,
+    shards: int = 1,
 ) -> Plan:
     new = revisions.resolve(repo, head) if head is not None else revisions.work_tree(repo)
     old = revisions.resolve(repo, base) if base is not None else revisions.default_base(repo, new)
-    request = Plan(base=old, head=new, full=full, setup=load_setup(repo, old, new, config))
+    request = Plan(
+        base=old,
+        head=new,
+        full=full or scheduled,
+        scheduled=scheduled,
+        setup=load_setup(repo, old, new, config),
+    )
     return make_plan(repo, request, interpreter.find(request.setup.base, repo.root), shards)
 
 
@@ -79,9 +93,10 @@ def _refuse_two_outputs(as_json: bool, markdown: Path | None) -> None:
 
 @click.command()
 @_comparing
+@click.option("--accept", is_flag=True, help="Accept what regresses, and make head its level.")
 @json_option
 @_markdown_option
-def check(as_json: bool, markdown: Path | None, **comparison: Any) -> int:
+def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any) -> int:
     """Plan, run and report: the whole gate."""
     _refuse_two_outputs(as_json, markdown)
     repo = Repository.find(Path.cwd())
@@ -89,6 +104,10 @@ def check(as_json: bool, markdown: Path | None, **comparison: Any) -> int:
     with showing_progress() as progress:
         results = [run_plan(repo, planned, progress)]
     verdict = make_report(planned, results)
+    if accept:
+        verdict = conclude(
+            acceptance.apply(verdict, [acceptance.acceptance_of(verdict, None, None)]), planned.setup.policy
+        )
     record_locally(repo, planned.setup.policy.store, verdict, results)
     return _show(verdict, as_json, markdown)
 

@@ -1,5 +1,6 @@
 """From TOML to a valid Config, or to an error that names the key."""
 
+import math
 import posixpath
 import re
 import tomllib
@@ -7,10 +8,12 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import msgspec
+import pathspec
 
 from perfgate.config import quantities
 from perfgate.errors import PerfgateError, suggest
 from perfgate.model.config import HARNESSES, METRICS, Config, Rules, Suite
+from perfgate.model.predictor import INDICATORS
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
 _TYPE_WORDS = {"str": "a string", "array": "a list", "object": "a table", "bool": "true or false"}
@@ -53,12 +56,24 @@ def _config(table: Any) -> Config:
         _check_values(rules, where)
     for name, suite in config.benchmarks.items():
         _check_suite(name, suite)
+    _check_predictor(config.predictor)
     for path in config.inputs:
         if _escapes(path) or posixpath.isabs(path) or posixpath.normpath(path) == ".":
             raise _Invalid(f"'inputs' holds '{path}'. Name files or folders inside the repository.")
     if not re.fullmatch(r"(?!refs/?$|refs/heads/?$)[\w-]+(/[\w-]+)*", config.store):
         raise _Invalid("'store' must be a ref prefix such as \"refs/perfgate\", or a branch name.")
     return config
+
+
+def _check_predictor(predictor: str | dict[str, float | str]) -> None:
+    if not predictor:
+        raise _Invalid("'predictor' is empty, so nothing would ever run. Remove it to get the safe one.")
+    for name, limit in predictor.items() if isinstance(predictor, dict) else ():
+        _check_choice(name, INDICATORS, "predictor")
+        if isinstance(limit, str):
+            _check_quantity(quantities.fraction, limit, f"predictor.{name}")
+        elif not 0 <= limit <= (1 if name.startswith("top_chg_by_call") else math.inf):
+            raise _Invalid(f"'predictor.{name}' can never be {limit}. Write a share as 0.08 or \"8%\".")
 
 
 def _all_rules(config: Config) -> Iterator[tuple[str, Rules]]:
@@ -106,6 +121,13 @@ def _check_values(rules: Rules, where: str) -> None:
         _check_quantity(quantities.fraction, rules.threshold, f"{where}threshold")
     if rules.metrics == []:
         raise _Invalid(f"'{where}metrics' is empty, so nothing could fail. Use 'exclude' to leave one out.")
+    for pattern in (*(rules.watch or ()), *(rules.ignore or ())):
+        try:
+            pathspec.GitIgnoreSpec.from_lines([pattern])
+        except ValueError:
+            raise _Invalid(
+                f"'{pattern}' is not a pattern as .gitignore has them. Check 'watch' and 'ignore'."
+            ) from None
     for metric in rules.metrics or ():
         _check_choice(metric, METRICS, f"{where}metrics")
     for name, value in getattr(rules, "env", {}).items():

@@ -37,6 +37,8 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
         policy.thresholds = dict.fromkeys(METRICS, quantities.fraction(rules.threshold))
     elif rules.threshold:
         policy.thresholds |= {metric: quantities.fraction(text) for metric, text in rules.threshold.items()}
+    policy.watch += tuple(rules.watch or ())
+    policy.ignore += tuple(rules.ignore or ())
     if rules.metrics:
         policy.metrics = rules.metrics
     for key in ("timeout", "benchmark_budget", "window"):

@@ -1,9 +1,12 @@
 """Where each side's config comes from, and whose rules judge."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from perfgate.config import predictors
 from perfgate.config.parsing import parse
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
@@ -12,7 +15,7 @@ from perfgate.model.plan import Revision
 from perfgate.model.text import some
 
 FILE_NAMES = ("perfgate.toml", "pyproject.toml")
-_POLICY_KEYS = (*Rules.__struct_fields__, "budget", "inconclusive", "overrides", "store")
+_POLICY_KEYS = (*Rules.__struct_fields__, "budget", "inconclusive", "overrides", "predictor", "store")
 
 
 def from_file(repo: Repository, path: Path) -> Config:
@@ -64,7 +67,7 @@ def load_setup(
     """The configs of a check. Rules come from base, so that a change cannot weaken its own gate."""
     if explicit:
         config = from_file(repo, explicit)
-        return _with_benchmarks(Setup(base=config, head=config, policy=config))
+        return _completed(Setup(base=config, head=config, policy=config), _beside(explicit.parent, repo.root))
     at_head, notices = from_revision(repo, head, names), []
     try:
         at_base = from_revision(repo, base, names)
@@ -76,21 +79,29 @@ def load_setup(
     if at_base and at_head:
         policy = replace(at_base, benchmarks=at_head.benchmarks | at_base.benchmarks)
         setup = Setup(base=at_base, head=at_head, policy=policy, notices=_edits(at_base, at_head))
-        return _with_benchmarks(setup)
+        return _completed(replace(setup, files=list(names)), partial(repo.read, base.tree))
     if at_base:
         notices.append("This change removes perfgate's config. The one at base serves both sides.")
     only = at_base or at_head or from_work_tree(repo, names)
     if only is None:
         raise PerfgateError(f"No config found in {' or '.join(names)}. Run `perfgate init` to write one.")
-    return _with_benchmarks(Setup(base=only, head=only, policy=only, notices=notices))
+    setup = Setup(base=only, head=only, policy=only, files=list(names), notices=notices)
+    return _completed(
+        setup,
+        partial(repo.read, (base if at_base else head).tree) if at_base or at_head else _beside(repo.root),
+    )
 
 
-def _with_benchmarks(setup: Setup) -> Setup:
+def _beside(*folders: Path) -> Callable[[str], bytes | None]:
+    return lambda name: next((path.read_bytes() for each in folders if (path := each / name).is_file()), None)
+
+
+def _completed(setup: Setup, read: Callable[[str], bytes | None]) -> Setup:
     if not setup.suites:
         raise PerfgateError(
             "No benchmarks found: the config has no [benchmarks.NAME] table. Add one, or run `perfgate init`."
         )
-    return setup
+    return replace(setup, predictor=predictors.load(setup.policy, read))
 
 
 def _edits(base: Config, head: Config) -> list[str]:

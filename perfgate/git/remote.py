@@ -14,6 +14,7 @@ class Remote:
     def __init__(self, repo: Repository, name: str = "origin") -> None:
         self.repo = repo
         self._name = name
+        self._deepened: set[str] = set()
 
     def refs(self, *patterns: str) -> dict[str, str]:
         lines = self.repo.run("ls-remote", self._name, *patterns, timeout=_TIMEOUT).decode().splitlines()
@@ -51,6 +52,13 @@ class Remote:
             with contextlib.suppress(GitError):
                 self._fetch(depth, [first, second])
         return self.repo.ask("merge-base", first, second)
+
+    def deepen(self, commit: str) -> None:
+        """Bring a commit's recent history into a shallow clone, once."""
+        if self.repo.is_shallow and commit not in self._deepened:
+            self._deepened.add(commit)
+            with contextlib.suppress(GitError):
+                self._fetch(_DEPTHS[0], [commit])
 
     def push(self, commit: str, ref: str, expected: str | None) -> None:
         """Move a ref, provided that it is still where it was seen."""

@@ -73,7 +73,7 @@ class Gate:
         repo, baseline = self.remote.repo, None
         if self._event.is_full_run and self._is_trusted:
             head = revisions.resolve(repo, self._event.head(self.remote))
-            baseline = self._pull_cache(self._setup(head, head).policy.store).ledger().baseline
+            baseline = self._pull_cache(self._setup(head, head).policy.store).ledger().usual_commit
         commits = self._event.commits(self.remote, baseline)
         base, head = (
             revisions.resolve(repo, commit) for commit in (self._named_base() or commits[0], commits[1])
@@ -81,9 +81,15 @@ class Gate:
         setup = self._setup(base, head)
         self._pull_cache(setup.policy.store)
         full = self._event.is_full_run or bool(self.pull and self.pull.wants_full_run)
-        request = Plan(base=base, head=head, setup=setup, full=full, refresh=self._event.is_full_run)
+        request = Plan(
+            base=base,
+            head=head,
+            setup=setup,
+            full=full,
+            scheduled=self._event.is_full_run and self._is_trusted and not self._runner.input("base"),
+        )
         request.origin, request.warnings = self._origin, self._take_warnings()
-        return make_plan(repo, request, None, most_shards, self._fetch)
+        return make_plan(repo, request, None, most_shards, self.remote)
 
     def verify(self, plan: Plan) -> Plan:
         if plan.origin != self._origin:
@@ -91,11 +97,11 @@ class Gate:
         return plan
 
     def run(self, plan: Plan, shard: int | None) -> Results:
-        self._fetch([plan.base.commit, plan.head.commit])
+        self.remote.bring([plan.base.commit, plan.head.commit])
         self._pull_cache(plan.setup.policy.store)
         # A pull request's profiles must not outlive it, even on a runner that keeps its clone.
         results = run_plan(
-            self.remote.repo, plan, self._progress, shard, self._fetch, caching=self._is_trusted
+            self.remote.repo, plan, self._progress, shard, self.remote, caching=self._is_trusted
         )
         results.warnings += self._take_warnings()
         return results
@@ -137,10 +143,14 @@ class Gate:
         if self.pull and report.verdict == "fail":
             again = "remove the label and set it again" if accepted else "set the label"
             report.advice = f"To accept this slowdown, {again}: {pulls.accept_label(self._runner)}"
+        elif plan.scheduled and report.verdict == "fail":
+            report.advice = "To accept this level, run the workflow by hand with accept-drift set."
         return report, remembered
 
     def _merged_acceptances(self, plan: Plan, measured: Report) -> list[Acceptance]:
         """An acceptance holds in the merge queue, and for the push that lands it."""
+        if plan.scheduled and self._runner.input("accept-drift", "false", ("true", "false")) == "true":
+            return [acceptance.acceptance_of(measured, None, self._event.get("sender", "login"))]
         if measured.verdict != "fail" or self._event.name not in ("merge_group", "push"):
             return []
         try:
@@ -167,9 +177,7 @@ class Gate:
         prefix = plan.setup.policy.store
         snapshots = [snapshot for part in results for snapshot in part.snapshots]
         self._share_profiles(prefix, snapshots, {tree for part in results for tree in part.trees_in_use})
-        # The next full run starts from here, so that it does not find an accepted slowdown again.
-        is_baseline = plan.refresh or any(row.accepted for row in report.benchmarks)
-        for ref, change in recording.store_changes(self.remote.repo, prefix, report, results, is_baseline):
+        for ref, change in recording.store_changes(self.remote.repo, prefix, report, results):
             self._push(ref, change, f"Record {report.head.label}")
 
     def _share_profiles(self, prefix: str, snapshots: list[Snapshot], in_use: set[str]) -> None:
@@ -215,9 +223,6 @@ class Gate:
         commit = next(iter(refs.values()), name)
         self.remote.bring([commit])
         return commit
-
-    def _fetch(self, commits: list[str]) -> None:
-        self.remote.bring(commits)
 
     def _take_warnings(self) -> list[str]:
         taken, self._warnings = self._warnings, []

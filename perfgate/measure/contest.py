@@ -14,6 +14,12 @@ BASE, HEAD = 0, 1
 USUAL_TIMEOUT = 300.0
 
 
+def usual_seconds(call_seconds: float, policy: Policy) -> float:
+    """An estimate of what it takes to find a benchmark unchanged."""
+    pair = 2 * max(call_seconds, policy.window)
+    return min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[1]), max(policy.benchmark_budget, pair * LOOKS[0]))
+
+
 @dataclass
 class Contest:
     """One benchmark on two sides. A side without a placement is left out, and the other only tried."""

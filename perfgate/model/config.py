@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from perfgate.model.predictor import SAFE, Predictor
 
 METRICS = ("time", "cpu", "memory", "value")
 HARNESSES = ("command", "asv", "pytest")
@@ -24,6 +26,8 @@ class Rules(Struct, kw_only=True, omit_defaults=True):
     exclude: Switch | None = None
     report_only: Switch | None = None
     higher_is_better: Switch | None = None
+    watch: list[str] | None = None
+    ignore: list[str] | None = None
 
 
 class Suite(Rules, kw_only=True, omit_defaults=True):
@@ -56,6 +60,7 @@ class Config(Rules, kw_only=True, omit_defaults=True):
     build_timeout: Duration = "30m"
     load_timeout: Duration = "5m"
     inconclusive: Literal["warn", "fail"] = "warn"
+    predictor: str | dict[str, float | str] = "safe"
     store: str = "refs/perfgate"
     benchmarks: dict[str, Suite] = {}
     overrides: dict[str, Rules] = {}
@@ -72,6 +77,9 @@ class Setup(Struct, kw_only=True):
     base: Config
     head: Config
     policy: Config
+    predictor: Predictor = field(default_factory=lambda: SAFE)
+    files: list[str] = []
+    """Where a commit keeps its config. Empty if one given config serves all commits."""
     notices: list[str] = []
 
     @property
@@ -91,3 +99,5 @@ class Policy(Struct, kw_only=True):
     exclude: bool = False
     report_only: bool = False
     higher_is_better: bool = False
+    watch: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()

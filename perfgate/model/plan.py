@@ -33,6 +33,16 @@ class Since(Struct, frozen=True):
 
     commit: str | None = None
     commits: int | None = None
+    tree: str = ""
+    benchmarked: bool = True
+    """False if it has never been measured, and the commit is that of its first profile."""
+
+
+class Audit(Struct, frozen=True):
+    """What full runs have found out about the predictor's skips."""
+
+    checked: int = 0
+    missed: int = 0
 
 
 class Decision(Struct, kw_only=True):
@@ -59,8 +69,11 @@ class Plan(Struct, kw_only=True):
     head: Revision
     full: bool = False
     """Measure every benchmark, affected or not."""
-    refresh: bool = False
-    """Trust no cached profile."""
+    scheduled: bool = False
+    """Trust no cached profile, audit the skips, and judge by the last accepted level."""
+    only: dict[str, str] = {}
+    """If any, just these benchmarks, each with its suite, are measured, and none is profiled."""
+    audit: Audit = Audit()
     shards: int = 0
     benchmarks: list[Decision] = []
     unreached: list[Place] = []

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 MODULE = "<module>"
 """Stands for a file's code outside any function."""
+ANY = "*"
+"""Among the names that are used, stands for all in a file or a class."""
 
 
 class Reach(Struct, kw_only=True, omit_defaults=True):
@@ -16,9 +18,12 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     names: dict[str, set[str]] = {}
     """By file, the globals and classes that this code mentions, directly or through other definitions."""
     attributes: set[str] = set()
-    """Attribute names that it mentions, on whatever object. A final * stands for a computed ending."""
+    """Attribute names that it mentions, on whatever object."""
+    attribute_starts: set[str] = set()
+    """The known starts of attribute names that it computes."""
     members: set[str] = set()
     """The same for attributes that can only be those of a class, such as what outside code mentions."""
+    member_starts: set[str] = set()
     ran_on_import: dict[str, set[str]] = {}
     effects: dict[str, dict[str, int]] = {}
     """By file, the side effect of calling the repository's code by each spelling used on import."""

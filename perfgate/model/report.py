@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from perfgate.model.plan import Place, Revision, Since
+from perfgate.model.plan import Audit, Place, Revision, Since
 from perfgate.model.results import Growth, Suspect
 
 Outcome = Literal[
@@ -44,6 +44,13 @@ class Row(Struct, kw_only=True):
     suspects: list[Suspect] = []
     growth: list[Growth] = []
     since: Since = Since()
+    indicators: dict[str, float | None] = {}
+    """Accumulated since then."""
+    accumulated: Outcome | None = None
+    """Head against that commit, where the two were paired. It never fails a pull request."""
+    audited: bool = False
+    level: Since | None = None
+    """In a scheduled run, the accepted commit that the metrics compare head with."""
 
     @property
     def gates(self) -> bool:
@@ -74,6 +81,10 @@ class Report(Struct, kw_only=True):
     seconds: float = 0.0
     estimated_seconds_saved: float = 0.0
     acceptances: list[Acceptance] = []
+    thresholds: dict[str, float] = {}
+    """The predictor's."""
+    scheduled: bool = False
+    audit: Audit = Audit()
     reused: bool = False
     """The numbers are those of an earlier run on the same two trees."""
     advice: str | None = None

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from perfgate.model.plan import Place, Plan
+from perfgate.model.plan import Place, Plan, Since
 from perfgate.model.profile import Snapshot
 
 Pair = tuple[float, float]
@@ -33,6 +33,14 @@ class Growth(Struct):
     head: int
 
 
+class Pairing(Struct, kw_only=True):
+    """Head against a commit before base. It has no series if the two could not be compared."""
+
+    since: Since
+    series: dict[str, Series] = {}
+    suspects: list[Suspect] = []
+
+
 class Measurement(Struct, kw_only=True, omit_defaults=True):
     name: str
     suite: str
@@ -48,6 +56,14 @@ class Measurement(Struct, kw_only=True, omit_defaults=True):
     """Why equal numbers would prove nothing."""
     suspects: list[Suspect] = []
     growth: list[Growth] = []
+    indicators: dict[str, float | None] = {}
+    since: Since = Since()
+    accumulated: Pairing | None = None
+    """Against the last benchmarked commit, where base does not stand for it."""
+    audited: bool = False
+    """The predictor would have skipped all that happened since then."""
+    drift: Pairing | None = None
+    """Against the last accepted level."""
     seconds: float = 0.0
     """Time spent measuring or, for a skip, an estimate of the time saved."""
 

@@ -1,17 +1,16 @@
 """The `plan` stage. It runs none of the project's code."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from perfgate.git import Repository
+from perfgate.git.remote import Remote
 from perfgate.measure.interpreter import Interpreter
 from perfgate.model.documents import digest
-from perfgate.model.plan import Decision, Plan, Since
+from perfgate.model.plan import Decision, Plan
 from perfgate.model.profile import Profile
 from perfgate.model.text import lies_in
-from perfgate.pipeline.selection import Fetch, Selector, no_fetch
+from perfgate.pipeline.selection import Selector
 from perfgate.predict import blame
-from perfgate.predict.indicators import Indicators
 from perfgate.predict.knowledge import still_lists
 
 _UNKNOWN_SECONDS = 60.0
@@ -22,14 +21,15 @@ def make_plan(
     request: Plan,
     interpreter: Interpreter | None,
     most_shards: int = 1,
-    fetch: Fetch = no_fetch,
+    remote: Remote | None = None,
 ) -> Plan:
     """Fill in a plan that so far holds the revisions and the config."""
-    planner = _Planner(Selector(repo, request, fetch), interpreter)
+    planner = _Planner(Selector(repo, request, remote), interpreter)
     request.benchmarks = [decision for suite in request.setup.suites for decision in planner.decide(suite)]
     if planner.knows_all:
         request.unreached = blame.unreached(planner.selector.contact.diff, planner.profiles)
     request.warnings += planner.selector.cache.warnings
+    request.audit = planner.selector.ledger.audit
     request.shards = assign_shards(request.benchmarks, most_shards)
     request.id = digest(request)
     return request
@@ -54,8 +54,6 @@ class _Planner:
         self.profiles: list[Profile] = []
         self.knows_all = True
         self._interpreter = interpreter
-        self._indicators = Indicators(selector.contact.diff)
-        self._distance = cache(lambda commit: selector.repo.distance(commit, selector.plan.head.commit))
 
     def decide(self, suite: str) -> Iterator[Decision]:
         selector, setup = self.selector, self.selector.setup
@@ -74,23 +72,9 @@ class _Planner:
                 for n in names or [suite]
             )
             return
-        decisions = []
-        for name in names:
-            profile = known.profiles.get(name)
-            self.profiles += [profile] if profile else []
-            run, reasons = selector.predict(suite, name, known)
-            self.knows_all &= bool(profile) or not run
-            decisions.append(
-                Decision(
-                    name=name,
-                    suite=suite,
-                    run=run,
-                    reasons=reasons,
-                    indicators=self._indicators.of(profile),
-                    since=self._since(name),
-                    seconds=selector.estimate(suite, name, profile),
-                )
-            )
+        decisions = [selector.decide(suite, name, known) for name in names]
+        self.profiles += known.profiles.values()
+        self.knows_all &= all(each.name in known.profiles or not each.run for each in decisions)
         yield from decisions
         if is_command:
             return
@@ -117,16 +101,6 @@ class _Planner:
             suite=suite,
             run=not excluded,
             reasons=["the config excludes it" if excluded else reason],
-            indicators=self._indicators.of(None),
+            indicators=self.selector.contact.indicators.of(None),
             undiscovered=harness != "command",
         )
-
-    def _since(self, name: str) -> Since:
-        head = self.selector.plan.head
-        known = [
-            (distance, entry.commit)
-            for entry in self.selector.ledger.benchmarks.get(name, ())
-            if not self._interpreter or entry.interpreter == self._interpreter.key
-            if (distance := self._distance(entry.commit)) is not None
-        ]
-        return Since(min(known)[1], min(known)[0] - head.uncommitted) if known else Since()

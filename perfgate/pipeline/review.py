@@ -40,7 +40,7 @@ class Review:
             unchanged = still_lists(self._at_base, self.base.placement.suite, self._selector.contact)
             # Importing head is cheap, and shows a crash in a definition that no benchmark uses.
             loaded = self._selector.contact.diff.by_path.keys() & self._at_base.reach.functions.keys()
-            if unchanged and not loaded and not self._selector.plan.refresh:
+            if unchanged and not loaded and not self._selector.plan.scheduled:
                 return self._at_base
         return _list(self.head)
 
@@ -65,9 +65,10 @@ class Review:
                 f"No benchmarks found for [benchmarks.{self.suite}] in {', '.join(suite.paths)} with the "
                 f"{suite.harness} harness. Check 'path', and that git does not ignore the files."
             )
-        mine = [name for name in self.listed if shard.owns(name)]
+        only = self._selector.plan.only
+        mine = [name for name in self.listed if shard.owns(name) and (name in only or not only)]
         in_both = [name for name in mine if name in before.modules and name in after.modules]
-        self._profile_base([name for name in in_both if name not in self.known.profiles])
+        self._profile_base([name for name in in_both if name not in self.known.profiles and not only])
         for name in mine:
             if self._excludes(name):
                 self.results[name] = self._result(name, "skipped", "the config excludes it")
@@ -81,7 +82,7 @@ class Review:
                 self._decide(name)
 
     def profile_head(self, names: list[str]) -> None:
-        if self.head:
+        if self.head and not self._selector.plan.only:
             self.head.profile({name: self._at_head.modules[name] for name in names}, self._timeout)
 
     def head_profile(self, name: str) -> Profile | None:
@@ -92,16 +93,17 @@ class Review:
         if self.base:
             wanted = {name: self._at_base.modules[name] for name in names if not self._excludes(name)}
             self.base.profile(wanted, self._timeout)
+            self.known.snapshots.insert(0, self.base.snapshot)
             self.known.profiles |= {
                 name: self.base.snapshot.whole(name) for name in self.base.snapshot.profiles
             }
 
     def _decide(self, name: str) -> None:
-        run, reasons = self._selector.predict(self.suite, name, self.known)
-        profile = self.known.profiles.get(name)
+        decision = self._selector.decide(self.suite, name, self.known)
+        reasons, profile = decision.reasons, self.known.profiles.get(name)
         if self.base and name in self.base.failures:
             reasons = [f"perfgate cannot tell what it touches: at base it {self.base.failures[name]}"]
-        if run:
+        if decision.run:
             self._enter(name, reasons)
         elif profile and profile.skip is not None:
             self.results[name] = self._result(
@@ -109,7 +111,8 @@ class Review:
             )
         else:
             self.results[name] = self._result(name, "skipped", *reasons)
-            self.results[name].seconds = self._selector.estimate(self.suite, name, profile) or 0.0
+            self.results[name].seconds = decision.seconds or 0.0
+        self.results[name].since, self.results[name].indicators = decision.since, decision.indicators
 
     def _enter(self, name: str, reasons: list[str]) -> None:
         assert self.head

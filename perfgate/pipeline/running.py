@@ -2,10 +2,12 @@
 
 import random
 import time
+from functools import partial
 
 from perfgate.config.quantities import seconds
 from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
+from perfgate.git.remote import Remote
 from perfgate.measure.contest import BASE, HEAD, Contest
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
@@ -14,8 +16,9 @@ from perfgate.measure.workspace import open_workspace
 from perfgate.model.plan import Plan, Shard
 from perfgate.model.results import Measurement, Results
 from perfgate.pipeline.like_for_like import Edit
+from perfgate.pipeline.looking_back import look_back
 from perfgate.pipeline.review import Review
-from perfgate.pipeline.selection import Fetch, Selector, no_fetch
+from perfgate.pipeline.selection import Selector
 from perfgate.pipeline.sides import Sides, this_machine
 from perfgate.predict import blame
 from perfgate.stats.sequential import FALSE_ALARM_RATE
@@ -26,9 +29,11 @@ def run_plan(
     plan: Plan,
     progress: Progress,
     shard: int | None = None,
-    fetch: Fetch = no_fetch,
+    remote: Remote | None = None,
     *,
     caching: bool = True,
+    looks_back: bool = True,
+    alpha: float | None = None,
 ) -> Results:
     """Carry out a plan, or one shard of it. Every decision is made again, now that the environment shows."""
     for revision in (plan.base, plan.head):
@@ -41,12 +46,19 @@ def run_plan(
             f"The plan has no shard {shard}. They are numbered 0 to {max(plan.shards, 1) - 1}."
         )
     started = time.monotonic()
-    selector = Selector(repo, plan, fetch)
+    selector = Selector(repo, plan, remote)
     with open_workspace() as workspace:
         run = _Run(
             selector, Sides(repo, plan, selector.contact.diff, workspace), Shard(plan, shard), progress
         )
-        results = run.carry_out(caching)
+        results = run.carry_out(caching, alpha)
+    if looks_back:
+        # At most one pairing of a benchmark can fail the check, so each gets the benchmark's whole share.
+        share = min((each.alpha for each in results.benchmarks), default=None)
+        again = partial(
+            run_plan, repo, progress=progress, remote=remote, caching=False, looks_back=False, alpha=share
+        )
+        look_back(selector, run.reviews, again)
     results.seconds = time.monotonic() - started
     return results
 
@@ -57,28 +69,31 @@ class _Run:
         self._sides = sides
         self._shard = shard
         self._sampler = Sampler(seconds(selector.setup.policy.budget), progress, random.Random())
-        self._reviews = [Review(suite, selector, sides, progress) for suite in selector.setup.suites]
+        self.reviews = [
+            Review(suite, selector, sides, progress)
+            for suite in dict.fromkeys(selector.plan.only.values() or selector.setup.suites)
+        ]
         self._warnings: list[str] = []
 
-    def carry_out(self, caching: bool) -> Results:
-        for review in self._reviews:
+    def carry_out(self, caching: bool, alpha: float | None) -> Results:
+        for review in self.reviews:
             review.select(self._shard)
         if caching:
             self._save_profiles()
-        self._sampler.try_out([contest for review in self._reviews for contest in review.contests])
-        for review in self._reviews:
+        self._sampler.try_out([contest for review in self.reviews for contest in review.contests])
+        for review in self.reviews:
             self._compare_like_for_like(review)
-        sound = [contest for review in self._reviews for contest in review.contests if contest.is_sound]
+        sound = [contest for review in self.reviews for contest in review.contests if contest.is_sound]
         for contest in sound:
-            contest.alpha = FALSE_ALARM_RATE / self._shard.count / len(sound)
+            contest.alpha = alpha or FALSE_ALARM_RATE / self._shard.count / len(sound)
         self._warnings += self._sampler.measure(sound)
-        for review in self._reviews:
+        for review in self.reviews:
             review.profile_head(
                 [each.name for each in review.contests if not isinstance(each.trouble.get(HEAD), Failure)]
             )
             for contest in review.contests:
                 self._conclude(review, contest)
-        if caching and any(review.contests for review in self._reviews):
+        if caching and any(review.contests for review in self.reviews):
             self._save_profiles()
         return self._results()
 
@@ -128,11 +143,11 @@ class _Run:
             result.growth = blame.growth(self._selector.contact.diff, base, head)
 
     def _trees_in_use(self) -> set[str]:
-        return {self._selector.plan.base.tree}.union(*(review.known.trees_used for review in self._reviews))
+        return {self._selector.plan.base.tree}.union(*(review.known.trees_used for review in self.reviews))
 
     def _save_profiles(self) -> None:
         cache = self._selector.cache
-        snapshots = [snapshot for review in self._reviews for snapshot in review.snapshots]
+        snapshots = [snapshot for review in self.reviews for snapshot in review.snapshots]
         try:
             cache.ref.update(cache.saving(snapshots, self._trees_in_use()), "Cache profiles")
         except GitError as error:
@@ -141,7 +156,7 @@ class _Run:
             )
 
     def _results(self) -> Results:
-        reviews, selector = self._reviews, self._selector
+        reviews, selector = self.reviews, self._selector
         profiles = [profile for review in reviews for profile in review.known.profiles.values()]
         profiles += filter(None, (review.head_profile(name) for review in reviews for name in review.results))
         results = [result for review in reviews for result in review.results.values()]

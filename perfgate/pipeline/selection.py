@@ -1,37 +1,38 @@
 """What `plan` and `run` share in deciding: the diff, the cache and the predictor."""
 
-from collections.abc import Callable
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from perfgate.config.policy import policy_for
 from perfgate.config.quantities import seconds
 from perfgate.git import Repository
+from perfgate.git.remote import Remote
+from perfgate.measure.contest import usual_seconds
 from perfgate.measure.interpreter import Interpreter
 from perfgate.model.config import Policy
-from perfgate.model.plan import Plan
-from perfgate.model.profile import Profile
-from perfgate.predict import safe
+from perfgate.model.plan import Decision, Plan, Since
+from perfgate.model.profile import Profile, Snapshot
+from perfgate.predict import decision
 from perfgate.predict.knowledge import Knowledge, Recall
+from perfgate.predict.lineage import Lineage
 from perfgate.profiles import keys
-from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL
 from perfgate.store.cache import Cache, Ledger
-
-Fetch = Callable[[list[str]], None]
-"""Brings commits that a shallow clone lacks."""
-
-
-def no_fetch(commits: list[str]) -> None:
-    """A check on a laptop keeps off the network."""
 
 
 class Selector:
-    def __init__(self, repo: Repository, plan: Plan, fetch: Fetch = no_fetch) -> None:
+    """With a remote, commits that a shallow clone lacks are fetched. A laptop keeps off the network."""
+
+    def __init__(self, repo: Repository, plan: Plan, remote: Remote | None = None) -> None:
         self.repo = repo
         self.plan = plan
+        self.remote = remote
         self.setup = plan.setup
         self.cache = Cache(repo, plan.setup.policy.store)
-        self._recall = Recall(repo, fetch)
-        self.contact = self._recall.contact(plan.base.tree, plan.head.tree)
+        self.recall = Recall(repo, remote)
+        self.contact = self.recall.contact(plan.base.tree, plan.head.tree)
+        self._lineage = Lineage(repo, plan.base, plan.head, remote)
+        self._earlier: dict[tuple[str, str], Knowledge] = {}
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -42,50 +43,107 @@ class Selector:
 
     def knowledge(self, suite: str, interpreter: Interpreter | None) -> Knowledge:
         """The cached profiles that hold at base. Without an interpreter, those of the last one used."""
-        config = self.setup.base
-        snapshots = [] if self.plan.refresh else self.cache.snapshots(suite)
-        newest = snapshots[0] if snapshots else None
+        snapshots, rejected = self._snapshots(suite, interpreter)
+        known = self.recall.knowledge(
+            self.setup.base.benchmarks[suite], [] if self.plan.scheduled else snapshots, self.plan.base.tree
+        )
+        known.rejected, known.snapshots = known.rejected or rejected, snapshots
+        known.interpreter = interpreter.key if interpreter else None
+        return known
+
+    def _snapshots(self, suite: str, interpreter: Interpreter | None) -> tuple[list[Snapshot], str]:
+        """Those that fit this config and environment, and why none does."""
+        config, snapshots = self.setup.base, self.cache.snapshots(suite)
+        if not snapshots:
+            return [], ""
+        newest = snapshots[0]
         wanted = {
             "recipe": keys.recipe(config, suite),
-            "interpreter": interpreter.key if interpreter else newest and newest.interpreter,
+            "interpreter": interpreter.key if interpreter else newest.interpreter,
         }
         if interpreter:
             wanted["environment"] = keys.environment(config, suite, interpreter, self.repo.root)
-        fitting = [each for each in snapshots if all(getattr(each, key) == wanted[key] for key in wanted)]
-        known = self._recall.knowledge(config.benchmarks[suite], fitting, self.plan.base.tree)
-        if newest and not fitting:
-            differing = next(key for key in wanted if getattr(newest, key) != wanted[key])
-            known.rejected = {
-                "recipe": "was taken with another config",
-                "interpreter": f"was taken with {newest.interpreter}, not {wanted['interpreter']}",
-                "environment": "was taken with other installed packages, inputs or outside files",
-            }[differing]
-        return known
+        if fitting := [
+            each for each in snapshots if all(getattr(each, key) == wanted[key] for key in wanted)
+        ]:
+            return fitting, ""
+        return [], {
+            "recipe": "was taken with another config",
+            "interpreter": f"was taken with {newest.interpreter}, not {wanted['interpreter']}",
+            "environment": "was taken with other installed packages, inputs or outside files",
+        }[next(key for key in wanted if getattr(newest, key) != wanted[key])]
 
     def runs_alike(self, suite: str) -> bool:
         """Whether both sides' configs run a suite in the same way."""
         return keys.recipe(self.setup.base, suite) == keys.recipe(self.setup.head, suite)
 
-    def predict(self, suite: str, name: str, known: Knowledge) -> safe.Prediction:
-        forced = None
-        if self.plan.full:
-            forced = "a full run was asked for"
-        elif self.setup.base.recipe != self.setup.head.recipe:
-            forced = "the config's python, build, env or inputs changed"
-        elif not self.runs_alike(suite):
-            forced = f"[benchmarks.{suite}] changed in the config"
-        profile, why = known.profiles.get(name), known.why_unknown(name)
-        return safe.predict(self.policy(suite, name), profile, self.contact, forced=forced, why_unknown=why)
+    def decide(self, suite: str, name: str, known: Knowledge) -> Decision:
+        policy, profile, since = self.policy(suite, name), known.profiles.get(name), self._since(name, known)
+        accumulated = self.recall.contact(since.tree, self.plan.head.tree) if since.commit else self.contact
+        question = decision.Question(name, policy, self.setup.predictor, self.contact, accumulated)
+        forced = self._forced(suite)
+        if not (forced or since.commit or self.setup.predictor.thresholds.keys() == {"touched"}):
+            forced = "it has not been benchmarked yet, so its accumulated change is unknown"
+        answer = decision.decide(question, profile, forced=forced, why_unknown=known.why_unknown(name))
+        return Decision(
+            name=name,
+            suite=suite,
+            run=answer.run,
+            reasons=answer.reasons,
+            indicators=answer.indicators,
+            since=since,
+            seconds=self._estimate(name, policy, profile),
+        )
 
-    def estimate(self, suite: str, name: str, profile: Profile | None) -> float | None:
+    def would_have_skipped(self, suite: str, name: str, known: Knowledge, since: Since) -> bool:
+        """Whether the predictor passes over all that has happened since a commit, by the profile it had."""
+        if (suite, since.tree) not in self._earlier:
+            definition = self.setup.base.benchmarks[suite]
+            self._earlier[suite, since.tree] = self.recall.knowledge(definition, known.snapshots, since.tree)
+        contact = self.recall.contact(since.tree, self.plan.head.tree)
+        question = decision.Question(name, self.policy(suite, name), self.setup.predictor, contact, contact)
+        return not decision.decide(question, self._earlier[suite, since.tree].profiles.get(name)).run
+
+    def level(self, name: str) -> Since | None:
+        """The commit whose speed was last accepted. It need not be in base's history."""
+        level = self.ledger.levels.get(name)
+        if not level or not (
+            self.remote.bring([level]) if self.remote else self.repo.lookup(f"{level}^{{tree}}")
+        ):
+            return None
+        if self.remote and self.repo.distance(level, self.plan.head.commit) is None:
+            self.remote.deepen(self.plan.head.commit)
+        tree = self.repo.text("rev-parse", f"{level}^{{tree}}")
+        return Since(level, self.repo.distance(level, self.plan.head.commit), tree)
+
+    def _forced(self, suite: str) -> str | None:
+        if self.plan.full:
+            return "a full run was asked for"
+        if self.setup.base.recipe != self.setup.head.recipe:
+            return "the config's python, build, env or inputs changed"
+        return None if self.runs_alike(suite) else f"[benchmarks.{suite}] changed in the config"
+
+    def _since(self, name: str, known: Knowledge) -> Since:
+        """The last benchmarked commit. For a benchmark that has only been profiled, its first profile's."""
+        measured = [
+            (each.commit, each.tree)
+            for each in self.ledger.benchmarks.get(name, ())
+            if known.interpreter in (None, each.interpreter)
+        ]
+        if found := self._lineage.nearest(measured):
+            return found
+        for snapshot in reversed(known.snapshots):
+            if name in snapshot.profiles and (
+                found := self._lineage.nearest([(snapshot.commit, snapshot.tree)])
+            ):
+                return replace(found, benchmarked=False)
+        return Since()
+
+    def _estimate(self, name: str, policy: Policy, profile: Profile | None) -> float | None:
         """Seconds to measure a benchmark: as last time, or else worked out from its profile."""
-        policy = self.policy(suite, name)
         if policy.exclude or (profile and profile.skip):
             return 0.0
         if measured := self.ledger.benchmarks.get(name):
             return measured[0].seconds
-        if profile is None:
-            return None
-        pair = 2 * max(profile.seconds, policy.window)
-        usual = min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[1]), max(policy.benchmark_budget, pair * LOOKS[0]))
-        return round(min(usual, seconds(self.setup.policy.budget)), 3)
+        budget = seconds(self.setup.policy.budget)
+        return round(min(usual_seconds(profile.seconds, policy), budget), 3) if profile else None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import cast, get_args
 
 from perfgate.config.policy import idle_patterns, policy_for
-from perfgate.model.config import Config
-from perfgate.model.plan import Plan, Since
+from perfgate.model.config import Config, Policy
+from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict
 from perfgate.model.results import Measurement, Results
 from perfgate.model.text import count, some
@@ -24,12 +24,12 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         is_replaced = usable and each.name not in listed and not problems
         if each.name not in measurements and not is_replaced:
             measurements[each.name] = each
-    since = {decision.name: decision.since for decision in plan.benchmarks}
-    rows = [_row(each, plan.setup.policy, since.get(each.name, Since())) for each in measurements.values()]
+    rows = [_row(each, plan.setup.policy) for each in measurements.values()]
     unreached = set.intersection(*(set(part.unreached) for part in usable)) if usable else set(plan.unreached)
     warnings = [*plan.warnings, *(warning for part in usable for warning in part.warnings)]
     if not problems and (idle := idle_patterns(plan.setup.policy, list(measurements))):
         warnings.append(f"No benchmark matches {some(idle)} in the config. Check the spelling.")
+    found = audit_of(rows)
     report = Report(
         verdict="error",
         exit_code=2,
@@ -44,6 +44,9 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
             sum(m.seconds for m in measurements.values() if m.status == "skipped"), 1
         ),
         problems=problems,
+        thresholds=plan.setup.predictor.thresholds,
+        scheduled=plan.scheduled,
+        audit=Audit(plan.audit.checked + found.checked, plan.audit.missed + found.missed),
     )
     return conclude(report, plan.setup.policy)
 
@@ -92,6 +95,8 @@ def _unmeasured(plan: Plan) -> list[Measurement]:
             reasons=each.reasons,
             notes=["it was due, but no result arrived"] * each.run,
             seconds=each.seconds or 0.0,
+            since=each.since,
+            indicators=each.indicators,
         )
         for each in plan.benchmarks
     ]
@@ -118,9 +123,10 @@ def _coverage_problems(plan: Plan, results: Sequence[Results], usable: list[Resu
     return problems
 
 
-def _row(measurement: Measurement, config: Config, since: Since) -> Row:
+def _row(measurement: Measurement, config: Config) -> Row:
     policy = policy_for(config, measurement.suite, measurement.name)
-    findings = judge(measurement.series, policy, measurement.alpha)
+    drift = measurement.drift if measurement.drift and measurement.drift.series else None
+    findings = judge((drift or measurement).series, policy, measurement.alpha)
     row = Row(
         name=measurement.name,
         outcome="inconclusive",
@@ -131,7 +137,9 @@ def _row(measurement: Measurement, config: Config, since: Since) -> Row:
         report_only=policy.report_only,
         edited=measurement.edited,
         harness_skipped=measurement.status == "harness-skipped",
-        since=since,
+        since=measurement.since,
+        indicators=measurement.indicators,
+        audited=measurement.audited,
     )
     if measurement.status != "measured":
         row.outcome = _OUTCOME_OF.get(measurement.status) or cast(Outcome, measurement.status)
@@ -146,8 +154,34 @@ def _row(measurement: Measurement, config: Config, since: Since) -> Row:
                 comparison.outcome = "regressed" if comparison.outcome == "regressed" else "inconclusive"
         row.outcome = min((each.outcome for each in row.metrics.values()), key=WORST_FIRST.index)
     if row.outcome in ("regressed", "inconclusive"):
-        row.suspects, row.growth = measurement.suspects, measurement.growth
+        row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth
+    _add_earlier_commits(row, measurement, policy)
     return row
+
+
+def _add_earlier_commits(row: Row, measurement: Measurement, policy: Policy) -> None:
+    if measurement.drift and measurement.drift.series:
+        row.level = measurement.drift.since
+    elif measurement.drift:
+        row.notes.append(
+            f"its accepted level, {str(measurement.drift.since.commit)[:10]}, no longer runs; base stands in"
+        )
+    if (pairing := measurement.accumulated) and pairing.series:
+        found = [each.comparison for each in judge(pairing.series, policy, measurement.alpha).values()]
+        row.accumulated = min((each.outcome for each in found), key=WORST_FIRST.index, default="inconclusive")
+        worst = max((each.change for each in found if each.outcome == "regressed"), default=None, key=abs)
+        start = str(pairing.since.commit)[:10]
+        if worst is not None and row.audited:
+            row.notes.append(f"the predictor missed this: it skipped a change of {worst:+.1%} since {start}")
+        elif worst is not None and row.outcome != "regressed" and not measurement.drift:
+            row.notes.append(
+                f"it has drifted by {worst:+.1%} since {start}, which this change is not blamed for"
+            )
+
+
+def audit_of(rows: Sequence[Row]) -> Audit:
+    checked = [row for row in rows if row.audited and row.accumulated not in (None, "inconclusive")]
+    return Audit(len(checked), sum(row.accumulated == "regressed" for row in checked))
 
 
 def _notices(rows: list[Row]) -> list[str]:

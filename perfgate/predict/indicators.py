@@ -1,41 +1,72 @@
-"""Perphecy's eight indicators, for one change and one benchmark."""
+"""The indicators of a change for a benchmark: Perphecy's eight, and those that its replication proposes."""
 
-from perfgate.changes.diff import Diff, FunctionChange
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from perfgate.changes.diff import Diff, FileChange, FunctionChange
 from perfgate.model.profile import Profile
 
 _SUBSTANTIAL = 0.10
 
 
+class _Sizes(NamedTuple):
+    function: FunctionChange
+    flux: int
+    complexity: int
+    coupling: int
+
+
 class Indicators:
     def __init__(self, diff: Diff) -> None:
-        self._by_path: dict[str, list[FunctionChange]] = {}
+        self._by_path: dict[str, list[_Sizes]] = {}
         for file, function in diff.functions:
-            self._by_path.setdefault(file.old_path, []).append(function)
-        functions = [function for _, function in diff.functions]
-        self._deleted = sum(function.kind == "deleted" for function in functions)
-        self._added = sum(function.kind == "added" for function in functions)
-        self._top_length_change = max((function.length_change for function in functions), default=0.0)
-
-    def of(self, profile: Profile | None) -> dict[str, float | None]:
-        """In the paper's order. Those that need a profile are None without one."""
-        reached = [
-            (function, profile.cost(path, function.name))
-            for path in (profile.reach.functions.keys() & self._by_path.keys() if profile else ())
-            for function in self._by_path[path]
-            if profile and profile.reach.ran(path, function.name)
-        ]
-        changed = [(function, cost) for function, cost in reached if function.kind == "changed"]
-
-        def top(values: list[float]) -> float | None:
-            return round(max(values, default=0), 4) if profile else None
-
-        return {
-            "del_func": self._deleted,
-            "new_func": self._added,
-            "reached_del_func": top([sum(function.kind == "deleted" for function, _ in reached)]),
-            "top_chg_by_call": top([cost.share for _, cost in changed]),
-            "top_chg_by_call_10": top([cost.share for f, cost in changed if f.length_change >= _SUBSTANTIAL]),
-            "top_chg_by_work": top([cost.work for _, cost in changed]),
-            "top_chg_len": round(self._top_length_change, 4),
-            "top_reached_chg_len": top([function.length_change for function, _ in changed]),
+            self._by_path.setdefault(file.old_path, []).append(_sizes(file, function))
+        sizes = [each for found in self._by_path.values() for each in found]
+        self._overall = {
+            "del_func": sum(each.function.kind == "deleted" for each in sizes),
+            "new_func": sum(each.function.kind == "added" for each in sizes),
+            "top_chg_len": _top(each.function.length_change for each in sizes),
+            "flux": sum(file.flux() for file in diff.files if file.is_source),
+            "complexity_chg": _top(each.complexity for each in sizes),
+            "coupling_chg": _top(each.coupling for each in sizes),
         }
+
+    def of(self, profile: Profile | None, touched: int = 0) -> dict[str, float | None]:
+        """Those that need a profile are None without one."""
+        reached = [
+            (each, profile.cost(path, each.function.name))
+            for path in (profile.reach.functions.keys() & self._by_path.keys() if profile else ())
+            for each in self._by_path[path]
+            if profile and profile.reach.ran(path, each.function.name)
+        ]
+        changed = [(each.function, cost) for each, cost in reached if each.function.kind == "changed"]
+        own = {
+            "reached_del_func": sum(each.function.kind == "deleted" for each, _ in reached),
+            "top_chg_by_call": _top(cost.share for _, cost in changed),
+            "top_chg_by_call_10": _top(
+                cost.share for each, cost in changed if each.length_change >= _SUBSTANTIAL
+            ),
+            "top_chg_by_work": _top(cost.work for _, cost in changed),
+            "top_reached_chg_len": _top(each.length_change for each, _ in changed),
+            "reached_flux": sum(each.flux for each, _ in reached),
+            "reached_complexity_chg": _top(each.complexity for each, _ in reached),
+            "reached_coupling_chg": _top(each.coupling for each, _ in reached),
+            "touched": touched,
+        }
+        return {**self._overall, **(own if profile else dict.fromkeys(own))}
+
+
+def _sizes(file: FileChange, function: FunctionChange) -> _Sizes:
+    before, after = function.before, function.after
+    if not (before and after):
+        return _Sizes(function, file.flux(function), 0, 0)
+    return _Sizes(
+        function,
+        file.flux(function),
+        abs(after.complexity - before.complexity),
+        abs(after.coupling - before.coupling),
+    )
+
+
+def _top(values: Iterable[float]) -> float:
+    return round(max(values, default=0), 4)

@@ -1,11 +1,12 @@
 """Which cached profiles still hold for a tree."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from perfgate.changes.diff import Diff
 from perfgate.changes.kinds import is_python
 from perfgate.git import GitError, Repository
+from perfgate.git.remote import Remote
 from perfgate.model.config import Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.model.text import lies_in
@@ -21,6 +22,9 @@ class Knowledge:
     trees_used: set[str] = field(default_factory=set)
     stale: dict[str, str] = field(default_factory=dict)
     """Why a benchmark's cached profile no longer holds."""
+    snapshots: list[Snapshot] = field(default_factory=list)
+    """All that fit the config and the environment, newest first, whether they hold or not."""
+    interpreter: str | None = None
     rejected: str = ""
     """Why whole snapshots were passed over."""
 
@@ -33,9 +37,9 @@ class Knowledge:
 class Recall:
     """A profile holds until something in its reach changes, whichever commit it was taken on."""
 
-    def __init__(self, repo: Repository, fetch: Callable[[list[str]], None] = lambda commits: None) -> None:
+    def __init__(self, repo: Repository, remote: Remote | None = None) -> None:
         self._repo = repo
-        self._fetch = fetch
+        self._remote = remote
         self._contacts: dict[tuple[str, str], Contact | None] = {}
 
     def contact(self, old_tree: str, new_tree: str) -> Contact:
@@ -68,8 +72,8 @@ class Recall:
     def _since(self, snapshot: Snapshot, tree: str) -> Contact | None:
         key = snapshot.tree, tree
         if key not in self._contacts:
-            if snapshot.tree != tree and not self._repo.lookup(f"{snapshot.tree}^{{tree}}"):
-                self._fetch([snapshot.commit])
+            if self._remote and snapshot.tree != tree and not self._repo.lookup(f"{snapshot.tree}^{{tree}}"):
+                self._remote.bring([snapshot.commit])
             try:
                 return self.contact(*key)
             except GitError:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 from perfgate.changes.diff import Diff, FileChange, FunctionChange
 from perfgate.changes.python.effects import effect_of, has_effect
-from perfgate.changes.python.mentions import ANY
 from perfgate.changes.python.relevance import Use
 from perfgate.changes.python.source import Source
 from perfgate.changes.python.units import Import, Unit
 from perfgate.model.plan import Place
-from perfgate.model.profile import MODULE, Reach
+from perfgate.model.profile import ANY, MODULE, Reach
 from perfgate.predict.touch import Touch
 
 
@@ -61,7 +60,8 @@ class PythonChange:
         # An assignment makes a name local even in a branch that is never taken.
         used = {name for step in old for name in step.mentions.names | step.mentions.bound}
         before, after = self._old.scope(function), self._new.scope(function)
-        return start if used & (before.local ^ after.local | before.shared ^ after.shared) else None
+        rebound = before.local ^ after.local | before.shared ^ after.shared | before.imported ^ after.imported
+        return start if used & rebound else None
 
     def _in_units(self) -> Iterator[Touch]:
         cuts = self._old.cuts(MODULE, self._reached)
@@ -115,7 +115,7 @@ class PythonChange:
     def _why_it_matters(self, unit: Unit, source: Source) -> str | None:
         reach, names = self._reach, self._use.names
         if self._use.names_it(unit):
-            is_dynamic = ANY in names or ANY in reach.attributes | reach.members
+            is_dynamic = ANY in names or "" in reach.attribute_starts | reach.member_starts
             is_named = not unit.binds.isdisjoint(names | reach.attributes) or unit.label in names
             if is_named:
                 return "the benchmark uses that name"

@@ -12,6 +12,8 @@ class Touch(NamedTuple):
     is_addition: bool = False
     """Only a new definition or import, which leaves what was there as it was."""
     is_certain: bool = True
+    is_in_code: bool = False
+    """In Python that was traced, where the indicators can size it up."""
 
     @property
     def reason(self) -> str:

@@ -2,14 +2,18 @@
 
 import posixpath
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
+
+from pathspec import GitIgnoreSpec
 
 from perfgate.changes import kinds, requirements
 from perfgate.changes.diff import Diff, FileChange
 from perfgate.changes.python.source import analyse
+from perfgate.model.config import Policy
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
 from perfgate.model.text import canonical, lies_in, some
+from perfgate.predict.indicators import Indicators
 from perfgate.predict.python_touches import PythonChange
 from perfgate.predict.touch import Touch
 
@@ -28,8 +32,28 @@ class Contact:
 
     def __init__(self, diff: Diff) -> None:
         self.diff = diff
+        # With the reach itself, which keeps its id taken.
+        self._found: dict[int, tuple[Reach, list[Touch]]] = {}
 
-    def touches(self, reach: Reach) -> list[Touch]:
+    @cached_property
+    def indicators(self) -> Indicators:
+        return Indicators(self.diff)
+
+    def touches(self, reach: Reach, policy: Policy | None = None) -> list[Touch]:
+        """With a policy, as the user's `watch` and `ignore` correct them."""
+        if id(reach) not in self._found:
+            self._found[id(reach)] = reach, self._find(reach)
+        found = self._found[id(reach)][1]
+        if not policy or not (policy.watch or policy.ignore):
+            return found
+        watched, ignored = _patterns(policy.watch), _patterns(policy.ignore)
+        return [touch for touch in found if not ignored.match_file(touch.place.path)] + [
+            Touch(Place(file.path), f"{file.verb}, and the config says to watch it")
+            for file in self.diff.files
+            if any(map(watched.match_file, file.paths))
+        ]
+
+    def _find(self, reach: Reach) -> list[Touch]:
         found = [
             *self._in_code(reach),
             *self._in_data(reach),
@@ -66,7 +90,8 @@ class Contact:
                 map(analyse, file.contents) if file.contents and file.code and file.after else (None, None)
             )
             if old and new:
-                yield from PythonChange(self.diff, file, old, new, reach).touches()
+                change = PythonChange(self.diff, file, old, new, reach)
+                yield from (touch._replace(is_in_code=True) for touch in change.touches())
             elif file.in_place:
                 yield Touch(Place(file.path), "changed and cannot be parsed, and the benchmark loads it")
 
@@ -131,6 +156,11 @@ class Contact:
     @cached_property
     def _appearances(self) -> list[tuple[FileChange, str]]:
         return [(file, path) for file in self.diff.files if not file.in_place for path in sorted(file.paths)]
+
+
+@cache
+def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(lines)
 
 
 def _is_config(file: FileChange) -> bool:

@@ -118,6 +118,15 @@ def _benchmarks(module: Any, module_name: str) -> Iterator[_Benchmark]:
                 yield _Benchmark(full_name, kind, module, owner, attribute)
 
 
+def _takes_arguments(hook: Any) -> bool:
+    code = getattr(hook, "__code__", None)
+    return (
+        code is None
+        or code.co_argcount > hasattr(hook, "__self__")
+        or bool(code.co_flags & inspect.CO_VARARGS)
+    )
+
+
 def _is_skip(error: BaseException) -> bool:
     return type(error).__name__ in ("SkipNotImplemented", "SkipTest", "Skipped")
 
@@ -171,7 +180,7 @@ class _Benchmark:
         os.chdir(folder)
         if not os.path.exists("cache.pickle"):
             for hook in reversed(self._all("setup")):
-                if inspect.isfunction(hook) and not inspect.signature(hook).parameters:
+                if inspect.isfunction(hook) and not _takes_arguments(hook):
                     hook()
             data = pickle.dumps(prepare())
             with open("cache.pickle", "wb") as draft:
@@ -185,7 +194,7 @@ class _Benchmark:
 
         def call_each(hooks: list[Any]) -> None:
             for hook in hooks:
-                hook(*args) if inspect.signature(hook).parameters else hook()
+                hook(*args) if _takes_arguments(hook) else hook()
 
         def setup() -> None:
             try:

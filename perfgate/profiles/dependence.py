@@ -1,12 +1,12 @@
 """From the lines that ran to every definition that they depend on, by following names."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from perfgate.changes.python import relevance
 from perfgate.changes.python.effects import Effect
-from perfgate.changes.python.mentions import ANY, Mentions
+from perfgate.changes.python.mentions import Mentions
 from perfgate.changes.python.units import Unit
-from perfgate.model.profile import MODULE, Reach
+from perfgate.model.profile import ANY, MODULE, Reach
 from perfgate.profiles.program import Program
 
 _FINDS_MODULES = {"import_module", "__import__", "modules", "eval", "exec", "reload"}
@@ -21,22 +21,29 @@ class Dependence:
         self.reach = reach
         self._units_done: set[tuple[str, Unit]] = set()
         self._functions_done: set[tuple[str, str]] = set()
+        self._asked: dict[str, tuple[int, int, int, int]] = {}
         self._waiting: list[Callable[[], None]] = []
 
-    def use_imports(self, suite_files: Iterable[str]) -> None:
-        """What every benchmark depends on that loads these files: all that has an effect."""
-        program = self._program
-        imported = {
-            target
-            for path, source in program.sources.items()
-            for imports in source.imports.values()
-            for each in imports
-            for target, _ in program.targets(path, each)
+    def inherit(self, shared: "Dependence", rerun: dict[str, set[str]]) -> None:
+        """Take over what was followed for the imports alone, but for functions that have since run again."""
+        self.reach |= shared.reach
+        self._units_done = set(shared._units_done)
+        self._functions_done = {
+            each for each in shared._functions_done if each[1] not in rerun.get(each[0], ())
         }
-        for path in program.sources:
+
+    def use_imports(self, loaded: Iterable[str], suite_files: Collection[str]) -> None:
+        """What any benchmark depends on that loads these files: all that has an effect."""
+        program = self._program
+        for path in loaded:
             self.reach.functions.setdefault(path, set()).add(MODULE)
             # A module that no statement imports was found by name, and may be read by name too.
-            if path not in {*imported, *suite_files} and program.module_name(path) and not _is_implicit(path):
+            if (
+                path not in program.imported
+                and path not in suite_files
+                and program.module_name(path)
+                and not _is_implicit(path)
+            ):
                 self.use_name(path, ANY)
             for star in program.sources[path].imports.get("*", ()):
                 for target, _ in program.targets(path, star):
@@ -57,7 +64,7 @@ class Dependence:
         source = self._program.sources[path]
         if self.reach.varies:
             self.reach.reached.setdefault(path, set()).add(function)
-        local = source.scope(function).local - source.imports.keys()
+        local = source.scope(function).local
         for step in source.steps(function, source.cuts(function, self.reach.reached.get(path, ()))):
             self._later(path, step.mentions, local)
         # Its own definition, and whatever holds it.
@@ -95,6 +102,13 @@ class Dependence:
     def _sweep(self, path: str) -> None:
         program, use = self._program, relevance.Use(self.reach, path)
         source = program.sources[path]
+        # Most files have nothing new to offer, which shows in the size of what is asked of them.
+        reach = self.reach
+        asked = len(use.names), len(reach.attributes), len(reach.attribute_starts), len(reach.member_starts)
+        asked = asked if use.names else (0, 0, 0, 0)
+        if self._asked.get(path) == asked:
+            return
+        self._asked[path] = asked
         for unit in self._run_units(path):
             if (path, unit) not in self._units_done and use.names_it(unit):
                 self._use_unit(path, unit)
@@ -143,7 +157,8 @@ class Dependence:
     def _use(self, path: str, mentions: Mentions, local: set[str]) -> None:
         reach, program = self.reach, self._program
         reach.attributes |= mentions.attributes
-        reach.members |= mentions.own_attributes
+        reach.attribute_starts |= mentions.attribute_starts
+        reach.member_starts |= mentions.own_attribute_starts
         names = mentions.names - local
         for name in names:
             self.use_name(path, name)
@@ -157,8 +172,9 @@ class Dependence:
         if _FINDS_MODULES & called or ("modules" in mentions.attributes and "sys" in names):
             for other in program.sources:
                 self.use_name(other, MODULE)
+        imported = names & program.sources[path].imports.keys()
         for spelling in mentions.handed_on:
-            if spelling.partition(".")[0] in program.sources[path].imports:
+            if spelling.partition(".")[0] in imported:
                 # Whoever is handed a module may read anything in it.
                 for target, unit in program.resolve(path, spelling):
                     if unit is None:

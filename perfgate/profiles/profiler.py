@@ -16,7 +16,8 @@ from perfgate.measure.progress import Progress
 from perfgate.measure.served import Server
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.model.text import lies_in
-from perfgate.profiles import reach, records
+from perfgate.profiles import records
+from perfgate.profiles.reach import Loaded
 from perfgate.profiles.watcher import Watcher
 
 _TRACING_SLOWDOWN = 5
@@ -58,7 +59,7 @@ class Profiler:
                 modules={f"{name}/{own}": module for own, module in listing["modules"].items()},
                 broken=listing["broken"],
                 skipped=listing["skipped"],
-                reach=reach.of_listing(imports, files),
+                reach=Loaded(imports, files).reach_of_listing(),
             )
         if not inventory.broken:
             self.snapshot.inventory = inventory
@@ -95,7 +96,8 @@ class Profiler:
                     server, folder = stack.enter_context(self._serving([module]))
                     assert server.listing
                     imports = self._reader.trace(records.collect(folder), watcher.take(), [])
-                    shared = self.snapshot.loads[module] = reach.of_imports(imports, [_real(module)])
+                    loaded = Loaded(imports, [_real(module)])
+                    self.snapshot.loads[module] = loaded.reach
                 profile, kind = Profile(module=module, reach=Reach()), ""
                 try:
                     with server.fork(name, _patience(timeout(name)), _SEED, _GRACE) as worker:
@@ -110,10 +112,10 @@ class Profiler:
                     first = calls.lines.get("cold", set()) | calls.lines.get("warm", set())
                     varies = not calls.lines.get("again", set()) <= first
                     # The peak of a `peakmem_` benchmark includes what its imports hold.
-                    whole = reach.of_benchmark(
-                        imports, calls, _real(module), varies=varies, counts_imports=kind == "memory"
+                    whole = loaded.reach_of(
+                        calls, _real(module), varies=varies, counts_imports=kind == "memory"
                     )
-                    profile.reach, profile.costs = whole - shared, self._reader.costs(found)
+                    profile.reach, profile.costs = whole - loaded.reach, self._reader.costs(found)
                     self.snapshot.profiles[name] = profile
 
     def _profile_command(self, watcher: Watcher, timeout: float) -> None:
@@ -133,7 +135,7 @@ class Profiler:
         seconds = time.monotonic() - started
         calls = self._reader.trace(cold + warm, watcher.take(), spawns * (2 if warm else 1))
         varies = calls.lines.get("cold") != calls.lines.get("warm")
-        found = reach.of_benchmark(records.Trace(), calls, "", varies=varies, counts_imports=True)
+        found = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
         if not (found.functions or found.opened or found.gaps):
             found.gaps.add("it was not seen to use any file of the repository")
         costs = self._reader.costs(warm + sampled)

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 from perfgate.changes.python import syntax
 from perfgate.changes.python.effects import Effect, effect_of, has_effect
@@ -32,6 +32,17 @@ class Program:
         for path, functions in ran_on_import.items():
             for function in functions & sources[path].functions.keys():
                 self._methods.setdefault(sources[path].functions[function].name, []).append((path, function))
+
+    @cached_property
+    def imported(self) -> set[str]:
+        """The files that some import statement names."""
+        return {
+            target
+            for path, source in self.sources.items()
+            for imports in source.imports.values()
+            for each in imports
+            for target, _ in self.targets(path, each)
+        }
 
     def module_name(self, path: str) -> str:
         return self._names.get(path, "")
@@ -117,6 +128,8 @@ class Program:
 
     def _lookup(self, path: str, spelling: str) -> int | None:
         owner, _, last = spelling.rpartition(".")
+        if spelling.startswith("."):
+            return None
         if last == "__init_subclass__":
             found = [self._of_inheriting(at, unit) for at, unit in self.resolve(path, owner)]
         else:

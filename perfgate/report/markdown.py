@@ -17,13 +17,20 @@ def render(report: Report, byte_limit: int | None = None) -> str:
     notable = [row for row in report.benchmarks if row.outcome not in ("skipped", "unchanged")]
     unchanged = [row for row in report.benchmarks if row.outcome == "unchanged"]
     for most in _ROW_LIMITS:
-        details = (row for row in notable if row.suspects or row.output or wording.remarks(row))
+        details = (
+            row
+            for row in notable + unchanged
+            if row.suspects
+            or row.output
+            or (row.notes if row.outcome == "unchanged" else wording.remarks(row))
+        )
         text = _template().render(
             report=report,
             notable=notable,
             unchanged=unchanged,
             details=list(islice(details, min(most, _DETAILS_SHOWN) if byte_limit else most)),
             skips=wording.skips_by_reason(report),
+            accumulations=wording.accumulations(report),
             most=most,
         )
         if byte_limit is None or len(text.encode()) <= byte_limit:

@@ -70,6 +70,10 @@ def render_report(report: Report, is_terminal: bool) -> str:
         page.line(f"\nSkipped{', with ' + wording.savings(report) if wording.savings(report) else ''}:")
         for reason, names in skips.items():
             page.line(f"  {some(names)}\n    {reason}")
+    for built_up, names in list(wording.accumulations(report).items())[:_SHOWN]:
+        page.line(f"\n{built_up}\n  {some(names)}")
+    if audit := wording.audit(report):
+        page.line(f"\n{audit}")
     if report.unreached:
         page.line("\nChanged code that no benchmark reaches:")
         page.line("  " + some(map(str, report.unreached), _SHOWN))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from perfgate.model.plan import Since
 from perfgate.model.report import Comparison, Report, Row
 from perfgate.model.text import count
 
@@ -58,7 +59,43 @@ def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
 
 def remarks(row: Row) -> list[str]:
     why = row.reasons if row.outcome == "pending" else []
+    if row.level and row.outcome != "unchanged":
+        why = [f"head is compared with its last accepted level, so the cause lies in {span(row.level)}"]
     return why + row.notes + [f"{name}: {each.note}" for name, each in leading_metrics(row) if each.note]
+
+
+def span(since: Since) -> str:
+    commits = "the commits" if since.commits is None else f"the {count(since.commits, 'commit')}"
+    return f"{commits} since {str(since.commit)[:10]}"
+
+
+def accumulations(report: Report) -> dict[str, list[str]]:
+    """The skipped benchmarks, by what has built up since each was benchmarked."""
+    groups: dict[str, list[str]] = {}
+    for row in report.benchmarks:
+        if row.outcome == "skipped" and row.since.commit and row.since.commits != 0:
+            limits = [
+                f"{name} {row.indicators.get(name) or 0:.3g} of {limit:.3g}"
+                for name, limit in report.thresholds.items()
+            ]
+            others = [
+                f"{name} {value:.3g}"
+                for name, value in row.indicators.items()
+                if value and name not in report.thresholds
+            ]
+            start = "last benchmarked" if row.since.benchmarked else "first profiled"
+            groups.setdefault(
+                f"In {span(row.since)}, where it was {start}: {', '.join(limits + others)}", []
+            ).append(row.name)
+    return groups
+
+
+def audit(report: Report) -> str:
+    checked, missed = report.audit.checked, report.audit.missed
+    if not checked:
+        return ""
+    found = f"{missed:,} hid a regression, a miss rate of {missed / checked:.1%}"
+    return f"Full runs have checked {count(checked, 'skip')}: {found}."
 
 
 def headline(report: Report) -> str:
@@ -92,9 +129,9 @@ def headline(report: Report) -> str:
 def first_lines(report: Report) -> list[str]:
     """What a reviewer must see before the numbers."""
     accepted = [
-        "The slowdown was accepted by a label"
-        + (f" on pull request {each.pull}" if each.pull else "")
-        + (f", set by {each.by}." if each.by else ".")
+        "The slowdown was accepted"
+        + (f" with a label on pull request {each.pull}" if each.pull else "")
+        + (f", by {each.by}." if each.by else ".")
         for each in report.acceptances
     ]
     reused = ["These two trees were measured by an earlier run."] * report.reused

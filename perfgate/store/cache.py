@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
 from perfgate.model import documents
+from perfgate.model.plan import Audit
 from perfgate.model.profile import Snapshot
 from perfgate.store.refs import Change, Edits, Folder, StoreRef
 
@@ -24,6 +25,7 @@ Stored = TypeVar("Stored")
 
 class Measured(Struct, array_like=True):
     commit: str
+    tree: str
     interpreter: str
     seconds: float
     when: float
@@ -33,8 +35,15 @@ class Ledger(Struct):
     version: int = 1
     benchmarks: dict[str, list[Measured]] = {}
     """Newest first."""
-    baseline: str | None = None
-    """The commit that the next full run is compared with."""
+    levels: dict[str, str] = {}
+    """Each benchmark's last accepted commit."""
+    audit: Audit = Audit()
+
+    @property
+    def usual_commit(self) -> str | None:
+        """The commit on which the most benchmarks were last measured."""
+        latest = Counter(entries[0].commit for entries in self.benchmarks.values() if entries)
+        return latest.most_common(1)[0][0] if latest else None
 
 
 class Cache:
@@ -76,14 +85,21 @@ class Cache:
 
         return change
 
-    def noting(self, measured: dict[str, list[Measured]], baseline: str | None = None) -> Change:
+    def noting(self, news: Ledger, first_levels: dict[str, str]) -> Change:
+        """Add to the ledger. `first_levels` hold only for benchmarks that have no level yet."""
+
         def change(folder: Folder) -> Edits:
             ledger = self._ledger(folder)
-            for name, new in measured.items():
-                oldest_first = sorted([*ledger.benchmarks.get(name, []), *new], key=lambda each: each.when)
+            for name, new in news.benchmarks.items():
+                oldest_first = sorted(
+                    [*reversed(ledger.benchmarks.get(name, [])), *new], key=lambda each: each.when
+                )
                 unique = {(each.commit, each.interpreter): each for each in oldest_first}.values()
                 ledger.benchmarks[name] = sorted(unique, key=lambda each: -each.when)[:_MEASUREMENTS_KEPT]
-            ledger.baseline = baseline or ledger.baseline
+            ledger.levels = first_levels | ledger.levels | news.levels
+            ledger.audit = Audit(
+                ledger.audit.checked + news.audit.checked, ledger.audit.missed + news.audit.missed
+            )
             return {_LEDGER: pack(ledger)}
 
         return change

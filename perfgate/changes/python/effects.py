@@ -89,12 +89,11 @@ def _of_call(call: Call, scope: Scope, source: Source, lookup: Lookup) -> int:
     first, _, rest = call.callee.partition(".")
     last = call.callee.rpartition(".")[2]
     is_global = first not in scope.local and first in source.members[""]
-    origins = [
-        ".".join(filter(None, (each.module, each.name, rest))) for each in source.imports.get(first, ())
-    ]
+    imports = [] if first in scope.local else source.imports.get(first, [])
+    origins = [".".join(filter(None, (each.module, each.name, rest))) for each in imports]
     if origins and all(_HARMLESS_LIBRARY.fullmatch(origin) for origin in origins):
         return Effect.ANY if last.startswith(("register", "set")) or last == "seed" else Effect.NONE
-    if first in scope.local and not rest and not origins:
+    if first in scope.local and not rest:
         return Effect.NONE if first in scope.fresh or first == scope.first == "cls" else Effect.ANY
     if rest and last not in ("setter", "deleter") and _CHANGES_ITS_SUBJECT.fullmatch(last):
         return max(Effect.ON_ARGUMENT, lookup(call.callee) or 0) if not origins else Effect.ANY
@@ -104,4 +103,5 @@ def _of_call(call: Call, scope: Scope, source: Source, lookup: Lookup) -> int:
         if first == "exec":
             return Effect.NONE if call.arguments > 1 else Effect.ANY  # With a namespace of its own.
         return Effect.ON_ARGUMENT if first in ("setattr", "delattr", "next") else Effect.NONE
-    return Effect.NONE if rest and last in _HARMLESS_METHODS and not origins else Effect.ANY
+    is_method = bool(rest) and all(each.name for each in imports)
+    return Effect.NONE if is_method and last in _HARMLESS_METHODS else Effect.ANY

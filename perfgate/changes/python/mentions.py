@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from perfgate.changes.python import syntax
 
-ANY = "*"
-"""Ends the known start of an attribute's name, where the rest is computed."""
 _BY_NAME = {"getattr": 1, "hasattr": 1, "attrgetter": 0, "methodcaller": 0}
 """Functions that take an attribute's name, with that argument's position."""
 _INSPECTS = ("vars", "dir", "getmembers", "__dict__", "__getattribute__")
@@ -30,8 +28,10 @@ class Mentions:
     handed_on: set[str] = field(default_factory=set)
     """Dotted names used as a value, and not only to reach an attribute."""
     attributes: set[str] = field(default_factory=set)
-    own_attributes: set[str] = field(default_factory=set)
-    """Computed attributes of `self`, which cannot be a module's."""
+    attribute_starts: set[str] = field(default_factory=set)
+    """What is known of attribute names that are computed. Often nothing: the empty string."""
+    own_attribute_starts: set[str] = field(default_factory=set)
+    """The same on `self`, which cannot be a module."""
     bound: set[str] = field(default_factory=set)
     stores: set[str] = field(default_factory=set)
     """The names at the root of attributes and items that are assigned or deleted."""
@@ -114,6 +114,14 @@ class _Collector:
             is_method = isinstance(node.func, ast.Attribute)
             subject = _root(node.func) if is_method else _root(node.args[0]) if node.args else ""
             self.found.calls.append(Call(callee, subject, len(node.args)))
+        # The callee may look up an attribute by a name that it is given.
+        for argument in (*node.args, *(each.value for each in node.keywords)):
+            if (
+                isinstance(argument, ast.Constant)
+                and isinstance(argument.value, str)
+                and len(argument.value) < 200
+            ):
+                self.found.attributes.update(filter(str.isidentifier, argument.value.split(".")))
         if last in _INSPECTS and node.args:
             self._computed(node.args[0], "")
         elif len(node.args) > _BY_NAME.get(last, len(node.args)):
@@ -123,13 +131,12 @@ class _Collector:
 
     def _computed(self, owner: ast.AST, start: str) -> None:
         is_own = syntax.dotted(owner) in ("self", "cls", "self.__class__")
-        (self.found.own_attributes if is_own else self.found.attributes).add(start + ANY)
+        (self.found.own_attribute_starts if is_own else self.found.attribute_starts).add(start)
 
     def _string(self, value: object) -> None:
-        """A string may name an attribute, for getattr or a format, or a class in a hint."""
+        """A string may name attributes in a format, or a class in a hint."""
         if isinstance(value, str) and len(value) < 1000:
-            words = [value] if value.replace(".", "").isidentifier() else _FIELD.findall(value)
-            self.found.attributes.update(part for word in words for part in word.split("."))
+            self.found.attributes.update(part for word in _FIELD.findall(value) for part in word.split("."))
             if self._in_hint:
                 self.found.names.update(re.findall(r"\w+", value))
 

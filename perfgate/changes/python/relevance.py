@@ -3,9 +3,8 @@
 Profiling asks this of the old file to follow the names, and planning asks it of both versions.
 """
 
-from perfgate.changes.python.mentions import ANY
 from perfgate.changes.python.units import Unit
-from perfgate.model.profile import MODULE, Reach
+from perfgate.model.profile import ANY, MODULE, Reach
 
 DATA = "="
 """As in `Point.=`: every field of the class, which a decorator or a base class may read."""
@@ -30,11 +29,12 @@ class Use:
         self._reach = reach
         self._path = path
         self.names = reach.names.get(path, set())
-        self._starts = tuple(each[:-1] for each in reach.attributes if each.endswith(ANY))
-        self._member_starts = self._starts + tuple(each[:-1] for each in reach.members if each.endswith(ANY))
-        mentioned = self.names | reach.attributes
-        self._all_hints = not mentioned.isdisjoint(_READS_HINTS)
-        self.reads_docstrings = not mentioned.isdisjoint(_READS_DOCSTRINGS)
+        self._starts = tuple(reach.attribute_starts)
+        self._member_starts = (*self._starts, *reach.member_starts)
+        self._all_hints, self.reads_docstrings = (
+            bool(words & self.names or words & reach.attributes)
+            for words in (_READS_HINTS, _READS_DOCSTRINGS)
+        )
 
     def names_it(self, unit: Unit) -> bool:
         scope = unit.context.scope

@@ -25,6 +25,8 @@ class Scope(NamedTuple):
     """Those that only ever hold objects made by the function itself."""
     shared: frozenset[str] = frozenset()
     """Those declared global or nonlocal."""
+    imported: frozenset[str] = frozenset()
+    """Those bound by an import, which are not counted as local: they lead to other modules."""
 
 
 class Source:
@@ -104,7 +106,7 @@ class Source:
 
 def _scope(function: syntax.Definition) -> Scope:
     parameters = [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
-    bound, made, shared = [], [], set[str]()
+    bound, made, shared, imported = [], [], set[str](), set[str]()
     for node in syntax.own_nodes(function):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             bound.append(node.id)
@@ -116,12 +118,14 @@ def _scope(function: syntax.Definition) -> Scope:
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and _is_new(node):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             made += (each.id for each in targets if isinstance(each, ast.Name))
-        bound += [each.alias for each in imports_in(node)]
+        imported.update(each.alias for each in imports_in(node))
         if isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
             bound.append(node.name)
     fresh = {name for name in made if made.count(name) == bound.count(name)} - {*parameters, *shared}
-    local = frozenset({*parameters, *bound} - shared)
-    return Scope(next(iter(parameters), None), local, frozenset(fresh), frozenset(shared))
+    local = frozenset({*parameters, *bound} - shared - imported)
+    return Scope(
+        next(iter(parameters), None), local, frozenset(fresh), frozenset(shared), frozenset(imported)
+    )
 
 
 def _is_new(node: ast.Assign | ast.AnnAssign | ast.AugAssign) -> bool:

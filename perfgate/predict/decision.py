@@ -1,0 +1,103 @@
+"""Whether to run a benchmark, and why. What cannot be known is run, whichever the predictor."""
+
+from typing import NamedTuple
+
+from perfgate.model.config import Policy
+from perfgate.model.predictor import SCORE, Predictor
+from perfgate.model.profile import Profile
+from perfgate.model.text import count, some
+from perfgate.predict.touches import Contact
+
+_REASONS_SHOWN = 5
+
+
+class Question(NamedTuple):
+    benchmark: str
+    policy: Policy
+    predictor: Predictor
+    own: Contact
+    """From base to head."""
+    accumulated: Contact
+    """From the last benchmarked commit to head."""
+
+
+class Answer(NamedTuple):
+    run: bool
+    reasons: list[str]
+    indicators: dict[str, float | None]
+
+
+def decide(
+    question: Question, profile: Profile | None, *, forced: str | None = None, why_unknown: str = ""
+) -> Answer:
+    policy, predictor = question.policy, question.predictor
+    indicators = _indicators(question, question.accumulated, profile)
+    if policy.exclude:
+        return Answer(False, ["the config excludes it"], indicators)
+    reasons = ([forced] if forced else []) + ["the config says always to run it"] * policy.always_run
+    if profile is None:
+        return Answer(True, reasons or [f"perfgate cannot tell what it touches: {why_unknown}"], indicators)
+    touches = question.own.touches(profile.reach, policy)
+    # Measuring head against base says nothing of a touch that lies before base.
+    own = _indicators(question, question.own, profile)
+    highest = {name: max(value or 0, own[name] or 0) for name, value in indicators.items()} | {
+        "touched": len(touches)
+    }
+    reached = predictor.reached(highest)
+    reasons += [
+        f"{name} is {highest[name]:.3g}, and its threshold {predictor.thresholds[name]:.3g}"
+        for name in reached
+        if name != "touched"
+    ]
+    # No indicator measures a change of dependencies or of untraced code.
+    decisive = touches if "touched" in reached else [touch for touch in touches if not touch.is_in_code]
+    reasons += [touch.reason for touch in decisive[:_REASONS_SHOWN]]
+    if len(decisive) > _REASONS_SHOWN:
+        reasons.append(f"and {count(len(decisive) - _REASONS_SHOWN, 'more change')}")
+    if touches and not reasons:
+        return Answer(False, [f"the predictor expects no effect, though {touches[0].reason}"], indicators)
+    return Answer(bool(reasons), reasons or [_why_untouched(profile, question.own, policy)], indicators)
+
+
+def _indicators(question: Question, contact: Contact, profile: Profile | None) -> dict[str, float | None]:
+    found = contact.indicators.of(
+        profile, len(contact.touches(profile.reach, question.policy)) if profile else 0
+    )
+    if forest := question.predictor.forest:
+        found[SCORE] = forest.score(question.benchmark, found) if profile else None
+    return found
+
+
+def _why_untouched(profile: Profile, contact: Contact, policy: Policy) -> str:
+    diff = contact.diff
+    if not diff.files:
+        return "base and head hold the same files"
+    if policy.ignore and contact.touches(profile.reach):
+        return "the config ignores the changed files that it uses"
+    loaded = [file for file in diff.files if file.old_path in profile.reach.functions]
+    changed = [(file, function) for file in loaded if file.code for function in file.code.functions]
+    passed = [each.name for file, each in changed if profile.reach.ran(file.old_path, each.name)]
+    idle = [each.name for file, each in changed if each.before and each.name not in passed]
+    others = [file for file in loaded if file.code and (file.code.added_outside or file.code.removed_outside)]
+    unused = {
+        each.name
+        for file in others
+        if file.code
+        for each in file.code.added_outside + file.code.removed_outside
+    }
+    unused -= {"", *passed, *idle}
+    clauses = [
+        *[f"the lines that it runs in {some(passed)} are as they were"] * bool(passed),
+        *[f"it never runs the changed {'functions' if len(idle) > 1 else 'function'} {some(idle)}"]
+        * bool(idle),
+        *[f"it does not use {some(sorted(unused))}"] * bool(unused),
+    ]
+    if clauses or others:
+        return "; ".join(clauses) or f"it uses nothing that changed in {some(file.path for file in others)}"
+    if diff.build_files:
+        return f"nothing that it loads changed in {some(file.path for file in diff.files)}"
+    if loaded:
+        return f"only comments, docstrings or formatting changed in {some(file.path for file in loaded)}"
+    if all(file.is_cosmetic for file in diff.files):
+        return f"only comments or formatting changed in {some(file.path for file in diff.files)}"
+    return f"it neither loads nor opens {some(file.path for file in diff.files)}"

@@ -1,0 +1,50 @@
+"""The commit from which a benchmark's change accumulates."""
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+
+from perfgate.git import Repository
+from perfgate.git.remote import Remote
+from perfgate.model.plan import Revision, Since
+
+_SEARCHED_FOR_TREE = 500
+
+
+class Lineage:
+    def __init__(self, repo: Repository, base: Revision, head: Revision, remote: Remote | None) -> None:
+        self._repo = repo
+        self._base = base
+        self._head = head
+        self._remote = remote
+        self._locate = cache(self._find)
+
+    def nearest(self, candidates: Iterable[tuple[str, str]]) -> Since | None:
+        """Of some commits with their trees, newest first, the one nearest to base in base's own history.
+
+        One that is not in it belongs to another branch, or was rebased away.
+        """
+        found = [since for commit, tree in candidates if (since := self._locate(commit, tree))]
+        return min(
+            found, key=lambda since: float("inf") if since.commits is None else since.commits, default=None
+        )
+
+    def _find(self, commit: str, tree: str) -> Since | None:
+        repo, base = self._repo, self._base.commit
+        found = commit if repo.distance(commit, base) is not None else self._commits_by_tree.get(tree)
+        if found:
+            distance = repo.distance(found, self._head.commit)
+            return Since(found, distance and distance - self._head.uncommitted, tree)
+        # It may lie beyond a shallow clone's horizon: only the default branch writes to the shared store.
+        if self._remote and repo.is_shallow and self._remote.bring([commit]):
+            return None if repo.ask("merge-base", commit, base) else Since(commit, None, tree)
+        return None
+
+    @cached_property
+    def _commits_by_tree(self) -> dict[str, str]:
+        """A squash or a rebase makes a new commit, which often has the tree that was measured."""
+        if self._remote:
+            self._remote.deepen(self._head.commit)
+        log = self._repo.text(
+            "log", f"-{_SEARCHED_FOR_TREE}", "--no-show-signature", "--format=%T %H", self._base.commit, "--"
+        )
+        return dict(line.split() for line in reversed(log.splitlines()))

@@ -1,0 +1,1 @@
+"""Fitting predictors to labelled rows."""
