@@ -186,6 +186,9 @@ def select(tmp_path_factory):
             "DEBUG = False\nUNUSED = re.compile('b')\ndef unused(): pass\nimport json",
             "",
         ),
+        (CORE, "def rare():", "def rare(extra=1):", "lucky"),
+        (CORE, "def first():", "def first(extra=1):", ALL),
+        (CORE, "def rare", "def new():\n    return 1\nNEW = new()\nif NEW:\n    OLD = 2\ndef rare", ""),
         (CORE, "weight = 1", "weight = 2\n    def __len__(self): return 0", ""),
         (CORE, 'colour = "red"', 'colour = "blue"', ""),
         (CORE, "def spare(self):", "def extra(self, more):", ""),
@@ -237,7 +240,9 @@ PROJECT = '[project]\nname = "x"\nversion = "{}"\n[tool.ruff]\nline-length = {}\
 
 
 def test_only_the_pins_that_it_loads_select_a_benchmark(counted):
-    counted.commit({"lib.py": "import click\ndef cost(): return 1", "uv.lock": LOCK.format(1, 1)})
+    counted.commit(
+        {"lib.py": "import click\ndef cost(): return len(click.__name__)", "uv.lock": LOCK.format(1, 1)}
+    )
     counted.commit({"pyproject.toml": PROJECT.format(1, 1, 1)})
     counted.run("profile")
     for change, is_selected in (

@@ -36,7 +36,9 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     varies: bool = False
     """Two runs may take different paths, so branches are not told apart."""
     distributions: set[str] = set()
-    """The installed packages that it loads."""
+    """The installed packages that it loads, if it uses any."""
+    missing: set[str] = set()
+    """Top-level modules that it looked for in vain."""
     opened: set[str] = set()
     """Files read as data, or looked for in vain."""
     probed: set[str] = set()

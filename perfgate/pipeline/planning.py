@@ -83,7 +83,10 @@ class _Planner:
             yield self._whole(
                 suite, f"its benchmarks must first be listed and profiled: {why}", definition.harness
             )
-        elif not (known.inventory and still_lists(known.inventory, definition, selector.contact)):
+        elif not (
+            known.inventory
+            and still_lists(known.inventory, definition, selector.contact, selector.policy(suite, suite))
+        ):
             edited = any(
                 lies_in(path, each) for path in selector.contact.diff.by_path for each in definition.paths
             )

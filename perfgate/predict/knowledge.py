@@ -7,7 +7,7 @@ from perfgate.changes.diff import Diff
 from perfgate.changes.kinds import is_python
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
-from perfgate.model.config import Suite
+from perfgate.model.config import Policy, Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.model.text import lies_in
 from perfgate.predict.touches import Contact
@@ -81,11 +81,11 @@ class Recall:
         return self._contacts[key]
 
 
-def still_lists(inventory: Inventory, suite: Suite, contact: Contact) -> bool:
+def still_lists(inventory: Inventory, suite: Suite, contact: Contact, policy: Policy | None = None) -> bool:
     """Whether a suite is sure to hold the same benchmarks after a change."""
     if suite.harness == "command":
         return True
     appeared = (path for file in contact.diff.files if not file.in_place for path in file.paths)
     if any(is_python(path) and lies_in(path, folder) for path in appeared for folder in suite.paths):
         return False
-    return not contact.touches(inventory.reach)
+    return not contact.touches(inventory.reach, policy)

@@ -1,12 +1,11 @@
 """Where a change to a Python file meets what a benchmark runs or uses of it."""
 
 import posixpath
-import sys
 from collections import Counter
 from collections.abc import Iterator
 
 from perfgate.changes.diff import Diff, FileChange, FunctionChange
-from perfgate.changes.python.effects import effect_of, has_effect
+from perfgate.changes.python.effects import effect_of, has_effect, is_standard, lookup_in_file
 from perfgate.changes.python.relevance import Use
 from perfgate.changes.python.source import Source
 from perfgate.changes.python.units import Import, Unit
@@ -26,7 +25,8 @@ class PythonChange:
         self._reach = reach
         self._use = Use(reach, self._path)
         self._reached = reach.reached.get(self._path, set())
-        self._lookup = reach.effects.get(self._path, {}).get
+        known = reach.effects.get(self._path, {}).get
+        self._lookups = {source: lookup_in_file(source, known) for source in (old, new)}
 
     def touches(self) -> Iterator[Touch]:
         assert self._file.code
@@ -44,7 +44,9 @@ class PythonChange:
                 why = "; its runs vary, so every branch counts" * self._reach.varies
                 return Touch(Place(place.path, line, name), f"changed, and the benchmark runs it{why}")
         elif name in self._reach.ran_on_import.get(self._path, ()) and function.after:
-            before, after = (effect_of(name, source, self._lookup) for source in (self._old, self._new))
+            before, after = (
+                effect_of(name, source, self._lookups[source]) for source in (self._old, self._new)
+            )
             if after > before:
                 return Touch(place, "changed, and may now have a side effect when the benchmark imports it")
         return None
@@ -66,7 +68,7 @@ class PythonChange:
     def _in_units(self) -> Iterator[Touch]:
         cuts = self._old.cuts(MODULE, self._reached)
         old, new = (
-            [(mark, unit) for unit in source.run_units(cuts) if (mark := self._use.mark(unit))]
+            [(mark, unit) for unit in source.run_units(cuts) if (mark := self._mark(unit, source))]
             for source in (self._old, self._new)
         )
         old_marks, new_marks = Counter(mark for mark, _ in old), Counter(mark for mark, _ in new)
@@ -90,6 +92,17 @@ class PythonChange:
             mark for mark, _ in new if mark in kept
         ]:
             yield from self._out_of_order(old, new)
+
+    def _mark(self, unit: Unit, source: Source) -> bytes | None:
+        is_plain = unit.is_plain_function and not (self._use.reads_hints(unit) or self._use.reads_docstrings)
+        # A generator that is made and never started is called without running.
+        if (
+            is_plain
+            and not self._reach.ran(self._path, function := source.function_of[unit.node])
+            and not source.is_resumable(function)
+        ):
+            return unit.uncalled_mark
+        return self._use.mark(unit)
 
     def _out_of_order(self, old: list[tuple[bytes, Unit]], new: list[tuple[bytes, Unit]]) -> Iterator[Touch]:
         """Order matters between values and actions. Functions may be defined in any."""
@@ -124,7 +137,7 @@ class PythonChange:
                 if is_dynamic
                 else "it can change what the benchmark's code resolves to"
             )
-        if has_effect(unit, source, self._lookup):
+        if has_effect(unit, source, self._lookups[source]):
             return "it may have a side effect when the benchmark imports the file"
         if any(self._changes_what_is_loaded(each, source) for each in unit.imports):
             return "it changes which modules the benchmark loads"
@@ -133,7 +146,7 @@ class PythonChange:
         return None
 
     def _changes_what_is_loaded(self, each: Import, source: Source) -> bool:
-        if each.module.partition(".")[0] in sys.stdlib_module_names:
+        if is_standard(each):
             is_loaded = each.module in self._reach.imports or each.module == "__future__"
             return self._path in self._reach.timed and not (is_loaded and self._both_import(each.module))
         if each.name and any(self._submodule_files(each)):

@@ -68,7 +68,7 @@ class Contact:
             if pins is None or (pins and (reach.gaps or reach.built)):
                 yield Touch(Place(file.path), f"{file.verb}, and it is a build or dependency file")
                 continue
-            loaded = reach.distributions | {canonical(name) for name in reach.imports}
+            loaded = reach.distributions | {canonical(name) for name in reach.missing}
             if used := [name for name, is_needed in pins.items() if is_needed or name in loaded]:
                 yield Touch(Place(file.path), f"changed the dependency on {some(used)}")
 

@@ -81,6 +81,7 @@ class Tracer:
         """What ran since the last take, and the names that outside and generated code may look up."""
         code, generated = [], []
         members: set[str] = set()
+        ran_packages = False
         for counts in list(self._known.values()):
             if counts.path and (counts.calls or counts.lines):
                 lines = dict(counts.lines)
@@ -98,16 +99,23 @@ class Tracer:
                 generated.append({"home": self._homes[counts], "names": counts.code.co_names})
             elif counts.calls and counts.code.co_name != "<module>":
                 members.update(counts.code.co_names)
+                ran_packages = ran_packages or "-packages/" in counts.code.co_filename
             counts.calls, counts.saturated = 0, False
             counts.lines.clear()
         self._outward.clear()
         self._running[0] = None
-        return {"code": code, "generated": generated, "members": sorted(members)}
+        return {
+            "code": code,
+            "generated": generated,
+            "members": sorted(members),
+            "ran_packages": ran_packages,
+        }
 
     def _meet(self, frame: FrameType, code: CodeType) -> Counts:
         filename = code.co_filename
         # What the import system does depends on caches, and the count must not.
         is_ignored = filename.startswith((_PROBE, "<frozen importlib", "<frozen zipimport"))
+        is_ignored |= "/_distutils_hack/" in filename or "/__editable__" in filename
         counts = Counts(code, None if is_ignored else self.own_path(filename), self._running)
         if is_ignored:
             self._ignored.add(counts)

@@ -1,6 +1,7 @@
 """From the lines that ran to every definition that they depend on, by following names."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Set
+from functools import partial
 
 from perfgate.changes.python import relevance
 from perfgate.changes.python.effects import Effect
@@ -21,12 +22,15 @@ class Dependence:
         self.reach = reach
         self._units_done: set[tuple[str, Unit]] = set()
         self._functions_done: set[tuple[str, str]] = set()
+        self.relied_on: dict[str, set[str]] = {}
+        """The names in use, but for those that an import only tries out, as in `try: import x`."""
         self._asked: dict[str, tuple[int, int, int, int]] = {}
         self._waiting: list[Callable[[], None]] = []
 
     def inherit(self, shared: "Dependence", rerun: dict[str, set[str]]) -> None:
         """Take over what was followed for the imports alone, but for functions that have since run again."""
         self.reach |= shared.reach
+        self.relied_on = {path: set(names) for path, names in shared.relied_on.items()}
         self._units_done = set(shared._units_done)
         self._functions_done = {
             each for each in shared._functions_done if each[1] not in rerun.get(each[0], ())
@@ -66,7 +70,7 @@ class Dependence:
             self.reach.reached.setdefault(path, set()).add(function)
         local = source.scope(function).local
         for step in source.steps(function, source.cuts(function, self.reach.reached.get(path, ()))):
-            self._later(path, step.mentions, local)
+            self._waiting.append(partial(self._use, path, step.mentions, local))
         # Its own definition, and whatever holds it.
         parts = function.split(".")
         for length in range(1, len(parts) + 1):
@@ -75,7 +79,9 @@ class Dependence:
                 self.use_function(path, outer)
             self.use_name(path, outer.partition("#")[0])
 
-    def use_name(self, path: str, name: str) -> None:
+    def use_name(self, path: str, name: str, is_tried: bool = False) -> None:
+        if not is_tried:
+            self.relied_on.setdefault(path, set()).add(name)
         names = self.reach.names.setdefault(path, set())
         if name in names:
             return
@@ -125,14 +131,15 @@ class Dependence:
         self._units_done.add((path, unit))
         program, use = self._program, relevance.Use(self.reach, path)
         mentions = unit.described if use.reads_hints(unit) else unit.mentions
-        self._later(path, mentions)
+        is_tried = unit.context.is_tried and not program.has_effect(path, unit, by_itself=True)
+        self._waiting.append(partial(self._use, path, mentions, set(), is_tried))
         if unit.context.scope:
             self.use_name(path, unit.context.scope)
             # A class body sees its own members by their bare names.
             for name in mentions.names:
                 self.use_name(path, f"{unit.context.scope}.{name}")
         elif unit.imports:
-            self.use_name(path, unit.imports[0].alias)
+            self.use_name(path, unit.imports[0].alias, is_tried)
         if unit.kind == "class":
             self.use_name(path, unit.label)
             has_open_data, has_open_methods = program.exposure(path, unit)
@@ -151,17 +158,14 @@ class Dependence:
             if ran == function or ran.startswith(function + "."):
                 self.use_function(path, ran)
 
-    def _later(self, path: str, mentions: Mentions, local: Iterable[str] = ()) -> None:
-        self._waiting.append(lambda: self._use(path, mentions, set(local)))
-
-    def _use(self, path: str, mentions: Mentions, local: set[str]) -> None:
+    def _use(self, path: str, mentions: Mentions, local: Set[str], is_tried: bool = False) -> None:
         reach, program = self.reach, self._program
         reach.attributes |= mentions.attributes
         reach.attribute_starts |= mentions.attribute_starts
         reach.member_starts |= mentions.own_attribute_starts
         names = mentions.names - local
         for name in names:
-            self.use_name(path, name)
+            self.use_name(path, name, is_tried)
         called = {
             call.callee.rpartition(".")[2]
             for call in mentions.calls

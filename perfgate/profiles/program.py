@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 
 from perfgate.changes.python import syntax
-from perfgate.changes.python.effects import Effect, effect_of, has_effect
+from perfgate.changes.python.effects import Effect, changes_something, effect_of, has_effect, is_standard
 from perfgate.changes.python.source import Source
 from perfgate.changes.python.units import Import, Unit
+from perfgate.model.profile import ANY, MODULE
 
-_CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__", "__call__")
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 _CALLS_NO_METHOD_BY_NAME = ("object", "ABC", "ABCMeta", "Generic", "Protocol")
 _READS_ONLY_DATA = (
     *("NamedTuple", "namedtuple", "TypedDict", "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "Exception"),
@@ -43,6 +44,21 @@ class Program:
             for each in imports
             for target, _ in self.targets(path, each)
         }
+
+    def uses_packages(self, names: Mapping[str, set[str]]) -> bool:
+        """Whether one of these names comes from another project, or one is imported only for its effect."""
+        own = {"", *(name.partition(".")[0] for name in self.modules)}
+        for path, source in self.sources.items():
+            used = names.get(path, set())
+            for alias, imports in source.imports.items():
+                is_foreign = any(
+                    not is_standard(each) and each.module.partition(".")[0] not in own for each in imports
+                )
+                if is_foreign and (
+                    alias in used or ANY in used or MODULE in used or not source.mentions(alias)
+                ):
+                    return True
+        return False
 
     def module_name(self, path: str) -> str:
         return self._names.get(path, "")
@@ -115,8 +131,10 @@ class Program:
         is_decorated = bool(getattr(unit.node, "decorator_list", None))
         return bool(foreign) or is_decorated or is_hooked, bool(foreign - set(_READS_ONLY_DATA)) or is_hooked
 
-    def has_effect(self, path: str, unit: Unit) -> bool:
-        return has_effect(unit, self.sources[path], partial(self._lookup, path))
+    def has_effect(self, path: str, unit: Unit, by_itself: bool = False) -> bool:
+        """`by_itself` leaves aside that a unit may steer the import by failing."""
+        judge = changes_something if by_itself else has_effect
+        return judge(unit, self.sources[path], partial(self._lookup, path))
 
     def effect_of(self, path: str, function: str) -> Effect:
         if (path, function) not in self._of_functions:
@@ -151,6 +169,8 @@ class Program:
             for name in _CONSTRUCTORS
             for each in self._own(owner, name)
         ]
+        # An instance may have been applied as a decorator at once.
+        constructors += set(self._own((path, unit), "__call__")) & set(self._methods.get("__call__", ()))
         return (
             Effect.ANY if any(self.effect_of(*each) == Effect.ANY for each in constructors) else Effect.NONE
         )

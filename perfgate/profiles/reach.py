@@ -66,7 +66,15 @@ class Loaded:
             if not shared or path not in imports.sources or MODULE in calls.ran.get(path, ())
         ]
         dependence.use_imports(loaded, self._suite_files)
-        dependence.reach = reach | Reach(effects=program.effects)
+        # Packages lean on each other unseen, so using one counts as using all that are loaded.
+        uses_packages = (
+            start.timed
+            or calls.reach.timed
+            or calls.ran_packages
+            or program.uses_packages(dependence.relied_on)
+        )
+        loaded_packages = imports.distributions | calls.distributions if uses_packages else set()
+        dependence.reach = reach | Reach(effects=program.effects, distributions=loaded_packages)
         return dependence
 
 

@@ -1,6 +1,7 @@
 """The probe's records of processes, gathered into one trace."""
 
 import json
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,8 @@ from perfgate.profiles import programs
 from perfgate.profiles.places import Places
 
 Record = dict[str, Any]
+_ALWAYS_LOADED = {"_distutils_hack"}
+"""By setuptools, into every Python that has it."""
 
 
 def collect(folder: Path) -> list[Record]:
@@ -43,6 +46,9 @@ class Trace:
     """By phase."""
     generated: dict[str | None, set[str]] = field(default_factory=dict)
     """The names in generated code, by the file whose globals it has."""
+    distributions: set[str] = field(default_factory=set)
+    ran_packages: bool = False
+    """Code of an installed package ran."""
     is_opaque: bool = False
     """Some of the project's code could not be read, so it may use any name."""
     drew_random: bool = False
@@ -62,7 +68,9 @@ class Reader:
         for module, path in files.items():
             if path.startswith((str(self._side.home), *self._outside)):
                 trace.modules[module] = (self._use(path, reach) or [path])[-1]
-        reach.distributions = self._places.distributions({module.partition(".")[0] for module in files})
+        trace.distributions = self._places.distributions(
+            {module.partition(".")[0] for module in files} - _ALWAYS_LOADED
+        )
         for record in traced:
             reach.imports.update(record.get("imports", ()))
             reach.gaps.update(record.get("gaps", ()))
@@ -70,6 +78,7 @@ class Reader:
             reach.probed.update(name for path in record.get("probed", ()) for name in names(path))
             reach.listed.update(name for path in record.get("listed", ()) for name in names(path))
             reach.opened.update(name for path in record.get("opened", ()) for name in self._use(path, reach))
+            trace.ran_packages |= record.get("ran_packages", False)
             trace.drew_random |= record.get("drew_random", False)
             spawns = spawns + record.get("spawns", [])
             for code in record.get("code", ()):
@@ -79,6 +88,9 @@ class Reader:
                 trace.generated.setdefault(home, set()).update(code["names"])
         for path in (watched or set()) - set(files.values()):
             reach.opened.update(name for name in self._use(path, reach) if name not in trace.sources)
+        reach.missing = (
+            {name for name in reach.imports if "." not in name} - files.keys() - sys.stdlib_module_names
+        )
         started = [record["program"] for record in traced if record.get("program") is not None]
         if unseen := programs.untraced(spawns, started):
             reach.gaps.add(f"it runs {some(sorted(unseen))}, which cannot be traced")

@@ -6,13 +6,14 @@ a registry, another module, the interpreter. Whatever is not known to be harmles
 
 import builtins
 import re
+import sys
 from collections.abc import Callable
 from enum import IntEnum
 from pathlib import PurePath
 
 from perfgate.changes.python.mentions import Call, Mentions
 from perfgate.changes.python.source import Scope, Source
-from perfgate.changes.python.units import Unit
+from perfgate.changes.python.units import Import, Unit
 
 
 class Effect(IntEnum):
@@ -30,7 +31,7 @@ _HARMLESS_LIBRARY = re.compile(
     r"|textwrap|decimal|fractions|struct|datetime|pathlib|posixpath|os\.path|types|copy|json|array|colorsys"
     r"|unicodedata|contextlib|inspect|io|platform|pickle|marshal|hashlib|base64|weakref|contextvars|attrs?"
     r"|pkgutil|importlib\.resources|numpy|pytest\.mark)\..*"
-    r"|logging\.getLogger|os\.(getenv|environ\.get)|sys\.(intern|platform\.\w+)|threading\.(R?Lock|local)"
+    r"|logging\.getLogger|os\.(getenv|environ\.get)|sys\.(intern|platform\.\w+)|threading\.(R?Lock|local).*"
     r"|random\.(?!seed|setstate).*"
 )
 _CHANGES_ITS_SUBJECT = re.compile(
@@ -58,7 +59,46 @@ _HARMLESS_METHODS = {
 
 
 def has_effect(unit: Unit, source: Source, lookup: Lookup) -> bool:
-    return unit.kind == "action" or _effect(unit.mentions, Scope(), source, lookup) > Effect.NONE
+    # A condition decides whether what it guards happens, another module's import included.
+    if any(
+        has_effect(each, source, lookup) or not all(map(is_standard, each.imports)) for each in unit.inner
+    ):
+        return True
+    return unit.kind == "action" or changes_something(unit, source, lookup)
+
+
+def changes_something(unit: Unit, source: Source, lookup: Lookup) -> bool:
+    return _effect(unit.mentions, Scope(), source, lookup) > Effect.NONE
+
+
+def is_standard(each: Import) -> bool:
+    return each.module.partition(".")[0] in sys.stdlib_module_names
+
+
+def lookup_in_file(source: Source, known: Lookup) -> Lookup:
+    """Adds the file's own functions and plain classes to what is known. They may be new."""
+    pending = set()
+
+    def lookup(spelling: str) -> int | None:
+        units = source.members[""].get(spelling, [])
+        if (found := known(spelling)) is not None or len(units) != 1 or spelling in pending:
+            return found
+        node, is_class = units[0].node, units[0].kind == "class"
+        if (
+            units[0].kind not in ("function", "class")
+            or getattr(node, "bases", None)
+            or getattr(node, "decorator_list", None)
+        ):
+            return None
+        pending.add(spelling)
+        functions = [f"{spelling}.__init__", f"{spelling}.__new__"] if is_class else [spelling]
+        effect = max(
+            (effect_of(each, source, lookup) for each in functions if each in source.functions), default=0
+        )
+        pending.remove(spelling)
+        return Effect.NONE if is_class and effect < Effect.ANY else effect
+
+    return lookup
 
 
 def effect_of(function: str, source: Source, lookup: Lookup) -> Effect:

@@ -60,8 +60,13 @@ class _Collector:
         if isinstance(node, ast.Name):
             (found.names if isinstance(node.ctx, ast.Load) else found.bound).add(node.id)
         elif isinstance(node, ast.Attribute):
-            found.attributes.add(node.attr)
-            if node.attr in _INSPECTS:
+            is_read = isinstance(node.ctx, ast.Load)
+            # Any store may meet a property, but setting a docstring is not reading one.
+            found.attributes.update(
+                [node.attr] * (is_read or not node.attr.startswith("__") or not node.attr.endswith("__"))
+            )
+            # An instance's own dictionary holds nothing that its class defines.
+            if node.attr in _INSPECTS and is_read and syntax.dotted(node) != "self.__dict__":
                 self._computed(node.value, "")
         elif isinstance(node, ast.Call):
             self._call(node)

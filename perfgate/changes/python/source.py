@@ -1,6 +1,7 @@
 """A Python file, analysed only as far as it is asked about."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -90,13 +91,29 @@ class Source:
         for unit in self.units:
             if unit.kind == "class":
                 found.setdefault(unit.label, {})
-            for name in unit.binds:
+            for name in () if unit.inner else unit.binds:
                 found[unit.context.scope].setdefault(name, []).append(unit)
         return found
 
     @cached_property
     def function_of(self) -> dict[ast.AST, str]:
         return {node: name for name, node in self.functions.items()}
+
+    def mentions(self, name: str) -> bool:
+        return name in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """Words in quotes count too, as they may be annotations or exports."""
+        nodes = list(ast.walk(self._module))
+        quoted = " ".join(
+            each.value for each in nodes if isinstance(each, ast.Constant) and isinstance(each.value, str)
+        )
+        return {each.id for each in nodes if isinstance(each, ast.Name)} | set(re.findall(r"\w+", quoted))
+
+    def is_resumable(self, function: str) -> bool:
+        node = self.functions[function]
+        return isinstance(node, ast.AsyncFunctionDef) or syntax.is_generator(node)
 
     def scope(self, function: str) -> Scope:
         if function not in self._scopes:

@@ -69,7 +69,7 @@ def spell(
             if isinstance(value, Definition) and not is_compiled(value):
                 skip = ("body",)
                 # Both show without the body ever running.
-                words.extend((str(_is_generator(value)), (docstrings and ast.get_docstring(value)) or ""))
+                words.extend((str(is_generator(value)), (docstrings and ast.get_docstring(value)) or ""))
             for field in value._fields:
                 is_hint = field == "returns" or (field == "annotation" and isinstance(value, ast.arg))
                 if field not in skip and field not in _MEANINGLESS and (hints or not is_hint):
@@ -116,5 +116,5 @@ def own_nodes(function: ast.AST) -> Iterator[ast.AST]:
             waiting.extend(ast.iter_child_nodes(node))
 
 
-def _is_generator(node: Definition) -> bool:
+def is_generator(node: Definition) -> bool:
     return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in own_nodes(node))

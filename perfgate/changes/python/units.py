@@ -10,7 +10,7 @@ from perfgate.changes.python import steps, syntax
 from perfgate.changes.python.mentions import Call, Mentions, mentions_of
 from perfgate.changes.python.syntax import BLOCKS, Definition
 
-Kind = Literal["function", "class", "value", "import", "action"]
+Kind = Literal["function", "class", "value", "import", "condition", "action"]
 _CHEAP_NODES = 200
 _MAY_BE_COSTLY = (ast.Call, ast.comprehension, ast.Mult, ast.Pow, ast.LShift, ast.Starred)
 
@@ -42,6 +42,8 @@ class Unit:
         )
         self._hints = steps.hints_matter(node, source.hints_are_evaluated)
         self.imports = imports_in(node)
+        self.inner: list[Unit] = []
+        """For a condition, all that it guards."""
 
     @cached_property
     def kind(self) -> Kind:
@@ -50,6 +52,8 @@ class Unit:
             return "action"  # Whether it fails decides which way the import goes.
         if isinstance(node, Definition | ast.ClassDef):
             return "class" if isinstance(node, ast.ClassDef) else "function"
+        if isinstance(node, ast.If):
+            return "condition"
         if self.imports:
             return "action" if self.imports[0].name == "*" else "import"
         is_binding = isinstance(node, ast.Assign | ast.AnnAssign) or type(node).__name__ == "TypeAlias"
@@ -61,11 +65,15 @@ class Unit:
             return {self.node.name}
         if syntax.is_bare_string(self.node):
             return {"__doc__"}
-        return {each.alias for each in self.imports} or self.described.bound
+        guarded = {
+            name for unit in self.inner if unit.context.scope == self.context.scope for name in unit.binds
+        }
+        return {each.alias for each in self.imports} or self.described.bound | guarded
 
     @property
     def label(self) -> str:
-        return ".".join(filter(None, (self.context.scope, min(self.binds, default=""))))
+        name = "" if self.inner else min(self.binds, default="")
+        return ".".join(filter(None, (self.context.scope, name)))
 
     @cached_property
     def _plain(self) -> ast.AST | None:
@@ -110,8 +118,28 @@ class Unit:
         return mentions_of(self.node, without=self._without, hints=True)
 
     @cached_property
+    def uncalled_mark(self) -> bytes:
+        """For a function that is never called: all but its parameters."""
+        assert isinstance(self.node, Definition)
+        decorators = [word for each in self.node.decorator_list for word in syntax.spell(each)]
+        return fingerprint(
+            "\0".join([self.context.scope, self.context.position, self.node.name, *decorators])
+        )
+
+    @property
+    def is_plain_function(self) -> bool:
+        """Whether defining it runs nothing, and nothing but a call looks at its parameters."""
+        return (
+            self.kind == "function"
+            and not self._hints
+            and all(call.is_decorator for call in self.mentions.calls)
+        )
+
+    @cached_property
     def is_cheap(self) -> bool:
         """Whether running it takes next to no time or memory."""
+        if self.inner:
+            return all(unit.is_cheap and not unit.imports for unit in self.inner)
         if isinstance(self.node, Definition | ast.ClassDef):
             return not self.mentions.calls or all(map(_is_free, self.mentions.calls))
         nodes = list(ast.walk(self._plain or ast.Pass()))
@@ -159,8 +187,9 @@ class Splitter:
                 yield from (Unit(each, context, self._settings) for each in _one_by_one(node))
             elif not isinstance(node, ast.Pass) and not _is_ellipsis(node):
                 unit = Unit(node, context, self._settings)
-                yield unit
-                yield from self._inside(unit)
+                inside = list(self._inside(unit))
+                unit.inner = inside if isinstance(node, ast.If) else []
+                yield from (unit, *inside)
 
     def _inside(self, unit: Unit) -> Iterator[Unit]:
         node, context = unit.node, unit.context

@@ -1,0 +1,150 @@
+"""What builds up while a benchmark is skipped, and how scheduled runs catch it."""
+
+import pytest
+from projects import ASV, COUNTED, costing
+
+COST = "s/b.track_cost"
+DOCS = {"docs.md": "words"}
+
+
+def with_functions(number, cost=10):
+    return {"lib.py": costing(cost)["lib.py"] + "".join(f"def new{n}():\n    pass\n" for n in range(number))}
+
+
+@pytest.fixture
+def by_thresholds(counted):
+    """A project that runs its benchmark after three new functions. Returns it, just benchmarked."""
+    counted.commit({"perfgate.toml": "predictor = { new_func = 3 }" + ASV})
+    counted.commit(DOCS)
+    assert counted.check("--all").code == 0
+    return counted
+
+
+def test_indicators_accumulate_until_a_hit_resets_them(by_thresholds):
+    project, start = by_thresholds, by_thresholds.git("rev-parse", "HEAD")
+    for number in (1, 2):
+        project.commit(with_functions(number))
+        row = project.check().rows[COST]
+        assert (row["outcome"], row["indicators"]["new_func"]) == ("skipped", number)
+        assert (row["since"]["commit"], row["since"]["commits"]) == (start, number)
+    text = project.run("check", "--base", "HEAD~1", "--markdown", "-").stdout
+    assert "the 2 commits since" in text and "`new_func` 2 of 3" in text
+    hit = project.commit(with_functions(3))
+    assert project.check().rows[COST]["reasons"] == ["new_func is 3, and its threshold 3"]
+    project.commit(with_functions(4))
+    row = project.plan().rows[COST]
+    assert (row["run"], row["indicators"]["new_func"], row["since"]["commit"]) == (False, 1, hit)
+
+
+def test_a_skipped_slowdown_is_shown_later_and_not_blamed_on_that_change(by_thresholds):
+    project = by_thresholds
+    project.commit(with_functions(1, cost=20))
+    assert "the predictor expects no effect" in project.check().rows[COST]["reasons"][0]
+    project.commit(with_functions(3, cost=20))
+    answer = project.check()
+    row = answer.rows[COST]
+    assert (answer.code, row["outcome"], row["accumulated"]) == (0, "unchanged", "regressed")
+    assert "drifted by +100.0%" in row["notes"][0]
+
+
+def test_a_predictor_never_skips_on_a_stale_profile_or_a_dependency(by_thresholds):
+    by_thresholds.commit(costing(20))
+    by_thresholds.commit({"more.md": ""})
+    assert "out of date" in by_thresholds.plan().rows[COST]["reasons"][0]
+    by_thresholds.run("profile")
+    by_thresholds.commit({"requirements.txt": "attrs"})
+    assert by_thresholds.plan().selected == {COST}
+
+
+def test_an_undecided_benchmark_keeps_accumulating(counted):
+    counted.commit(DOCS)
+    counted.check("--all")
+    start = counted.git("rev-parse", "HEAD")
+    counted.commit({"environment.yml": "changed"})
+    assert counted.check()["verdict"] == "inconclusive"
+    counted.commit({"more.md": ""})
+    assert counted.plan().rows[COST]["since"]["commit"] == start
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase", "force-push"])
+def test_rewritten_history_keeps_the_count_right(counted, how):
+    start = counted.commit(DOCS)
+    counted.check("--all")
+    counted.git("switch", "-c", "feature")
+    counted.commit(costing("5 + 5"))
+    counted.commit(costing("6 + 4"))
+    counted.json("check", "--base", "main")
+    counted.git("switch", "main")
+    if how == "squash":
+        counted.git("merge", "--squash", "feature")
+        expected = counted.commit({}), 1
+    elif how == "rebase":
+        counted.commit({"other.md": ""})
+        counted.git("cherry-pick", "main..feature")
+        expected = start, 4
+    else:
+        counted.commit(costing("7 + 3"))
+        expected = start, 2
+    counted.commit({"last.md": ""})
+    since = counted.plan().rows[COST]["since"]
+    assert (since["commit"], since["commits"]) == expected
+
+
+def test_ten_small_steps_make_one_finding_and_blame_no_pull_request(hosted):
+    level = hosted.push(costing(100)).sha
+    hosted.push(DOCS)
+    assert hosted.run(hosted.schedule()).code == 0
+    for step in range(1, 11):
+        event = hosted.push(costing(100 + step))
+        if step in (3, 7, 10):
+            assert hosted.run(event).code == 0
+        if step == 4:
+            assert hosted.run(hosted.schedule()).code == 0
+    assert hosted.run(hosted.pull_request(costing("110 + 0"))).code == 0
+    job = hosted.run(hosted.schedule())
+    [row] = job.report["benchmarks"]
+    assert (job.code, row["outcome"], row["level"]["commits"]) == (1, "regressed", 11)
+    assert row["metrics"]["value"]["change"] == pytest.approx(0.1)
+    assert f"the 11 commits since `{level[:10]}`" in job.summary
+    assert hosted.run(hosted.schedule()).code == 1
+    assert hosted.run(hosted.schedule(), accept_drift="true").code == 0
+    assert hosted.run(hosted.schedule()).code == 0
+
+
+def test_a_confirmed_improvement_moves_the_level(counted):
+    counted.commit(DOCS)
+    counted.check("--scheduled")
+    counted.commit(costing(5))
+    assert counted.check("--scheduled").outcomes == {COST: "improved"}
+    counted.commit(costing(7))
+    counted.commit({"more.md": ""})
+    assert counted.check("--scheduled").outcomes == {COST: "regressed"}
+
+
+def test_a_scheduled_run_audits_the_skips_and_feeds_training(counted):
+    suite = COUNTED["benchmarks/b.py"] + "def track_other():\n    return 1\n"
+    counted.commit({"perfgate.toml": 'ignore = ["lib.py"]' + ASV, "benchmarks/b.py": suite})
+    counted.commit(DOCS)
+    assert counted.check("--scheduled")["audit"] == {"checked": 0, "missed": 0}
+    counted.commit(costing(20))
+    assert counted.check().outcomes[COST] == "skipped"
+    counted.commit({"more.md": ""})
+    answer = counted.check("--scheduled")
+    assert (answer.code, answer["audit"]) == (1, {"checked": 2, "missed": 1})
+    assert "the predictor missed this" in answer.rows[COST]["notes"][0]
+    counted.commit({"last.md": ""})
+    assert "a miss rate of 50.0%" in counted.run("check", "--base", "HEAD~1").stdout
+    training = counted.json("train")
+    assert (training["rows"], training["hits"]) == (2, 1)
+    assert "Too few hits" in training["warnings"][0]
+
+
+def test_flux_complexity_and_coupling(counted):
+    native = "int f(int x) {\n  return x;\n}\n"
+    counted.commit({"a.c": native})
+    counted.run("profile")
+    lib = COUNTED["lib.py"].replace("return 10", "if len('') or min(0, 1):\n        return 0\n    return 10")
+    counted.commit({"lib.py": lib, "a.c": native.replace("return x", "return x && g(x) || h(x) ? i(x) : 0")})
+    found = counted.plan().rows[COST]["indicators"]
+    assert [found[name] for name in ("flux", "complexity_chg", "coupling_chg")] == [4, 3, 3]
+    assert [found[f"reached_{name}"] for name in ("flux", "complexity_chg", "coupling_chg")] == [2, 2, 2]
