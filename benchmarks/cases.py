@@ -27,11 +27,18 @@ def main(cases, clones, python):
             config.flush()
             sides = ["--base", case["fast_commit"], "--head", case["slow_commit"]]
             command = [PERFGATE, "check", *sides, "--config", config.name, "--json"]
-            done = subprocess.run(command, cwd=Path(clones, case["repo"].split("/")[1]), stdout=subprocess.PIPE)
+            done = subprocess.run(
+                command, cwd=Path(clones, case["repo"].split("/")[1]), stdout=subprocess.PIPE
+            )
         rows = {row["name"]: row for row in json.loads(done.stdout)["benchmarks"]}
         workload, control = (rows[f"case/{name}.time_run"] for name in ("workload", "control"))
         change = f", {workload['metrics']['time']['change']:+,.0%}" if workload["metrics"] else ""
-        cells = [path.parent.name, f"{case['ratio'] - 1:+,.0%}", workload["outcome"] + change, control["outcome"]]
+        cells = [
+            path.parent.name,
+            f"{case['ratio'] - 1:+,.0%}",
+            workload["outcome"] + change,
+            control["outcome"],
+        ]
         print("| " + " | ".join(cells) + " |", flush=True)
 
 

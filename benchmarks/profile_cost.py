@@ -24,7 +24,9 @@ def main(clone, *options):
     results = perfgate(clone, "run", "--base", "HEAD", "--head", "HEAD", "--all", *options)
     # A run also profiles head, which is not measuring.
     measuring = time.perf_counter() - start - profiling
-    print(f"{len(results['benchmarks'])} benchmarks: profiling {profiling:.1f} s, measuring {measuring:.1f} s")
+    print(
+        f"{len(results['benchmarks'])} benchmarks: profiling {profiling:.1f} s, measuring {measuring:.1f} s"
+    )
     print(f"ratio {profiling / measuring:.2f}")
 
 

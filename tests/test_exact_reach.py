@@ -17,6 +17,8 @@ FILES = {
     "pkg/__init__.py": "from .sizes import LIMIT\n",
     "pkg/sizes.py": "BASE = 2\nLIMIT = BASE * 3\nSPARE = 1\n",
     "pkg/heavy.py": "import gc\ngc.set_threshold(1)\n",
+    "pkg/light.py": "import re\nWORD = re.compile('a')\n",
+    "pkg/indirect.py": "from pkg.heavy import gc\n",
     "pkg/settings.py": "LEVEL = 1\n",
     "pkg/core.py": '''
         """The core."""
@@ -218,6 +220,10 @@ def select(tmp_path_factory):
         (CORE, "return 555", "return 1", "lucky"),
         # Effects of importing
         (CORE, "DEBUG = False", "DEBUG = True", ALL),
+        (CORE, "import pkg\n", "import pkg\nfrom .light import WORD\n", ""),
+        (CORE, "import pkg\n", "import pkg\nfrom .indirect import gc as unused\n", ALL),
+        (CORE, "import pkg\n", "import pkg\nimport gevent\n", ALL),
+        (SMALL, "def halve", "from . import light\ndef halve", "script"),
         (CORE, "import pkg\n", "import pkg\nfrom . import heavy\n", ALL),
         (CORE, "DEBUG = False", "DEBUG = False\nimport sys\nsys.setswitchinterval(1)", ALL),
         (CORE, "DEBUG = False", "DEBUG = False\nre.compile = None", ALL),
@@ -265,3 +271,22 @@ def test_watch_and_ignore_correct_the_analysis(counted):
     counted.run("profile")
     counted.commit({"data/deep/x.bin": "1"})
     assert "watch" in counted.plan().rows["s/b.track_cost"]["reasons"][0]
+
+
+def test_two_profiles_that_differ_make_whole_functions_count(counted, tmp_path):
+    lib = f"""
+        import os
+        def cost():
+            if os.path.exists({str(tmp_path / "flag")!r}):
+                return 1
+            if os.sep == "never":
+                return 2
+            return 10
+        """
+    counted.commit({"lib.py": lib})
+    counted.run("profile")
+    counted.commit({"lib.py": lib.replace("return 2", "return 3")})
+    assert not counted.plan().selected
+    (tmp_path / "flag").touch()
+    counted.run("profile", "HEAD~1")
+    assert "its runs vary" in counted.plan().rows["s/b.track_cost"]["reasons"][0]

@@ -158,7 +158,9 @@ class ServedWorker:
 
     def run(self, number: int, seed: int) -> Reading:
         reading = self._ask(self._timeout, do="batch", number=number, seed=seed)
-        if not math.isfinite(reading.get("value", 0)):
+        if math.isnan(reading.get("value", 0)):
+            raise HarnessSkip("it returned NaN, which asv takes for no result")
+        if math.isinf(reading.get("value", 0)):
             raise Failure(f"returned {reading['value']}, which cannot be compared")
         return {"time": reading["value"]} if self.greeting["kind"] == "self-timed" else reading
 

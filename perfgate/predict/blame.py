@@ -19,16 +19,18 @@ def suspects(contact: Contact, base: Profile | None, head: Profile | None) -> li
         costs = [profile.cost(place.path, place.function) for profile in (base, head) if profile]
         return costs[-1].work - (costs[0].work if base else 0), costs[-1].share
 
+    profile = base or head
+    touches = contact.touches(profile.reach) if profile else []
+    # A touch knows the first line that differs on the benchmark's own path.
+    exact = {(touch.place.path, touch.place.function): touch.place for touch in touches}
     ran = [
-        Suspect(file.place(function), function.kind)
+        Suspect(exact.get((file.path, function.name), file.place(function)), function.kind)
         for file, function in contact.diff.functions
         if (head and head.reach.ran(file.path, function.name))
         or (base and base.reach.ran(file.old_path, function.name))
     ]
     ran.sort(key=lambda suspect: grown(suspect.place), reverse=True)
     named = {(suspect.place.path, suspect.place.function) for suspect in ran}
-    profile = base or head
-    touches = contact.touches(profile.reach) if profile else []
     others = [
         Suspect(touch.place, touch.what)
         for touch in sorted(touches, key=lambda touch: (not touch.is_certain, touch.is_addition))

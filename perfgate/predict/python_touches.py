@@ -1,16 +1,16 @@
 """Where a change to a Python file meets what a benchmark runs or uses of it."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Iterator
 
 from perfgate.changes.diff import Diff, FileChange, FunctionChange
-from perfgate.changes.python.effects import effect_of, has_effect, is_standard, lookup_in_file
+from perfgate.changes.python.effects import effect_of, has_effect, lookup_in_file
 from perfgate.changes.python.relevance import Use
 from perfgate.changes.python.source import Source
 from perfgate.changes.python.units import Import, Unit
 from perfgate.model.plan import Place
 from perfgate.model.profile import ANY, MODULE, Reach
+from perfgate.predict.loading import Loading
 from perfgate.predict.touch import Touch
 
 
@@ -140,47 +140,27 @@ class PythonChange:
         if has_effect(unit, source, self._lookups[source]):
             return "it may have a side effect when the benchmark imports the file"
         if any(self._changes_what_is_loaded(each, source) for each in unit.imports):
-            return "it changes which modules the benchmark loads"
+            return "it changes what the benchmark loads"
         if self._path in reach.timed and not unit.is_cheap:
             return "importing this file is part of what the benchmark measures"
         return None
 
     def _changes_what_is_loaded(self, each: Import, source: Source) -> bool:
-        if is_standard(each):
-            is_loaded = each.module in self._reach.imports or each.module == "__future__"
-            return self._path in self._reach.timed and not (is_loaded and self._both_import(each.module))
-        if each.name and any(self._submodule_files(each)):
-            is_loaded = any(path in self._reach.functions for path in self._submodule_files(each))
-        elif self._both_import(each.module):
-            return False
-        elif each.module.startswith("."):
-            is_loaded = any(
-                path in self._reach.functions for path in self._submodule_files(each._replace(name=""))
-            )
-        else:
-            is_loaded = each.module in self._reach.imports
-        # A removed import may have been the only one.
-        return source is self._old or not is_loaded
-
-    def _both_import(self, module: str) -> bool:
-        return module == "__future__" or all(
-            any(each.module == module for unit in source.units for each in unit.imports)
-            for source in (self._old, self._new)
+        is_removed = source is self._old
+        loading = Loading(
+            self._diff.repo, self._diff.trees[not is_removed], self._reach, counts_loaded=is_removed
         )
-
-    def _submodule_files(self, each: Import) -> list[str]:
-        """The files at head that `from module import name` may load."""
-        dots = len(each.module) - len(each.module.lstrip("."))
-        tail = "/".join(filter(None, [*each.module[dots:].split("."), each.name or ""]))
-        if dots:
-            folders = [posixpath.normpath(posixpath.join(self._path, *[".."] * dots))]
-        else:
-            top = each.module.partition(".")[0]
-            folders = [
-                f"/{path}".partition(f"/{top}/")[0][1:]
-                for path in self._reach.functions
-                if f"/{top}/" in f"/{path}"
-            ]
-        files = self._diff.repo.files(self._diff.trees[1])
-        stems = {posixpath.normpath(posixpath.join(folder, tail)) for folder in folders}
-        return [path for stem in stems for path in (f"{stem}.py", f"{stem}/__init__.py") if path in files]
+        kept = [other for unit in (self._new if is_removed else self._old).units for other in unit.imports]
+        files = loading.files(self._path, each)
+        if each.module == "__future__" or any(
+            other.module == each.module and loading.files(self._path, other) == files for other in kept
+        ):
+            return False
+        if self._path in self._reach.timed:
+            is_loaded = (
+                all(path in self._reach.functions for path in files)
+                if files
+                else each.module in self._reach.imports
+            )
+            return is_removed or not is_loaded
+        return loading.may_have_effect(self._path, each)

@@ -69,7 +69,11 @@ class Contact:
                 yield Touch(Place(file.path), f"{file.verb}, and it is a build or dependency file")
                 continue
             loaded = reach.distributions | {canonical(name) for name in reach.missing}
-            if used := [name for name, is_needed in pins.items() if is_needed or name in loaded]:
+            # A run-time dependency is cleared only by having seen it loaded and left unused.
+            idle = {canonical(name) for name in reach.imports} - loaded if not reach.distributions else set()
+            if used := [
+                name for name, is_needed in pins.items() if name in loaded or (is_needed and name not in idle)
+            ]:
                 yield Touch(Place(file.path), f"changed the dependency on {some(used)}")
 
     @cached_property

@@ -75,7 +75,7 @@ def accumulations(report: Report) -> dict[str, list[str]]:
     for row in report.benchmarks:
         if row.outcome == "skipped" and row.since.commit and row.since.commits != 0:
             limits = [
-                f"{name} {row.indicators.get(name) or 0:.3g} of {limit:.3g}"
+                f"{name} {row.indicators.get(name) or 0:.3g} (runs at {limit:.3g})"
                 for name, limit in report.thresholds.items()
             ]
             others = [

@@ -14,7 +14,7 @@ from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
 from perfgate.model import documents
 from perfgate.model.plan import Audit
-from perfgate.model.profile import Snapshot
+from perfgate.model.profile import Profile, Reach, Snapshot
 from perfgate.store.refs import Change, Edits, Folder, StoreRef
 
 _PROFILES_KEPT = 3
@@ -145,8 +145,19 @@ def _merged(old: Snapshot | None, new: Snapshot) -> Snapshot:
         new,
         inventory=new.inventory or old.inventory,
         loads=old.loads | new.loads,
-        profiles=old.profiles | new.profiles,
+        profiles=old.profiles | {name: _reconciled(old, new, name) for name in new.profiles},
     )
+
+
+def _reconciled(old: Snapshot, new: Snapshot, name: str) -> Profile:
+    """If two profiles of the same code took different paths, whole functions count from then on."""
+    if name not in old.profiles:
+        return new.profiles[name]
+    before, after = old.whole(name).reach, new.whole(name).reach
+    if (before.reached, before.functions) == (after.reached, after.functions):
+        return new.profiles[name]
+    both = before | after
+    return replace(new.profiles[name], reach=both | Reach(reached=both.functions, varies=True))
 
 
 def _outdated(stored: dict[str, Snapshot | None], in_use: Collection[str]) -> list[str]:

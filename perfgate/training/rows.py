@@ -74,7 +74,7 @@ def _examples(path: Path, header: list[str], lines: list[Line], warnings: list[s
     names = [_column(title) for title in header]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise PerfgateError(f"{path} has two columns for '{twice[0]}'. Remove one.")
-    features = [index for index, name in enumerate(names) if name in INDICATORS]
+    features = [names.index(name) for name in INDICATORS if name in names]
     if not features:
         raise PerfgateError(f"{path} has no column of an indicator. They are: {', '.join(INDICATORS)}.")
     if unknown := [name for name in names if name and name not in (*INDICATORS, *_KEYS)]:
