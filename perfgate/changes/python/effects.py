@@ -72,7 +72,8 @@ def changes_something(unit: Unit, source: Source, lookup: Lookup) -> bool:
 
 
 def is_standard(each: Import) -> bool:
-    return each.module.partition(".")[0] in sys.stdlib_module_names
+    """Whether it is of the standard library, or of its backport for types."""
+    return each.module.partition(".")[0] in sys.stdlib_module_names or each.module == "typing_extensions"
 
 
 def lookup_in_file(source: Source, known: Lookup) -> Lookup:
