@@ -133,3 +133,18 @@ def test_the_users_sitecustomize_still_runs(counted):
     custom = "import builtins\nbuiltins.PRICE = 7\n"
     counted.commit({"sitecustomize.py": custom, "lib.py": "def cost():\n    return PRICE\n"})
     assert counted.check().rows["s/b.track_cost"]["metrics"]["value"]["head"] == 7
+
+
+def test_generated_code_is_charged_to_its_generator(project):
+    lib = """
+        def generate():
+            namespace = {}
+            exec("def made():\\n for _ in range(50):\\n  pass", namespace)
+            return namespace["made"]
+        made = generate()
+        """
+    project.commit(
+        {"perfgate.toml": ASV, "lib.py": lib, "benchmarks/b.py": "import lib\ndef time_it(): lib.made()"}
+    )
+    functions = project.json("profile").rows["s/b.time_it"]["functions"]
+    assert {each["name"]: each["work"] for each in functions}["generate"] == 101

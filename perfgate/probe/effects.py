@@ -5,18 +5,21 @@ from __future__ import annotations
 import os
 import sys
 from types import FrameType
-from typing import Any, Callable
+from typing import Any
+
+from .tracer import Tracer
 
 _OPENS = ("open", "sqlite3.connect", "ctypes.dlopen")
 _LISTS = ("os.listdir", "os.scandir")
 _SPAWNS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.spawn": 2, "os.system": 0}
 """Each event with the position of its command."""
-_EVENTS = frozenset((*_OPENS, *_LISTS, *_SPAWNS, "sys.settrace", "_thread.start_new_thread"))
+_EVENTS = frozenset((*_OPENS, *_LISTS, *_SPAWNS, "exec", "sys.settrace", "_thread.start_new_thread"))
 
 
 class Effects:
-    def __init__(self, own_path: Callable[[str], str | None]) -> None:
-        self._own_path = own_path
+    def __init__(self, tracer: Tracer) -> None:
+        self._own_path = tracer.own_path
+        self._note_execution = tracer.note_execution
         self.active = False
         self._seen: dict[str, set[str]] = {
             kind: set() for kind in ("opened", "probed", "listed", "imports", "gaps")
@@ -56,7 +59,9 @@ class Effects:
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event not in _EVENTS or not self.active:
             return
-        if event in _OPENS:
+        if event == "exec":
+            self._note_execution(args[0])
+        elif event in _OPENS:
             asker = self._asker()
             # A harness reads source files to load them, and the tracer follows those.
             if asker == "project" or (asker == "harness" and not str(args[0]).endswith((".py", ".pyc"))):

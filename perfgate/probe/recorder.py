@@ -33,7 +33,7 @@ class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
         self._tracer = Tracer(settings["roots"])
-        self._effects = Effects(self._tracer.own_path)
+        self._effects = Effects(self._tracer)
         self._sampler: Sampler | None = None
         self._phase = self._file = ""
         self.is_new_program = False

@@ -23,10 +23,12 @@ def _exists(path: str) -> bool:
 class Counts:
     """What one code object did."""
 
-    __slots__ = ("calls", "code", "lines", "on_line", "path", "saturated")
+    __slots__ = ("calls", "code", "lines", "maker", "on_line", "path", "saturated")
 
-    def __init__(self, code: CodeType, path: str | None, running: list[Any]) -> None:
+    def __init__(self, code: CodeType, path: str | None, running: list[Any], maker: CodeType | None) -> None:
         self.code, self.path = code, path
+        self.maker = maker
+        """For generated code, the repository's code that made it."""
         self.calls = 0
         self.saturated = False
         self.lines: defaultdict[int, int] = defaultdict(int)
@@ -45,7 +47,7 @@ class Counts:
                 running[0] = frame.f_back.f_trace or running[0]
             return on_line
 
-        if path:
+        if path or maker:
             self.on_line = on_line
 
 
@@ -57,6 +59,8 @@ class Tracer:
         self._ignored: set[Counts] = set()
         self._homes: dict[Counts, str | None] = {}
         """For generated code, the file whose globals it runs with."""
+        self._makers: dict[int, tuple[CodeType, CodeType]] = {}
+        """With the generated code itself, which keeps its identity taken."""
         # Calls to outside code are charged to the repository function that ran a line last.
         self._running: list[Any] = [None]
         self._outward: defaultdict[Any, int] = defaultdict(int)
@@ -77,27 +81,43 @@ class Tracer:
             self._paths[filename] = path if path.startswith(self._roots) and _exists(path) else None
         return self._paths[filename]
 
+    def note_execution(self, code: CodeType) -> None:
+        """If `exec` is about to run generated code, remember who generated it."""
+        if code.co_filename.startswith("<frozen") or _exists(code.co_filename):
+            return
+        frame: FrameType | None = sys._getframe()
+        while frame and not self.own_path(frame.f_code.co_filename):
+            if frame.f_code.co_filename.startswith("<frozen importlib"):
+                return  # Another package's own affair.
+            frame = frame.f_back
+        waiting = [code]
+        while frame and waiting:
+            each = waiting.pop()
+            self._makers[_identity(each)] = each, frame.f_code
+            waiting += (inner for inner in each.co_consts if isinstance(inner, CodeType))
+
     def take(self) -> dict[str, Any]:
         """What ran since the last take, and the names that outside and generated code may look up."""
         code, generated = [], []
         members: set[str] = set()
         ran_packages = False
         for counts in list(self._known.values()):
-            if counts.path and (counts.calls or counts.lines):
-                lines = dict(counts.lines)
+            if counts.on_line and (counts.calls or counts.lines):
+                lines, owner = dict(counts.lines), counts.maker or counts.code
                 work = sum(lines.values()) + self._outward[counts.on_line] + counts.calls * counts.saturated
                 code.append(
                     {
-                        "path": counts.path,
-                        "name": counts.code.co_name,
-                        "line": counts.code.co_firstlineno,
+                        "path": self.own_path(owner.co_filename),
+                        "name": owner.co_name,
+                        "line": owner.co_firstlineno,
                         "lines": None if counts.saturated else list(filter(None, lines)),
                         "work": work,
+                        "is_generated": counts.maker is not None,
                     }
                 )
-            elif counts.calls and counts in self._homes:
+            if counts.calls and counts in self._homes:
                 generated.append({"home": self._homes[counts], "names": counts.code.co_names})
-            elif counts.calls and counts.code.co_name != "<module>":
+            elif counts.calls and not counts.path and counts.code.co_name != "<module>":
                 members.update(counts.code.co_names)
                 ran_packages = ran_packages or "-packages/" in counts.code.co_filename
             counts.calls, counts.saturated = 0, False
@@ -116,7 +136,8 @@ class Tracer:
         # What the import system does depends on caches, and the count must not.
         is_ignored = filename.startswith((_PROBE, "<frozen importlib", "<frozen zipimport"))
         is_ignored |= "/_distutils_hack/" in filename or "/__editable__" in filename
-        counts = Counts(code, None if is_ignored else self.own_path(filename), self._running)
+        maker = self._makers.get(_identity(code), (None, None))[1]
+        counts = Counts(code, None if is_ignored else self.own_path(filename), self._running, maker)
         if is_ignored:
             self._ignored.add(counts)
         elif not (counts.path or filename.startswith("<frozen") or _exists(filename)):

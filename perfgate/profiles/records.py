@@ -117,6 +117,10 @@ class Reader:
         is_itself = code["name"] == function or code["name"] == getattr(
             source.functions.get(function), "name", ""
         )
+        if code["is_generated"]:
+            # Its generator counts as run. The lines are those of the generated text.
+            trace.ran.setdefault(path, set()).update({function} - {MODULE})
+            return
         if is_itself or function != MODULE:
             trace.ran.setdefault(path, set()).add(function)
         if code["name"] == MODULE and phase == "warm":
@@ -134,6 +138,7 @@ class Reader:
         for record in records:
             for code in record.get("code", ()) if record["phase"] in ("warm", "sample") else ():
                 names, source = self._places.names(code["path"]), self._places.source(code["path"])
+                names = names or [code["path"]] * code["path"].startswith(self._outside)
                 if names and source:
                     place = (
                         names[-1],
