@@ -148,3 +148,16 @@ def test_flux_complexity_and_coupling(counted):
     found = counted.plan().rows[COST]["indicators"]
     assert [found[name] for name in ("flux", "complexity_chg", "coupling_chg")] == [4, 3, 3]
     assert [found[f"reached_{name}"] for name in ("flux", "complexity_chg", "coupling_chg")] == [2, 2, 2]
+
+
+def test_full_runs_move_on_from_a_commit_that_no_longer_runs(hosted, tmp_path):
+    rotting = f"import os\nassert not os.path.exists({str(tmp_path / 'rotten')!r})\n" + COUNTED["lib.py"]
+    hosted.push({"lib.py": rotting})
+    hosted.push(DOCS)
+    hosted.run(hosted.schedule())
+    (tmp_path / "rotten").touch()
+    hosted.push(costing(10))
+    assert hosted.run(hosted.schedule()).report["benchmarks"][0]["outcome"] == "new"
+    hosted.push(costing(20))
+    for _ in range(2):
+        assert hosted.run(hosted.schedule()).code == 1

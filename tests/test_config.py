@@ -1,9 +1,13 @@
+import re
+from pathlib import Path
+
 import pytest
 from projects import ASV, costing
 
 from perfgate.config.parsing import parse
 from perfgate.config.policy import matches, policy_for
 from perfgate.errors import PerfgateError
+from perfgate.model.config import Config, Suite
 
 COMMAND = '[benchmarks.a]\ncommand = "true"\n'
 
@@ -128,3 +132,15 @@ def test_always_run_and_exclude(counted):
     )
     counted.commit({"README.md": "words"})
     assert counted.check().outcomes == {"s/b.track_cost": "unchanged", "a": "skipped"}
+
+
+def test_a_new_table_cannot_take_the_name_of_a_gated_benchmark(counted):
+    counted.commit({**costing(20), "perfgate.toml": ASV + '[benchmarks."s/b.track_cost"]\ncommand = "true"'})
+    assert "Rename it" in counted.check()["error"]
+
+
+def test_the_manual_shows_a_valid_config_and_every_key():
+    manual = (Path(__file__).parent.parent / "docs/config.md").read_text()
+    assert parse(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1].encode(), "manual").benchmarks
+    keys = {*Config.__struct_fields__, *Suite.__struct_fields__} - {"benchmarks", "overrides"}
+    assert not [key for key in keys if f"| `{key}` |" not in manual]

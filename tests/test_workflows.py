@@ -35,8 +35,13 @@ def test_actionlint_and_zizmor_find_nothing(counted, tmp_path):
         "rules: {unpinned-uses: {config: {policies: {OWNER/*: ref-pin, '*': hash-pin}}}}"
     )
     workflows = [*WORKFLOWS, written_by_init(counted)]
+    pasted = tmp_path / "readme.yml"
+    pasted.write_text(re.search(r"```yaml\n(.*?)```", (SOURCE / "README.md").read_text(), re.DOTALL)[1])
     zizmor = [tool("zizmor"), "--offline", "--config", tmp_path / "zizmor.yml", SOURCE / "action.yml"]
-    for command in ([tool("actionlint"), *workflows], [*zizmor, SOURCE / "host/action.yml", *workflows]):
+    for command in (
+        [tool("actionlint"), pasted, *workflows],
+        [*zizmor, SOURCE / "host/action.yml", *workflows],
+    ):
         done = subprocess.run(command, cwd=SOURCE, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 

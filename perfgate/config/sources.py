@@ -101,6 +101,14 @@ def _completed(setup: Setup, read: Callable[[str], bytes | None]) -> Setup:
         raise PerfgateError(
             "No benchmarks found: the config has no [benchmarks.NAME] table. Add one, or run `perfgate init`."
         )
+    suites = [
+        name for config in (setup.base, setup.head) for name, each in config.benchmarks.items() if each.paths
+    ]
+    for name in setup.suites:
+        if name.startswith(tuple(f"{suite}/" for suite in suites)):
+            raise PerfgateError(
+                f"[benchmarks.{name}] could be taken for a benchmark of another suite. Rename it."
+            )
     return replace(setup, predictor=predictors.load(setup.policy, read))
 
 

@@ -81,13 +81,11 @@ class Gate:
         setup = self._setup(base, head)
         self._pull_cache(setup.policy.store)
         full = self._event.is_full_run or bool(self.pull and self.pull.wants_full_run)
-        request = Plan(
-            base=base,
-            head=head,
-            setup=setup,
-            full=full,
-            scheduled=self._event.is_full_run and self._is_trusted and not self._runner.input("base"),
-        )
+        scheduled = self._event.is_full_run and self._is_trusted and not self._runner.input("base")
+        if scheduled:
+            # Head's rules have passed the gate already, and base may be old.
+            setup = replace(self._setup(head, head), base=setup.base)
+        request = Plan(base=base, head=head, setup=setup, full=full, scheduled=scheduled)
         request.origin, request.warnings = self._origin, self._take_warnings()
         return make_plan(repo, request, None, most_shards, self.remote)
 

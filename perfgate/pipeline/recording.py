@@ -42,9 +42,18 @@ def store_changes(
         audit=audit_of(report.benchmarks),
     )
     first_levels = {row.name: base.commit for row in decided}
+    if report.scheduled and not head.uncommitted:
+        # If base no longer runs, later full runs must not go on comparing with it.
+        news.benchmarks |= {
+            each.name: [Measured(head.commit, head.tree, part.machine.interpreter, each.seconds, now)]
+            for part in results
+            for each in part.benchmarks
+            if each.status == "new"
+        }
+        news.levels = {row.name: base.commit for row in decided if not row.level}
     if not head.uncommitted:
         moved = [row for row in decided if row.accepted or (report.scheduled and row.outcome == "improved")]
-        news.levels = {row.name: head.commit for row in moved}
+        news.levels |= {row.name: head.commit for row in moved}
         first_levels |= {row.name: head.commit for row in report.benchmarks if row.outcome == "new"}
     cache, history = Cache(repo, prefix), History(repo, prefix)
     changes = [(cache.ref, cache.noting(news, first_levels))] if first_levels else []
