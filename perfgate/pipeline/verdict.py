@@ -164,7 +164,7 @@ def _add_earlier_commits(row: Row, measurement: Measurement, policy: Policy) -> 
         row.level = measurement.drift.since
     elif measurement.drift:
         row.notes.append(
-            f"its accepted level, {str(measurement.drift.since.commit)[:10]}, no longer runs; base replaces it"
+            f"base replaces its level, {str(measurement.drift.since.commit)[:10]}, which no longer runs"
         )
     if (pairing := measurement.accumulated) and pairing.series:
         found = [each.comparison for each in judge(pairing.series, policy, measurement.alpha).values()]
