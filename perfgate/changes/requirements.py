@@ -6,6 +6,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -92,6 +93,7 @@ def _rest_of_pyproject(text: bytes) -> object:
     return document
 
 
+@lru_cache(maxsize=32)
 def _declarations(path: str, text: str) -> Declarations:
     found = Declarations({}, [])
     for line, is_needed in _requirements(path.rpartition("/")[2], text) if text else ():

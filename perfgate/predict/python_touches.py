@@ -95,12 +95,7 @@ class PythonChange:
 
     def _mark(self, unit: Unit, source: Source) -> bytes | None:
         is_plain = unit.is_plain_function and not (self._use.reads_hints(unit) or self._use.reads_docstrings)
-        # A generator that is made and never started is called without running.
-        if (
-            is_plain
-            and not self._reach.ran(self._path, function := source.function_of[unit.node])
-            and not source.is_resumable(function)
-        ):
+        if is_plain and not self._reach.ran(self._path, source.function_of[unit.node]):
             return unit.uncalled_mark
         return self._use.mark(unit)
 

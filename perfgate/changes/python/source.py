@@ -111,10 +111,6 @@ class Source:
         )
         return {each.id for each in nodes if isinstance(each, ast.Name)} | set(re.findall(r"\w+", quoted))
 
-    def is_resumable(self, function: str) -> bool:
-        node = self.functions[function]
-        return isinstance(node, ast.AsyncFunctionDef) or syntax.is_generator(node)
-
     def scope(self, function: str) -> Scope:
         if function not in self._scopes:
             self._scopes[function] = _scope(self.functions[function])

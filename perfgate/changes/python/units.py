@@ -70,7 +70,7 @@ class Unit:
         }
         return {each.alias for each in self.imports} or self.described.bound | guarded
 
-    @property
+    @cached_property
     def label(self) -> str:
         name = "" if self.inner else min(self.binds, default="")
         return ".".join(filter(None, (self.context.scope, name)))
@@ -126,14 +126,13 @@ class Unit:
             "\0".join([self.context.scope, self.context.position, self.node.name, *decorators])
         )
 
-    @property
+    @cached_property
     def is_plain_function(self) -> bool:
-        """Whether defining it runs nothing, and nothing but a call looks at its parameters."""
-        return (
-            self.kind == "function"
-            and not self._hints
-            and all(call.is_decorator for call in self.mentions.calls)
-        )
+        """Whether defining it runs nothing, and its parameters matter only if its body runs."""
+        # A generator or a coroutine can be called and never started.
+        if not isinstance(self.node, ast.FunctionDef) or syntax.is_generator(self.node):
+            return False
+        return not self._hints and all(call.is_decorator for call in self.mentions.calls)
 
     @cached_property
     def is_cheap(self) -> bool:
