@@ -30,6 +30,8 @@ class Lineage:
 
     def _find(self, commit: str, tree: str) -> Since | None:
         repo, base = self._repo, self._base.commit
+        if self._remote:
+            self._remote.deepen(self._head.commit)
         found = commit if repo.distance(commit, base) is not None else self._commits_by_tree.get(tree)
         if found:
             distance = repo.distance(found, self._head.commit)
@@ -42,8 +44,6 @@ class Lineage:
     @cached_property
     def _commits_by_tree(self) -> dict[str, str]:
         """A squash or a rebase makes a new commit, which often has the tree that was measured."""
-        if self._remote:
-            self._remote.deepen(self._head.commit)
         log = self._repo.text(
             "log", f"-{_SEARCHED_FOR_TREE}", "--no-show-signature", "--format=%T %H", self._base.commit, "--"
         )

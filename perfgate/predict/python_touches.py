@@ -38,12 +38,13 @@ class PythonChange:
     def _in_function(self, function: FunctionChange) -> Touch | None:
         name, place = function.name, self._file.place(function)
         if self._reach.ran(self._path, name):
-            if not function.after:
-                return Touch(place, "was deleted, and the benchmark runs it")
+            # Accumulated change starts before the profile, so a function that ran can be an added one.
+            if function.kind != "changed":
+                return Touch(place, f"was {function.kind}, and the benchmark runs it")
             if line := self._first_difference(name):
                 why = "; its runs vary, so every branch counts" * self._reach.varies
                 return Touch(Place(place.path, line, name), f"changed, and the benchmark runs it{why}")
-        elif name in self._reach.ran_on_import.get(self._path, ()) and function.after:
+        elif name in self._reach.ran_on_import.get(self._path, ()) and function.kind == "changed":
             before, after = (
                 effect_of(name, source, self._lookups[source]) for source in (self._old, self._new)
             )
