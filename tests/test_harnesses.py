@@ -201,7 +201,7 @@ def test_pairs_are_balanced_and_share_their_seeds(project, tmp_path, harness):
         {"perfgate.toml": QUICK + table, "benchmarks/b.py": suite, "lib.py": lib.replace("SIDE", "base")}
     )
     project.commit({"lib.py": lib.replace("SIDE", "head")})
-    assert project.check()["verdict"] == "pass"
+    assert project.check("--all")["verdict"] == "pass"
     runs = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
     # The asv harness warms each process up with a pair of its own.
     runs = [run for index, run in enumerate(runs[-24:]) if index % 4 > 1] if harness == "asv" else runs[2:14]

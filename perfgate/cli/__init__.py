@@ -38,8 +38,8 @@ for _command in (
 
 
 def main() -> NoReturn:
-    # Unwind as for Ctrl-C, so that processes and checkouts are cleaned up.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    # Unwind, so that processes and checkouts are cleaned up. A background job starts with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
         sys.exit(perfgate.main(prog_name="perfgate", standalone_mode=False) or 0)

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 
+import msgspec
+
 from perfgate import __version__
 from perfgate.github import memory
 from perfgate.github.api import Api, ApiError
 from perfgate.github.events import Event
 from perfgate.github.memory import Memory
 from perfgate.github.runner import Runner
-from perfgate.model.documents import digest
+from perfgate.model.config import Setup
+from perfgate.model.documents import digest, encode
 from perfgate.model.plan import Plan
 from perfgate.model.report import Acceptance, Report
 from perfgate.pipeline.acceptance import acceptance_of
@@ -17,7 +20,9 @@ _CHANGES_NO_CODE = ("labeled", "unlabeled", "edited", "ready_for_review")
 
 
 def reuse_key(plan: Plan) -> str:
-    return digest([__version__, plan.base.tree, plan.head.tree, plan.setup])
+    # As a later job would read it from the plan's file, where 1 has become 1.0.
+    setup = msgspec.json.decode(encode(plan.setup), type=Setup)
+    return digest([__version__, plan.base.tree, plan.head.tree, setup])
 
 
 def accept_label(runner: Runner) -> str:

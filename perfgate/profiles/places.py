@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from perfgate.changes.python.source import Source, analyse
 from perfgate.git.repository import SUBMODULE
 from perfgate.measure.interpreter import distribution_name
 from perfgate.measure.side import Side, input_paths
-from perfgate.model.text import lies_in, portable
+from perfgate.model.text import canonical, lies_in, portable
 
 _LITTER = re.compile(r"(.*/)?(__pycache__|\.pytest_cache|\.hypothesis|\.git|[^/]*\.(egg|dist)-info)(/.*)?")
 
@@ -31,8 +32,9 @@ class Places:
         return not is_known and bool(self._side.build) and os.path.isfile(path)
 
     def distributions(self, modules: set[str]) -> set[str]:
-        """The installed packages that provide these top-level modules."""
-        return {name for module in modules for name in self._providers.get(module, ())}
+        """The installed packages that provide these top-level modules. Without a record, their own names."""
+        foreign = modules - sys.stdlib_module_names - self._side.own_modules
+        return {name for module in foreign for name in self._providers.get(module, [canonical(module)])}
 
     @cached_property
     def _providers(self) -> dict[str, set[str]]:
