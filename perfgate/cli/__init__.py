@@ -1,18 +1,35 @@
 """The command line: parse, call, print."""
 
+import importlib
+import pkgutil
 import signal
 import sys
+from collections.abc import Iterator
 from typing import NoReturn
 
 import click
 
 from perfgate import __version__
-from perfgate.cli import gate, learning, project
 from perfgate.cli.output import fail
 from perfgate.errors import PerfgateError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """The commands in this package's modules, imported only until the wanted one is found."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(str(command.name) for command in self._found())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return next((command for command in self._found() if command.name == cmd_name), None)
+
+    def _found(self) -> Iterator[click.Command]:
+        for name in sorted((each.name for each in pkgutil.iter_modules(__path__)), key="gate".__ne__):
+            members = vars(importlib.import_module(f"{__name__}.{name}")).values()
+            yield from (member for member in members if isinstance(member, click.Command))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="perfgate")
 def perfgate() -> None:
     """Keep performance regressions out, by benchmarking only what a change can affect.
@@ -21,20 +38,6 @@ def perfgate() -> None:
 
     Exit codes: 0 pass, 1 a regression, 2 perfgate could not do its job.
     """
-
-
-for _command in (
-    gate.check,
-    gate.plan,
-    gate.run,
-    gate.report,
-    project.init,
-    project.doctor,
-    project.profile,
-    learning.replay,
-    learning.train,
-):
-    perfgate.add_command(_command)
 
 
 def main() -> NoReturn:

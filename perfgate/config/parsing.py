@@ -12,7 +12,7 @@ import pathspec
 
 from perfgate.config import quantities
 from perfgate.errors import PerfgateError, suggest
-from perfgate.model.config import HARNESSES, METRICS, Config, Rules, Suite
+from perfgate.model.config import HARNESSES, METRICS, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
@@ -153,9 +153,19 @@ def _check_suite(name: str, suite: Suite) -> None:
     _check_choice(suite.harness, HARNESSES, f"{where}.harness")
     if not name.strip():
         raise _Invalid("a benchmark has an empty name. Name it, as in [benchmarks.parse].")
+    _check_choice(suite.profiler, PROFILERS, f"{where}.profiler")
+    if suite.harness != "results" and (suite.results or suite.filter):
+        raise _Invalid(f"[{where}] has 'results' or 'filter', which need harness = \"results\".")
+    if suite.filter and "{name}" not in suite.filter:
+        raise _Invalid(f"'{where}.filter' must hold {{name}}, as in \"--only {{name}}\".")
+    if suite.harness in ("asv", "pytest") and (suite.profile or suite.profiler != "auto"):
+        raise _Invalid(f"[{where}] is traced by perfgate itself. Remove 'profile' and 'profiler'.")
     if suite.harness == "command":
         if not (suite.command or "").strip() or suite.paths or suite.args:
             raise _Invalid(f"[{where}] needs either 'command' alone, or 'harness' and 'path'.")
+    elif suite.harness == "results":
+        if not (suite.command or "").strip() or suite.paths or suite.args:
+            raise _Invalid(f"[{where}] reads results, so it needs 'command' and takes no 'path' or 'args'.")
     elif suite.command or not suite.paths:
         raise _Invalid(f"[{where}] names a harness, so it needs 'path' and takes no 'command'.")
     elif suite.harness == "asv" and (len(suite.paths) > 1 or suite.args):

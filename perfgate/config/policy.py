@@ -39,6 +39,7 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
         policy.thresholds |= {metric: quantities.fraction(text) for metric, text in rules.threshold.items()}
     policy.watch += tuple(rules.watch or ())
     policy.ignore += tuple(rules.ignore or ())
+    policy.version = rules.version or policy.version
     if rules.metrics:
         policy.metrics = rules.metrics
     for key in ("timeout", "benchmark_budget", "window"):

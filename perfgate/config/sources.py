@@ -102,7 +102,10 @@ def _completed(setup: Setup, read: Callable[[str], bytes | None]) -> Setup:
             "No benchmarks found: the config has no [benchmarks.NAME] table. Add one, or run `perfgate init`."
         )
     suites = [
-        name for config in (setup.base, setup.head) for name, each in config.benchmarks.items() if each.paths
+        name
+        for config in (setup.base, setup.head)
+        for name, each in config.benchmarks.items()
+        if each.harness != "command"
     ]
     for name in setup.suites:
         if name.startswith(tuple(f"{suite}/" for suite in suites)):

@@ -6,8 +6,9 @@ from msgspec import Struct, field
 
 from perfgate.model.predictor import SAFE, Predictor
 
-METRICS = ("time", "cpu", "memory", "value")
-HARNESSES = ("command", "asv", "pytest")
+METRICS = ("time", "cpu", "memory", "value", "instructions", "energy")
+HARNESSES = ("command", "asv", "pytest", "go", "criterion", "google-benchmark", "results")
+PROFILERS = ("auto", "perf", "none")
 
 Duration = str | float
 Switch = bool | list[str]
@@ -28,6 +29,7 @@ class Rules(Struct, kw_only=True, omit_defaults=True):
     higher_is_better: Switch | None = None
     watch: list[str] | None = None
     ignore: list[str] | None = None
+    version: str | None = None
 
 
 class Suite(Rules, kw_only=True, omit_defaults=True):
@@ -38,6 +40,10 @@ class Suite(Rules, kw_only=True, omit_defaults=True):
     path: str | list[str] = []
     args: list[str] = []
     env: dict[str, str] = {}
+    results: str | None = None
+    filter: str | None = None
+    profiler: str = "auto"
+    profile: str | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -47,7 +53,15 @@ class Suite(Rules, kw_only=True, omit_defaults=True):
     def definition(self) -> "Suite":
         """What is run, without the rules by which it is judged."""
         return Suite(
-            command=self.command, harness=self.harness, path=self.paths, args=self.args, env=self.env
+            command=self.command,
+            harness=self.harness,
+            path=self.paths,
+            args=self.args,
+            env=self.env,
+            results=self.results,
+            filter=self.filter,
+            profiler=self.profiler,
+            profile=self.profile,
         )
 
 
@@ -64,6 +78,8 @@ class Config(Rules, kw_only=True, omit_defaults=True):
     store: str = "refs/perfgate"
     benchmarks: dict[str, Suite] = {}
     overrides: dict[str, Rules] = {}
+    aliases: dict[str, str] = {}
+    """Each renamed benchmark's old name, with its new one."""
 
     @property
     def recipe(self) -> tuple[object, ...]:
@@ -101,3 +117,5 @@ class Policy(Struct, kw_only=True):
     higher_is_better: bool = False
     watch: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    version: str | None = None
+    """While it stays the same, an edit of the benchmark does not break its history."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from perfgate.errors import PerfgateError
+from perfgate.formats.table import Line, Numbers, as_text, read_table, write_table
 from perfgate.model.examples import Example
 from perfgate.model.predictor import INDICATORS
 from perfgate.model.replay import ReplayRow
 from perfgate.model.text import count, some
-from perfgate.training.table import Line, Numbers, as_text, read_table, write_table
 
 _ALIASES = {
     **{re.sub(r"[^a-z0-9]", "", name): name for name in (*INDICATORS, "base", "head", "benchmark", "hit")},
