@@ -14,6 +14,7 @@ from perfgate.config import quantities
 from perfgate.errors import PerfgateError, suggest
 from perfgate.model.config import HARNESSES, METRICS, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS
+from perfgate.model.text import decoded
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
 _TYPE_WORDS = {"str": "a string", "array": "a list", "object": "a table", "bool": "true or false"}
@@ -29,8 +30,7 @@ def parse(data: bytes, origin: str) -> Config | None:
     if shared_file and b"perfgate" not in data:
         return None
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        document = tomllib.loads(text)
+        document = tomllib.loads(decoded(data, strict=True))
     except UnicodeError:
         raise PerfgateError(f"{origin} is not UTF-8. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

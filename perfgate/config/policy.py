@@ -7,6 +7,7 @@ from perfgate.config import quantities
 from perfgate.model.config import METRICS, Config, Policy, Rules
 
 DEFAULT_THRESHOLD = 0.05
+INSTRUCTIONS_THRESHOLD = 0.005
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -26,6 +27,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def policy_for(config: Config, suite: str, name: str) -> Policy:
     """The top-level rules, then the suite's, then each matching override's in the order written."""
     policy = Policy(thresholds=dict.fromkeys(METRICS, DEFAULT_THRESHOLD), metrics=list(METRICS))
+    policy.thresholds["instructions"] = INSTRUCTIONS_THRESHOLD
     overrides = [rules for pattern, rules in config.overrides.items() if matches(pattern, name)]
     for rules in (config, config.benchmarks.get(suite, Rules()), *overrides):
         _apply(rules, policy, name, name.removeprefix(f"{suite}/"))
@@ -34,14 +36,15 @@ def policy_for(config: Config, suite: str, name: str) -> Policy:
 
 def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
     if isinstance(rules.threshold, str):
-        policy.thresholds = dict.fromkeys(METRICS, quantities.fraction(rules.threshold))
+        plain = quantities.fraction(rules.threshold)
+        policy.thresholds |= {metric: plain for metric in METRICS if metric != "instructions"}
     elif rules.threshold:
         policy.thresholds |= {metric: quantities.fraction(text) for metric, text in rules.threshold.items()}
     policy.watch += tuple(rules.watch or ())
     policy.ignore += tuple(rules.ignore or ())
     policy.version = rules.version or policy.version
     if rules.metrics:
-        policy.metrics = rules.metrics
+        policy.metrics, policy.requested = rules.metrics, frozenset(rules.metrics)
     for key in ("timeout", "benchmark_budget", "window"):
         if (duration := getattr(rules, key)) is not None:
             setattr(policy, key, quantities.seconds(duration))

@@ -2,14 +2,17 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from perfgate.errors import PerfgateError
+from perfgate.model.text import decoded
 
 Line = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
+_MAX_LINES_ABOVE = 10_000
 _SURE_DECIMAL = {
     mark: re.compile(
         rf"[-+]?(0?\{mark}\d+|\d{{4,}}\{mark}\d+|[\d.,]*\d\{mark}(\d{{1,2}}|\d{{4,}}|\d+e[-+]?\d+)|\d+(\{other}\d{{3}})+\{mark}\d+)"
@@ -26,31 +29,31 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[list
         raise PerfgateError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise PerfgateError(f"{path} is a workbook or an archive. Save or unpack it as CSV.")
-    text = _decode(data)
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        try:
-            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise PerfgateError(f"{path}, row {reader.line_num}: {error}. Check its quotes.") from None
-        for index, (_, cells) in enumerate(lines[:50]):
-            if is_header(cells):
-                rows = [
-                    (n, row)
-                    for n, row in lines[index + 1 :]
-                    if any(row) and row != cells and not row[0].startswith("#")
+    return parse_table(decoded(data), str(path), is_header)
+
+
+def parse_table(
+    text: str, origin: str, is_header: Callable[[list[str]], bool]
+) -> tuple[list[str], list[Line]] | None:
+    """As `read_table`. What stands above the header may be anything, such as a title or a log."""
+    lines = io.StringIO(text, newline=None)
+    for offset, line in enumerate(itertools.islice(lines, _MAX_LINES_ABOVE), 1):
+        for separator in ",;\t|" if len(line) < csv.field_size_limit() else "":
+            header = [
+                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            ]
+            if is_header(header):
+                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+                try:
+                    rows = [(offset + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+                except csv.Error as error:
+                    raise PerfgateError(
+                        f"{origin}, row {offset + reader.line_num}: {error}. Check its quotes."
+                    ) from None
+                return header, [
+                    (n, row) for n, row in rows if any(row) and row != header and not row[0].startswith("#")
                 ]
-                return cells, rows
     return None
-
-
-def _decode(data: bytes) -> str:
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in data[:4]:
-        return data.decode("utf-16-be" if data[:1] == b"\0" else "utf-16", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 class Numbers:

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from perfgate.model.predictor import SAFE, Predictor
 
 METRICS = ("time", "cpu", "memory", "value", "instructions", "energy")
+BASE_UNITS = {"time": "s", "cpu": "s", "memory": "B", "energy": "J"}
 HARNESSES = ("command", "asv", "pytest", "go", "criterion", "google-benchmark", "results")
 PROFILERS = ("auto", "perf", "none")
 
@@ -108,6 +109,8 @@ class Policy(Struct, kw_only=True):
 
     thresholds: dict[str, float]
     metrics: list[str]
+    requested: frozenset[str] = frozenset()
+    """The metrics that the config lists by name. Empty if it lists none, and all gate."""
     timeout: float | None = None
     benchmark_budget: float = 60.0
     window: float = 0.01

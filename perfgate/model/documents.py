@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from perfgate.errors import PerfgateError
+from perfgate.model.text import decoded
 
 FORMAT_VERSION = 1
 Document = TypeVar("Document")
@@ -28,8 +29,7 @@ def digest(value: object) -> str:
 def decode(data: bytes, kind: type[Document], origin: str) -> Document:
     name = kind.__name__.lower()
     try:
-        # PowerShell and some editors save redirected JSON as UTF-16 or with a BOM.
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decoded(data, strict=True)
         version = msgspec.json.decode(text, type=_Header).version
         if version > FORMAT_VERSION:
             raise PerfgateError(

@@ -18,6 +18,7 @@ Status = Literal["measured", "incomparable", "skipped", "harness-skipped", "new"
 class Series(Struct):
     unit: str
     groups: list[Group] = []
+    higher_is_better: bool = False
 
 
 class Suspect(Struct):

@@ -35,3 +35,25 @@ def dig(document: Any, *keys: str) -> Any:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document
+
+
+def decoded(data: bytes, *, strict: bool = False) -> str:
+    """Text as editors and PowerShell save it: UTF-8 or UTF-16, with or without a BOM.
+
+    Anything else raises UnicodeError if `strict`, and is otherwise read as Windows would have saved it.
+    """
+    errors = "strict" if strict else "replace"
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return data.decode("utf-16", errors)
+    if b"\0" in data[:4]:
+        return data.decode("utf-16-be" if data[:1] == b"\0" else "utf-16-le", errors)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        if strict:
+            raise
+    # Byte by byte, so that one stray byte in a log does not garble its UTF-8.
+    text = data.decode("utf-8-sig", "surrogateescape")
+    return text.translate(
+        {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+    )

@@ -15,7 +15,7 @@ CPU_FLOOR = 0.25
 
 def gated(series: Mapping[str, Series], policy: Policy) -> list[str]:
     """The metrics that judge a benchmark. One with a single metric, such as `track_`, always has it."""
-    return [metric for metric in series if metric in policy.metrics] or list(series)
+    return [metric for metric in series if metric in policy.requested] or list(series)
 
 
 def judge(series: Mapping[str, Series], policy: Policy, alpha: float) -> dict[str, Finding]:
@@ -25,7 +25,8 @@ def judge(series: Mapping[str, Series], policy: Policy, alpha: float) -> dict[st
         question = Question(
             threshold=_threshold(metric, series, policy),
             alpha=alpha / len(metrics),
-            higher_is_better=metric == "value" and policy.higher_is_better,
+            higher_is_better=series[metric].higher_is_better
+            or (metric == "value" and policy.higher_is_better),
             # Wall time sees every spike that CPU time sees.
             has_tail=metric == "time" or (metric == "cpu" and "time" not in metrics),
         )
@@ -39,7 +40,7 @@ def _threshold(metric: str, series: Mapping[str, Series], policy: Policy) -> flo
         # From the first processes only, so that later looks ask the same question.
         return statistics.median(base for group in series[name].groups[:6] for base, _ in group)
 
-    threshold, level = policy.thresholds[metric], typical(metric)
+    threshold, level = policy.thresholds.get(metric, policy.thresholds["value"]), typical(metric)
     if metric == "memory" and level > 0:
         return max(threshold, MEMORY_FLOOR / level)
     if metric == "cpu" and level > 0 and "time" in series:

@@ -1,0 +1,87 @@
+"""Telling a file's format from its content."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from perfgate.errors import PerfgateError
+from perfgate.formats import asv, criterion, go, google, own_csv
+from perfgate.formats.collector import Collector, settled
+from perfgate.formats.source import Source
+from perfgate.model.samples import ResultSet
+
+
+class UnknownFormat(PerfgateError):
+    pass
+
+
+class Json(NamedTuple):
+    name: str
+    recognises: Callable[[Any], bool]
+    read: Callable[[Any, Collector], None]
+    repeats: bool = False
+    """A name that comes again in one process gives more values."""
+    streamed: bool = False
+    """`read` takes all documents at once. Otherwise each is a process."""
+
+
+class Text(NamedTuple):
+    name: str
+    sign: re.Pattern[str]
+    read: Callable[[Collector], None]
+    repeats: bool = False
+
+
+JSON_FORMATS = (
+    Json("Go", go.is_event, go.read_events, repeats=True, streamed=True),
+    Json("asv", asv.recognises, asv.read),
+    Json("Google Benchmark", google.recognises, google.read, repeats=True),
+    Json("Criterion", criterion.is_message, criterion.read_message),
+)
+TEXT_FORMATS = (
+    Text("CSV", own_csv.SIGN, own_csv.read, repeats=True),
+    Text("Go", go.SIGN, go.read_text, repeats=True),
+)
+
+
+def interpret(source: Source) -> ResultSet:
+    if not source.text or source.text.isspace():
+        raise PerfgateError(f"{source.origin} is empty. Check that the benchmarks ran and wrote there.")
+    into = _from_json(source) or _from_text(source)
+    if into is None:
+        raise source.damage or UnknownFormat(f"{source.origin} holds no results in a known format.")
+    results = settled(into.results)
+    if not (results.benchmarks or results.failed or results.skipped):
+        raise PerfgateError(
+            f"{source.origin} is {results.format} output without any result. "
+            "Check that the harness's filter matches a benchmark, and that it ran to its end."
+        )
+    return results
+
+
+def _from_json(source: Source) -> Collector | None:
+    for kind in JSON_FORMATS:
+        if documents := [each for each in source.documents if kind.recognises(each)]:
+            if source.damage:
+                raise source.damage
+            into = Collector(source, kind.name, repeats=kind.repeats)
+            try:
+                for into.process, document in enumerate([documents] if kind.streamed else documents):
+                    kind.read(document, into)
+            except (msgspec.ValidationError, OverflowError, UnicodeError) as error:
+                raise source.error(
+                    f"this is not as {kind.name} writes it ({error}). Write the file again."
+                ) from None
+            return into
+    return None
+
+
+def _from_text(source: Source) -> Collector | None:
+    for kind in TEXT_FORMATS:
+        if kind.sign.search(source.text):
+            into = Collector(source, kind.name, repeats=kind.repeats)
+            kind.read(into)
+            return into
+    return None

@@ -1,0 +1,109 @@
+"""perfgate's own CSV: `benchmark`, `value`, and optionally `unit`, `metric`, `run`, `commit` and `time`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from perfgate.formats.collector import Collector
+from perfgate.formats.source import Source, load
+from perfgate.formats.table import Numbers, as_text, parse_table
+from perfgate.formats.units import understand
+from perfgate.model.config import METRICS
+
+COLUMNS = ("benchmark", "value", "unit", "metric", "run", "commit", "time")
+SIGN = re.compile(
+    r"^(?=.{0,2000}$)(?=(.*[,;\t|])?\W*benchmark\W*([,;\t|]|$))(.*[,;\t|])?\W*value\W*([,;\t|]|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_VALUE_AND_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_][^\d]*)")
+
+
+class Row(NamedTuple):
+    """`value` is in the base unit `unit`. A cell that the file lacks is "", but `metric` is never empty."""
+
+    benchmark: str
+    value: float
+    unit: str
+    metric: str
+    run: str
+    commit: str
+    time: str
+    higher_is_better: bool
+    line: int
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows of a file, gzipped or not, in its order."""
+    return list(rows(Source(load(path), str(path))))
+
+
+def rows(source: Source) -> Iterator[Row]:
+    table = parse_table(source.text, source.origin, _is_header)
+    if table is None:
+        raise source.error("no line names the columns 'benchmark' and 'value'. Add such a header.")
+    header, lines = [cell.lower() for cell in table[0]], table[1]
+    for column in COLUMNS:
+        if header.count(column) > 1:
+            raise source.error(f"two columns are named '{column}'. Remove one.")
+    places = [header.index(column) if column in header else -1 for column in COLUMNS]
+    # A line without any separator is a log's, unless it ends the file in the middle.
+    cut = lines[-1][0] if lines and not source.text.endswith("\n") else None
+    lines = [(number, cells) for number, cells in lines if len(cells) > 1 or number == cut]
+    if not lines:
+        raise source.error("there is a header, but no results. Check that the benchmarks ran.")
+    numbers = Numbers(cells[places[1]] for _, cells in lines if len(cells) > places[1])
+    for number, cells in lines:
+        if any(cells[len(header) :]):
+            raise source.error(
+                "the row has more cells than the header. Put names and numbers that hold commas in quotes.",
+                number,
+            )
+        if len(cells) <= max(places[:4]):
+            raise source.error("the row is cut off. Give it a cell for each column.", number)
+        yield _row(source, number, [cells[at] if 0 <= at < len(cells) else "" for at in places], numbers)
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {"benchmark", "value"} <= {cell.lower() for cell in cells}
+
+
+def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row:
+    name, written, unit, metric, run, commit, time = (as_text(c) if c[:1] in "='" else c for c in cells)
+    if not unit and written[-1:].isalpha() and (both := _VALUE_AND_UNIT.fullmatch(written)):
+        written, unit = both[1], both[2]
+    if not name:
+        raise source.error("the benchmark has no name. Fill in the cell.", number)
+    if not written:
+        raise source.error(f"'{name}' has no value. Fill it in, or remove the row.", number)
+    try:
+        value = numbers.read(written, is_count=False)
+    except ValueError as error:
+        raise source.error(f"the value '{written}' {error}. Correct it there.", number) from None
+    known = understand(unit, metric.lower() if metric.lower() in METRICS else metric)
+    return Row(
+        name,
+        known.convert(value),
+        known.base,
+        known.metric or "value",
+        run,
+        commit,
+        time,
+        known.higher_is_better,
+        number,
+    )
+
+
+def read(into: Collector) -> None:
+    commits = set()
+    for row in rows(into.source):
+        into.process, into.line = (row.commit, row.run), row.line
+        sample = into.add(row.benchmark, [row.value], row.unit, row.metric)
+        sample.higher_is_better = row.higher_is_better
+        commits.add(row.commit)
+    if len(commits) > 1:
+        into.results.warnings.append(
+            f"{into.source.origin} holds {len(commits):,} commits, which are read as runs of one version."
+        )
+    else:
+        into.results.commit = commits.pop() or None
