@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from perfgate.config import sources
+from perfgate.energy import diagnosis
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.measure import interpreter
@@ -27,7 +28,21 @@ class Check(Struct):
 
 
 def examine(folder: Path, explicit: Path | None) -> list[Check]:
-    return [*_project(folder, explicit), *_machine()]
+    config = _config(folder, explicit)
+    every_rule = (config, *config.benchmarks.values(), *config.overrides.values())
+    energy = diagnosis.checks(is_required=any("energy" in (rules.metrics or ()) for rules in every_rule))
+    return [*_project(folder, explicit), *_machine(), *(Check(*line) for line in energy)]
+
+
+def _config(folder: Path, explicit: Path | None) -> Config:
+    """The defaults where it cannot be read, which the project's own checks report."""
+    with contextlib.suppress(PerfgateError):
+        return _read_config(Repository.find(folder), explicit) or Config()
+    return Config()
+
+
+def _read_config(repo: Repository, explicit: Path | None) -> Config | None:
+    return sources.from_file(repo, explicit) if explicit else sources.from_work_tree(repo)
 
 
 def _project(folder: Path, explicit: Path | None) -> Iterator[Check]:
@@ -43,7 +58,7 @@ def _project(folder: Path, explicit: Path | None) -> Iterator[Check]:
         else Check("repository", "ok", str(repo.root))
     )
     try:
-        config = sources.from_file(repo, explicit) if explicit else sources.from_work_tree(repo)
+        config = _read_config(repo, explicit)
     except PerfgateError as error:
         yield Check("config", "problem", str(error))
         return
@@ -109,4 +124,3 @@ def _machine() -> Iterator[Check]:
     cores, load = os.cpu_count() or 1, os.getloadavg()[0]
     busy = "; close other programs for quicker decisions" * (load > cores * 0.7)
     yield Check("load", "limited" if busy else "ok", f"{load:.1f} on {count(cores, 'core')}{busy}")
-    yield Check("energy", "limited", "this version of perfgate does not measure it")

@@ -1,4 +1,4 @@
-"""Runs pytest-benchmark and pytest-codspeed tests with a `benchmark` fixture of perfgate's own."""
+"""Runs pytest-benchmark and pytest-codspeed tests with a fixture of perfgate's own, and marked tests."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from typing import Any, Callable, NoReturn
 
 import pytest
 
+from . import pytest_repeat
 from .pytest_fixture import BenchmarkFixture
 from .target import Driver, Listing, Skip, Target
 
 _FIXTURES = ("benchmark", "codspeed_benchmark")
+_MARKERS = (*_FIXTURES, pytest_repeat.MARKER)
 _SILENCED = {
+    "perfgate": ("--energy",),
     "benchmark": ("--benchmark-",),
     "codspeed": ("--codspeed",),
     "pytest_cov": ("--cov", "--no-cov"),
@@ -28,7 +31,7 @@ _SILENCED = {
 }
 """The plugins that would disturb a measurement, each with the options that it would have taken."""
 _SILENCED_SETTINGS = ("timeout", "timeout_method", "timeout_func_only", "reruns", "looponfailroots")
-_SILENCED_MARKERS = (*_FIXTURES, "timeout", "xdist_group", "no_cover", "flaky", "random_order")
+_SILENCED_MARKERS = (*_MARKERS, "timeout", "xdist_group", "no_cover", "flaky", "random_order")
 
 
 def load(suite: dict[str, Any], serve: Callable[[Listing], NoReturn]) -> None:
@@ -112,7 +115,7 @@ class _Plugin:
     def pytest_runtestloop(self, session: Any) -> NoReturn:
         for item in session.items:
             uses_fixture = any(name in getattr(item, "fixturenames", ()) for name in _FIXTURES)
-            if uses_fixture or any(map(item.get_closest_marker, _FIXTURES)):
+            if uses_fixture or any(map(item.get_closest_marker, _MARKERS)):
                 module = os.path.relpath(item.path)
                 if module.startswith(os.pardir):
                     module = str(item.path)
@@ -133,7 +136,9 @@ class _Plugin:
     def _run(self, item: Any, uses_fixture: bool, drive: Driver) -> None:
         self._drive = drive
         if not uses_fixture:
-            item.runtest = partial(drive, Target(item.runtest))
+            is_benchmark = any(map(item.get_closest_marker, _FIXTURES))
+            target = Target(item.runtest) if is_benchmark else pytest_repeat.as_target(item)
+            item.runtest = partial(drive, target)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
         for report in self._reports:
             if report.failed:

@@ -7,50 +7,55 @@ from itertools import repeat
 from time import perf_counter, thread_time
 from typing import Any
 
-from . import meters, seeding
+from . import counters, meters, seeding
 from .channel import Channel
 from .target import Target
 
 _NEEDS_NO_WARM_UP = 5.0
+BRIEF = 0.05
+"""Only a call this brief is tried several times on one set-up."""
 
 
 class Timer:
-    def __init__(self, target: Target, channel: Channel) -> None:
+    def __init__(self, target: Target) -> None:
         self._target = target
-        self._channel = channel
         self._result: Any = None
 
-    def serve(self) -> Any:
+    def serve(self, channel: Channel) -> Any:
         meters.reset_peak_memory()
-        self._channel.send(kind=self._target.kind, unit=self._target.unit)
+        channel.send(kind=self._target.kind, unit=self._target.unit)
         cold = 0.0
+        opened: list[counters.Counter] = []
         while True:
-            request = self._channel.receive()
+            request = channel.receive()
             if request["do"] == "finish":
                 return self._result
             if request["do"] == "first call":
-                cold = self._batch(1)["elapsed"]
-                self._channel.send()
+                cold = self.batch(1)["elapsed"]
+                channel.send()
             elif request["do"] == "trial":
-                self._channel.send(**self._trial(cold), files=meters.module_files())
+                channel.send(**self.trial(cold), files=meters.module_files())
             else:
                 seeding.seed(request["seed"])
-                self._channel.send(**self._batch(request["number"]), memory=meters.peak_memory())
+                sources = request.get("counters", ())
+                opened = opened or [counters.Counter(source) for source in sources]
+                reading = self.batch(request["number"], opened if sources else None)
+                channel.send(**reading, memory=meters.peak_memory())
 
-    def _trial(self, cold: float) -> dict[str, Any]:
+    def trial(self, cold: float) -> dict[str, Any]:
         """How long a warm call takes, and how many calls one set-up is good for."""
         target = self._target
         if cold > _NEEDS_NO_WARM_UP:
             return {"seconds": cold, "number": 1, "warm_up": False}
         number = target.number
-        seconds = self._batch(1)["elapsed"]
-        if not number and seconds < 0.05:
+        seconds = self.batch(1)["elapsed"]
+        if not number and seconds < BRIEF:
             if target.has_setup and self._consumes_its_setup():
                 number = 1
             elif seconds < 0.001:
                 calls = min(int(0.002 / max(seconds, 1e-7)), 5000)
                 try:
-                    seconds = self._batch(calls)["elapsed"] / calls
+                    seconds = self.batch(calls)["elapsed"] / calls
                 except Exception:
                     if not target.has_setup:
                         raise
@@ -74,7 +79,8 @@ class Timer:
                 self._target.teardown()
         return min(first) > 1e-4 and min(second) < min(first) / 3
 
-    def _batch(self, number: int) -> dict[str, float]:
+    def batch(self, number: int, metered: list[counters.Counter] | None = None) -> dict[str, Any]:
+        """Time `number` calls, between two marks of the energy counters if there are any."""
         target, call = self._target, self._target.call
         self._result = None  # A large result must not be alive during the next call.
         target.setup()
@@ -85,6 +91,7 @@ class Timer:
             gc.disable()
         rest = repeat(None, number - 1)
         try:
+            first_mark = metered and counters.mark(metered)
             waited = meters.scheduler_times()[1]
             cpu, own, start = meters.cpu_seconds(), thread_time(), perf_counter()
             for _ in rest:
@@ -92,13 +99,16 @@ class Timer:
             result = call()
             elapsed, own, cpu = perf_counter() - start, thread_time() - own, meters.cpu_seconds() - cpu
             waited = meters.scheduler_times()[1] - waited
+            last_mark = metered and counters.mark(metered)
         finally:
             if pausing:
                 gc.enable()
             target.teardown()
         self._result = result
         wall = meters.without_queueing(elapsed, waited, own, cpu)
-        reading = {"elapsed": elapsed, "time": wall / number, "cpu": cpu / number}
+        reading: dict[str, Any] = {"elapsed": elapsed, "time": wall / number, "cpu": cpu / number}
         if target.kind in ("value", "self-timed"):
             reading["value"] = float(result)
+        if metered:
+            reading["marks"] = first_mark, last_mark
         return reading
