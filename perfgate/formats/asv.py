@@ -8,14 +8,13 @@ from typing import Any
 import msgspec
 
 from perfgate.errors import PerfgateError
-from perfgate.formats.collector import Collector
-from perfgate.formats.source import Source, load
+from perfgate.formats.collector import Collector, from_quartiles
+from perfgate.formats.source import Source, load, text_at
 from perfgate.model.samples import Summary
 from perfgate.model.text import dig
 
 COMPANIONS = ("benchmarks.json", "machine.json")
 """Files in a results folder that hold no results."""
-_IQR_IN_DEVIATIONS = 1.349
 _Column = list[float | None] | None
 
 
@@ -53,14 +52,14 @@ def read(document: Any, into: Collector) -> None:
     results = into.results
     results.commit, results.environment = file.commit_hash or None, file.env_name
     results.date = None if file.date is None else file.date / 1000
-    results.machine = str(dig(document, "params", "machine") or "") or None
+    results.machine = text_at(document, "params", "machine")
     described = _descriptions(into.source)
     for name, entry in file.results.items():
         if file.version == 2:
             columns = dict(zip(file.result_columns, msgspec.convert(entry, list[Any]), strict=False))
         else:
             columns = _columns_of_version_1(entry) | {"version": file.benchmark_version.get(name)}
-        _add(into, name, msgspec.convert(columns, _Row), str(dig(described, name, "unit") or ""))
+        _add(into, name, msgspec.convert(columns, _Row), text_at(described, name, "unit") or "")
 
 
 def _columns_of_version_1(entry: Any) -> dict[str, Any]:
@@ -127,4 +126,4 @@ def _summary(row: _Row, index: int) -> Summary | None:
     low, high, repeat = (_item(each, index) for each in (row.stats_q_25, row.stats_q_75, row.stats_repeat))
     if low is None or high is None or not 1 <= (repeat or 0) < 1e12:
         return None
-    return Summary("median", (high - low) / _IQR_IN_DEVIATIONS, int(repeat))
+    return from_quartiles(high - low, int(repeat))

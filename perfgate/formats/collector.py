@@ -82,6 +82,11 @@ class Collector:
         self.results.skipped.setdefault(name, message.strip() or "the harness skipped it")
 
 
+def from_quartiles(interquartile_range: float, count: int) -> Summary:
+    """Unlike a deviation, quartiles are not thrown by one slow value."""
+    return Summary("median", interquartile_range / 1.349, count)
+
+
 def settled(results: ResultSet) -> ResultSet:
     """One failure outweighs any values, and any value outweighs a skip."""
     for name in results.failed:

@@ -7,7 +7,24 @@ from typing import Any, NamedTuple
 import msgspec
 
 from perfgate.errors import PerfgateError
-from perfgate.formats import asv, criterion, go, google, own_csv
+from perfgate.formats import (
+    asv,
+    benchmark_js,
+    cargo,
+    catch2,
+    criterion,
+    dotnet,
+    go,
+    google,
+    hints,
+    hyperfine,
+    jmh,
+    own_csv,
+    pyperf,
+    pytest_benchmark,
+    services,
+    vitest,
+)
 from perfgate.formats.collector import Collector, settled
 from perfgate.formats.source import Source
 from perfgate.model.samples import ResultSet
@@ -39,10 +56,24 @@ JSON_FORMATS = (
     Json("asv", asv.recognises, asv.read),
     Json("Google Benchmark", google.recognises, google.read, repeats=True),
     Json("Criterion", criterion.is_message, criterion.read_message),
+    Json("pytest-benchmark", pytest_benchmark.recognises, pytest_benchmark.read),
+    Json("pyperf", pyperf.recognises, pyperf.read),
+    Json("JMH", jmh.recognises, jmh.read),
+    Json("BenchmarkDotNet", dotnet.recognises, dotnet.read),
+    Json("hyperfine", hyperfine.recognises, hyperfine.read),
+    Json("Vitest", vitest.recognises, vitest.read),
+    Json("tinybench", vitest.is_tinybench, vitest.read_tinybench),
+    Json("benchmark.js", benchmark_js.recognises, benchmark_js.read),
+    Json("github-action-benchmark", services.is_custom, services.read_custom),
+    Json("Bencher Metric Format", services.is_bencher, services.read_bencher),
 )
 TEXT_FORMATS = (
     Text("CSV", own_csv.SIGN, own_csv.read, repeats=True),
     Text("Go", go.SIGN, go.read_text, repeats=True),
+    Text("Catch2", catch2.XML_SIGN, catch2.read_xml),
+    Text("Catch2", catch2.CONSOLE_SIGN, catch2.read_console),
+    Text("cargo bench", cargo.SIGN, cargo.read),
+    Text("benchmark.js", benchmark_js.SIGN, benchmark_js.read_text),
 )
 
 
@@ -51,7 +82,9 @@ def interpret(source: Source) -> ResultSet:
         raise PerfgateError(f"{source.origin} is empty. Check that the benchmarks ran and wrote there.")
     into = _from_json(source) or _from_text(source)
     if into is None:
-        raise source.damage or UnknownFormat(f"{source.origin} holds no results in a known format.")
+        raise source.damage or UnknownFormat(
+            f"{source.origin} holds no results in a known format. {hints.advice(source.text)}"
+        )
     results = settled(into.results)
     if not (results.benchmarks or results.failed or results.skipped):
         raise PerfgateError(

@@ -76,12 +76,7 @@ class _Log:
             units = self._units.union(*(line.split()[3::2] for _, line in lines[-200:-1]))
             is_partial = fields[-1] not in units and any(unit.startswith(fields[-1]) for unit in units)
             if len(fields) < 4 or len(fields) % 2 or is_partial:
-                raise self._cut_off(number)
-
-    def _cut_off(self, number: int | None) -> Exception:
-        return self.into.source.error(
-            "the result is cut off. Check that `go test` ran to its end, and write the file again.", number
-        )
+                raise self.into.source.cut_off(number)
 
     def _line(self, line: str, fields: list[str]) -> None:
         first = fields[0]
@@ -111,10 +106,7 @@ class _Log:
 
     def _check_whole(self, fields: list[str]) -> None:
         if len(fields) > 2 and fields[1].isdecimal() and re.match(r"\d", fields[2]):
-            raise self.into.source.error(
-                f"the result of {fields[0]} is cut off or garbled. Each value needs a unit, such as ns/op.",
-                self.into.line,
-            )
+            raise self.into.source.cut_off(self.into.line)
 
     def _result(self, fields: list[str]) -> bool:
         if len(fields) < 3 or len(fields) % 2 == 0 or not fields[0].isdecimal():

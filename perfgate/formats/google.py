@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from perfgate.formats.collector import LARGEST, Collector
+from perfgate.formats.source import has_entries, text_at
 from perfgate.model.samples import Summary
 from perfgate.model.text import dig
 
@@ -46,15 +47,14 @@ class _File(msgspec.Struct):
 
 
 def recognises(document: Any) -> bool:
-    entries = dig(document, "benchmarks")
-    if not isinstance(entries, list):
-        return False
-    return "context" in document or any(dig(each, "real_time") is not None for each in entries[:5])
+    return has_entries(document, "benchmarks", "real_time") or (
+        isinstance(dig(document, "benchmarks"), list) and "context" in document
+    )
 
 
 def read(document: Any, into: Collector) -> None:
     entries = msgspec.convert(document, _File).benchmarks
-    into.results.machine = str(dig(document, "context", "host_name") or "") or None
+    into.results.machine = text_at(document, "context", "host_name")
     aggregates: dict[str, dict[str, tuple[_Entry, dict[str, Any]]]] = {}
     for entry, fields in zip(entries, document["benchmarks"], strict=True):
         name = entry.run_name or entry.name.removesuffix(f"_{entry.aggregate_name}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from perfgate.errors import PerfgateError
-from perfgate.model.text import decoded
+from perfgate.model.text import decoded, dig
 
 MAX_BYTES = 512 * 2**20
 """For one file, once unpacked."""
@@ -50,6 +50,17 @@ def _unpacked(data: bytes, origin: str) -> bytes:
     return data
 
 
+def has_entries(document: Any, key: str | None, field: str) -> bool:
+    """Whether the list under `key`, or the document itself, has an object with `field`."""
+    entries = dig(document, key) if key else document
+    return isinstance(entries, list) and any(isinstance(each, dict) and field in each for each in entries)
+
+
+def text_at(document: Any, *keys: str) -> str | None:
+    found = dig(document, *keys)
+    return found or None if isinstance(found, str) else None
+
+
 class Source:
     def __init__(self, data: bytes, origin: str, path: Path | None = None) -> None:
         self.origin, self.path = origin, path
@@ -61,6 +72,13 @@ class Source:
 
     def error(self, problem: str, line: int | None = None) -> PerfgateError:
         return PerfgateError(f"{self.origin}{f', line {line}' if line else ''}: {problem}")
+
+    def cut_off(self, line: int | None) -> PerfgateError:
+        return self.error(
+            "the result is cut off or garbled. "
+            "Check that the harness ran to its end, and write the file again.",
+            line,
+        )
 
     def lines(self) -> list[tuple[int, str]]:
         return list(enumerate(self.text.split("\n"), 1))

@@ -74,7 +74,8 @@ def _understand(written: str) -> Unit:
 
 
 def _rate(counted: str, factor: float) -> Unit:
-    if amount := scaled(counted):
+    # MS/s counts samples, not milliseconds.
+    if (amount := scaled(counted)) and (amount.base != "s" or counted.islower()):
         return Unit(f"{amount.base}/s", f"{amount.base}/s", factor * amount.factor, amount.base == "B")
     if match := _COUNTED.fullmatch(counted):
         factor, counted = factor * _MULTIPLES[match[1]], match[2]
