@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -93,6 +94,15 @@ class Machine:
         untils = [when for when, _ in steps[1:]] + [end]
         spans = zip(steps, untils, strict=True)
         return sum(watts * max(min(until, end) - max(when, start), 0) for (when, watts), until in spans)
+
+
+@contextlib.contextmanager
+def simulating(zones, wraps_at=REAL_RANGE, writing="overwrite"):
+    """For a script: a running machine, in memory if possible, that this process's environment points at."""
+    folder = tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
+    with folder, Machine(folder.name, zones, wraps_at).running(writing) as machine:
+        os.environ.update(machine.env)
+        yield machine
 
 
 def advance(load, shares, wraps_at, writing, interval):

@@ -93,8 +93,7 @@ class Meter:
     @contextlib.contextmanager
     def polling(self, expected: float = math.inf) -> Iterator[list[Mark]]:
         """Take marks often enough that no counter wraps twice between two, if it might in that time."""
-        ranges = [zone.wraps_at * zone.joules_per_count for zone in self.zones if zone.wraps_at]
-        pause = max(min(ranges, default=math.inf) / _MOST_WATTS / 2, _QUICKEST_POLL)
+        pause = max(min(zone.range_joules for zone in self.zones) / _MOST_WATTS / 2, _QUICKEST_POLL)
         polls: list[Mark] = []
         if pause >= 10 * expected:
             yield polls
@@ -142,7 +141,7 @@ class Meter:
         unseen = max(later.after - earlier.before for earlier, later in pairwise([*updates, end]))
         # Over a brief gap, the power is about what was seen. Over a long one it may have been anything.
         possible = _MOST_WATTS if unseen > 1 else 1.5 * max(watts, self.paces[zone.name].watts)
-        if zone.wraps_at and unseen * possible >= zone.wraps_at * zone.joules_per_count:
+        if unseen * possible >= zone.range_joules:
             raise Misread(f"the RAPL counter of {zone.name} may have wrapped unseen")
         return watts
 

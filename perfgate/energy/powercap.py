@@ -87,4 +87,4 @@ def _zone(name: str, domain: str, folder: Path) -> Zone:
     if not domain:
         raise Unavailable("unreadable", f"{folder / 'name'} does not say what the zone is", check)
     limit = attribute(folder / "max_energy_range_uj")
-    return Zone(name, domain, counter, 1e-6, int(limit) if re.fullmatch(r"[1-9][0-9]{0,19}", limit) else None)
+    return Zone(name, domain, counter, 1e-6, int(limit) if re.fullmatch(r"[1-9][0-9]{0,19}", limit) else 0)

@@ -1,5 +1,6 @@
 """The parts of a machine that have an energy counter, and why there may be none."""
 
+import math
 import os
 import platform
 import sys
@@ -13,6 +14,8 @@ from perfgate.probe.counters import Counter
 State = Literal["absent", "root-only", "masked", "unreadable", "still"]
 DOMAINS = ("package", "core", "uncore", "dram", "psys")
 GUIDE = "docs/energy.md"
+_SMALLEST_RANGE = 65_000
+"""Joules; the least that real zones are known to count to."""
 _ATTRIBUTE_BYTES = 4096
 """The most that a sysfs file holds."""
 
@@ -32,7 +35,13 @@ class Zone(NamedTuple):
     counter: Counter
     joules_per_count: float
     wraps_at: int | None
-    """None for a counter that does not wrap, or does not say where."""
+    """None for a counter that does not wrap, and 0 for one that does not say where."""
+
+    @property
+    def range_joules(self) -> float:
+        if self.wraps_at is None:
+            return math.inf
+        return self.wraps_at * self.joules_per_count or _SMALLEST_RANGE
 
 
 class Found(NamedTuple):

@@ -43,6 +43,8 @@ class Counter:
 
     def read(self) -> Count:
         """Raises OSError, or ValueError for a file that holds no number."""
+        if self._event is None and not isinstance(self.source, str):
+            self._event = _open_event(*self.source)
         deadline = now() + _PATIENCE
         while True:
             before = now()
@@ -54,12 +56,10 @@ class Counter:
             sleep(0.00002)
 
     def _value(self) -> int | None:
-        if not isinstance(self.source, str):
-            if self._event is None:
-                self._event = _open_event(*self.source)
+        if self._event is not None:
             return int.from_bytes(read(self._event, 8), sys.byteorder)
         # Opened anew each time, as the file may have been replaced.
-        descriptor = open_file(self.source, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = open_file(str(self.source), os.O_RDONLY | os.O_NONBLOCK)
         try:
             text = read(descriptor, 32).strip()
         finally:

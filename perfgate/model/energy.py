@@ -1,0 +1,46 @@
+"""What is known of a benchmark's energy besides the joules of each window."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Draw(Struct):
+    """One side's means over all its windows."""
+
+    watts: float
+    domains: dict[str, float]
+    """Joules for one operation. The domains overlap."""
+
+
+class Power(Struct, kw_only=True):
+    base: Draw
+    head: Draw
+    total: list[str]
+    """The domains that add up to the metric."""
+    idle_watts: float | None = None
+    """Part of every reading; it is not subtracted."""
+    window: float
+    estimated: bool = False
+    """The joules are the process's mean power times the harness's time for one operation."""
+
+
+class Histogram(Struct, kw_only=True):
+    """Both sides' samples, counted in the same equal bins."""
+
+    low: float
+    high: float
+    base: list[int]
+    head: list[int]
+
+
+class EnergyDetail(Struct, kw_only=True):
+    effect_size: float
+    """Cliff's delta: 1 if every sample of head is above every one of base, 0 if they mingle."""
+    histogram: Histogram
+    power: Power | None = None
+
+
+class EnergyStatus(Struct, kw_only=True):
+    status: Literal["measured", "partial", "unavailable"]
+    reason: str | None = None
