@@ -1,0 +1,135 @@
+"""From formulas to outcomes, by measuring: names first, then a trial, then rounds."""
+
+import random
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from perfgate.assertions.evaluation import Data, pick_metric
+from perfgate.assertions.formula import Formula, FormulaError, Operand
+from perfgate.assertions.parsing import parse
+from perfgate.assertions.sequential import Inquiry, pursue
+from perfgate.assertions.units import check_units
+from perfgate.config.policy import policy_for
+from perfgate.config.quantities import seconds
+from perfgate.measure.harness import Placement
+from perfgate.measure.progress import Progress
+from perfgate.model.assertion import DEFAULT_INTERPRETATION, AssertionOutcome, Interpretation
+from perfgate.model.config import BASE_UNITS, METRICS, Config
+from perfgate.model.text import some
+from perfgate.pipeline.asserting_rounds import Rounds, Subject
+from perfgate.pipeline.asserting_stages import Stage, Stages
+
+_NEEDS_HARDWARE = ("energy", "instructions")
+_PYTHON_AND_COMMANDS = ("command", "asv", "pytest")
+_ASV_UNITS = {r"[Tt]ime(raw)?[A-Z_]": "s", r"(peakmem|PeakMem|[Mm]em)[A-Z_]": "B"}
+
+
+class _Use(NamedTuple):
+    subject: Subject
+    metric: str | None
+
+
+class Experiment:
+    """`policy` gives the budgets, timeouts and windows."""
+
+    def __init__(self, stages: Stages, policy: Config, progress: Progress) -> None:
+        self._stages = stages
+        self._policy = policy
+        self._progress = progress
+        self._subjects: dict[tuple[Stage, str], Subject] = {}
+
+    def carry_out(
+        self,
+        formulas: Sequence[str],
+        alpha: float,
+        *,
+        dropped: Collection[str] = (),
+        interpretation: Interpretation = DEFAULT_INTERPRETATION,
+        runs: int | None = None,
+        seed: int = 0,
+    ) -> list[AssertionOutcome]:
+        """Each formula may spend `alpha`. Raises FormulaError, before measuring, for one that is wrong."""
+        outcomes: dict[str, AssertionOutcome | None] = {}
+        uses: dict[str, dict[Operand, _Use]] = {}
+        for formula in [parse(text) for text in formulas]:
+            found = self._resolve(formula, formula.text in dropped)
+            if isinstance(found, AssertionOutcome):
+                outcomes[formula.text] = found
+            else:
+                uses[formula.text] = found
+        subjects = list(dict.fromkeys(use.subject for each in uses.values() for use in each.values()))
+        rounds = Rounds(subjects, self._progress, random.Random())
+        rounds.try_out()
+        inquiries = []
+        for text, used in uses.items():
+            if broken := next((use.subject for use in used.values() if use.subject.trouble), None):
+                outcomes[text] = broken.error(text)
+                continue
+            formula = parse(text)
+            data = {operand: _data(formula, operand, use) for operand, use in used.items()}
+            check_units(formula, {operand: each.unit for operand, each in data.items()}.__getitem__)
+            allowance = max(use.subject.policy.benchmark_budget for use in used.values())
+            inquiries.append(Inquiry(formula, data, alpha, allowance, interpretation, runs, seed))
+        pursue(inquiries, rounds.measure, seconds(self._policy.budget))
+        outcomes |= {inquiry.formula.text: inquiry.outcome for inquiry in inquiries}
+        return [outcome for text in formulas if (outcome := outcomes[text])]
+
+    def _resolve(self, formula: Formula, is_dropped: bool) -> dict[Operand, _Use] | AssertionOutcome:
+        uses = {}
+        for operand in formula.operands:
+            stage = None
+            try:
+                stage = self._stages.of(formula, operand)
+                uses[operand] = self._use(formula, operand, stage)
+            except FormulaError as error:
+                catalogue = stage.catalogue(operand) if stage else None
+                if (
+                    stage
+                    and stage.broken
+                    and catalogue
+                    and not catalogue.candidates(catalogue.meaning(operand))
+                ):
+                    where = f"at {stage.side.label}, where {some(stage.broken)} could not be built or loaded"
+                    output = "\n".join(stage.broken.values())[-4000:]
+                    notes = [f"{operand.call} was not found {where}"]
+                    return AssertionOutcome(formula=formula.text, outcome="error", notes=notes, output=output)
+                if not is_dropped:
+                    raise
+                notes = [f"this change removes it, and it can no longer be evaluated: {error.cause}"]
+                return AssertionOutcome(formula=formula.text, outcome="removed", notes=notes)
+        check_units(formula, lambda operand: _expected_unit(uses[operand]))
+        return uses
+
+    def _use(self, formula: Formula, operand: Operand, stage: Stage) -> _Use:
+        side = stage.side
+        where = f" at {side.label}" * (side.label != "head")
+        name, metric = stage.catalogue(operand).resolve(formula, operand, where)
+        suite = stage.suite_of[name]
+        placement = Placement(side, suite, side.config.benchmarks[suite])
+        if metric and placement.suite.harness in _PYTHON_AND_COMMANDS:
+            pick_metric(formula, operand, name, metric, METRICS)
+        subject = Subject(name, placement, stage.module_of[name], policy_for(self._policy, suite, name))
+        return _Use(self._subjects.setdefault((stage, name), subject), metric)
+
+
+def _expected_unit(use: _Use) -> str:
+    """As far as it is known without running anything."""
+    harness = use.subject.placement.suite.harness
+    if use.metric:
+        return BASE_UNITS.get(use.metric, "")
+    if harness == "asv":
+        function = use.subject.name.partition("(")[0].rpartition(".")[2]
+        return next((unit for pattern, unit in _ASV_UNITS.items() if re.match(pattern, function)), "")
+    return "s" if harness in _PYTHON_AND_COMMANDS else ""
+
+
+def _data(formula: Formula, operand: Operand, use: _Use) -> Data:
+    subject, label = use.subject, use.subject.placement.side.label
+    assert subject.trial
+    units, revision = subject.trial.units, None if label == "head" else label
+    if use.metric in _NEEDS_HARDWARE and use.metric not in units:
+        reason = f"{use.metric} cannot be measured for {subject.name} on this machine; see `perfgate doctor`"
+        return Data(subject.name, revision, use.metric, BASE_UNITS.get(use.metric, ""), lacking=reason)
+    metric = pick_metric(formula, operand, subject.name, use.metric, list(units))
+    return subject.data.setdefault(metric, Data(subject.name, revision, metric, units[metric]))

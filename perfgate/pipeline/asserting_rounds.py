@@ -1,0 +1,137 @@
+"""Measures the operands of assertions together: in rounds, in random order, a fresh process for each run."""
+
+import contextlib
+import random
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from perfgate.assertions.evaluation import Data
+from perfgate.assertions.sequential import LOOKS, Inquiry
+from perfgate.measure.contest import USUAL_TIMEOUT
+from perfgate.measure.harness import Host, Placement, Trial, new_seed
+from perfgate.measure.processes import Failure, HarnessSkip
+from perfgate.measure.progress import Progress
+from perfgate.measure.sampling import _host as start_host
+from perfgate.model.assertion import AssertionOutcome
+from perfgate.model.config import Policy
+
+_BATCHES_IN_A_RUN = 3
+_SLOW_BATCH = 0.25
+"""Seconds past which another process tells more than another batch."""
+
+
+@dataclass(eq=False)
+class Subject:
+    """One benchmark at one revision."""
+
+    name: str
+    placement: Placement
+    module: str
+    policy: Policy
+    data: dict[str, Data] = field(default_factory=dict)
+    """The metrics that assertions ask for."""
+    trial: Trial | None = None
+    number: int = 1
+    trouble: Failure | HarnessSkip | None = None
+
+    def error(self, formula: str) -> AssertionOutcome:
+        what = f"is skipped by its harness: {self.trouble}" if self.is_skipped else self.trouble
+        note = f"{self.name} at {self.placement.side.label} {what}"
+        output = self.trouble.output if isinstance(self.trouble, Failure) else ""
+        return AssertionOutcome(formula=formula, outcome="error", notes=[note], output=output)
+
+    @property
+    def is_skipped(self) -> bool:
+        return isinstance(self.trouble, HarnessSkip)
+
+
+class Rounds:
+    def __init__(self, subjects: list[Subject], progress: Progress, generator: random.Random) -> None:
+        self._subjects = subjects
+        self._progress = progress
+        self._random = generator
+
+    def try_out(self) -> None:
+        """Run each once: it warms caches, finds what is broken, and tells the metrics and the batch."""
+
+        def attempt(subject: Subject, host: Host, seed: int) -> None:
+            self._progress.step(f"Trying {subject.name} at {subject.placement.side.label}")
+            with host.worker(subject.name, subject.policy.timeout or USUAL_TIMEOUT, seed) as worker:
+                subject.trial = worker.trial()
+
+        self._visit(self._subjects, attempt)
+        trials: dict[str, list[Trial]] = {}
+        for subject in self._subjects:
+            trials.setdefault(subject.name, []).extend([subject.trial] if subject.trial else [])
+        for subject in self._subjects:
+            # The revisions of one benchmark make the same number of calls.
+            if alike := trials[subject.name]:
+                filling = round(subject.policy.window / max(1e-8, *(trial.seconds for trial in alike)))
+                subject.number = min((each.number for each in alike if each.number), default=max(1, filling))
+
+    def measure(self, inquiries: list[Inquiry], done: int) -> None:
+        """One more run of all that the inquiries need."""
+        owner = {data: subject for subject in self._subjects for data in subject.data.values()}
+        needs = {
+            inquiry: list(dict.fromkeys(owner[each] for each in inquiry.measured)) for inquiry in inquiries
+        }
+
+        def run(subject: Subject, host: Host, seed: int) -> None:
+            self._progress.step(f"Measuring {subject.name} for an assertion", done, LOOKS[-1])
+            _run(subject, host, seed)
+
+        costs = self._visit(list(dict.fromkeys(each for some in needs.values() for each in some)), run)
+        for inquiry, subjects in needs.items():
+            inquiry.seconds += sum(costs[subject] for subject in subjects)
+            if broken := next((subject for subject in subjects if subject.trouble), None):
+                inquiry.outcome = broken.error(inquiry.formula.text)
+
+    def _visit(
+        self, subjects: list[Subject], action: Callable[[Subject, Host, int], None]
+    ) -> dict[Subject, float]:
+        """Returns the seconds that each took. All get one seed, and so the same inputs."""
+        costs, seed = dict.fromkeys(subjects, 0.0), new_seed(self._random)
+        for group in self._by_file(subjects):
+            started = time.monotonic()
+            with (
+                _noting_trouble(group),
+                contextlib.closing(start_host(group[0].placement, [group[0].module], seed)) as host,
+            ):
+                host.wait_until_loaded()
+                for subject in group:
+                    with _noting_trouble([subject]):
+                        action(subject, host, seed)
+            costs |= dict.fromkeys(group, (time.monotonic() - started) / len(group))
+        return costs
+
+    def _by_file(self, subjects: list[Subject]) -> list[list[Subject]]:
+        """Each file is loaded apart, which keeps one's memory out of another's."""
+        groups: dict[tuple[object, ...], list[Subject]] = {}
+        for each in self._random.sample(subjects, len(subjects)):
+            groups.setdefault((each.placement.side, each.placement.name, each.module), []).append(each)
+        return self._random.sample(list(groups.values()), len(groups))
+
+
+def _run(subject: Subject, host: Host, seed: int) -> None:
+    assert subject.trial
+    trial, seeds = subject.trial, random.Random(seed)
+    is_quick = subject.number * trial.seconds < _SLOW_BATCH
+    batches = min(host.runs_per_process, _BATCHES_IN_A_RUN if is_quick else 1)
+    with host.worker(subject.name, subject.policy.timeout or max(60, 10 * trial.seconds), seed) as worker:
+        if trial.warm_up:
+            worker.run(subject.number, seed)
+        readings = [worker.run(subject.number, new_seed(seeds)) for _ in range(batches)]
+    for metric, data in subject.data.items():
+        # A meter may have nothing to say of a run.
+        if values := [reading[metric] for reading in readings if metric in reading]:
+            data.runs.append(values[-1:] if metric == "memory" else values)  # A process has one peak.
+
+
+@contextlib.contextmanager
+def _noting_trouble(subjects: list[Subject]) -> Iterator[None]:
+    try:
+        yield
+    except (Failure, HarnessSkip) as trouble:
+        for subject in subjects:
+            subject.trouble = subject.trouble or trouble

@@ -1,0 +1,140 @@
+"""The words for assertions, and their lines for a terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, get_args
+
+from perfgate.model.assertion import (
+    AssertionDecision,
+    AssertionOutcome,
+    AssertionReport,
+    AssertionStatus,
+    Claim,
+    OperandSummary,
+)
+from perfgate.model.text import count
+from perfgate.report import wording
+from perfgate.report.escaping import one_line, printable
+
+if TYPE_CHECKING:
+    from perfgate.report.terminal import Page
+
+SHOWN = 10
+_STYLES = {
+    "fails": "fail",
+    "error": "error",
+    "undecided": "inconclusive",
+    "removed": "removed",
+    "holds": "pass",
+}
+
+
+def status(outcome: AssertionOutcome) -> str:
+    is_decided = outcome.outcome in ("holds", "fails")
+    return f"{outcome.outcome} ({outcome.evidence})" if is_decided else outcome.outcome
+
+
+def headline(outcomes: Sequence[AssertionOutcome]) -> str:
+    """The worst that happened, or "" if none was due. It holds no text from users."""
+    tally = Counter(each.outcome for each in outcomes)
+    phrases: dict[AssertionStatus, str] = {
+        "fails": "failed",
+        "error": "could not be measured",
+        "undecided": "could not be decided",
+        "pending": "to evaluate",
+        "holds": "held",
+    }
+    return next(
+        (f"{count(tally[key], 'assertion')} {text}" for key, text in phrases.items() if tally[key]), ""
+    )
+
+
+def worst_first(outcomes: Sequence[AssertionOutcome]) -> list[AssertionOutcome]:
+    return sorted(outcomes, key=lambda each: get_args(AssertionStatus).index(each.outcome))
+
+
+def telling(outcome: AssertionOutcome) -> list[Claim]:
+    """The comparisons that the outcome rests on, the doubtful ones first if it holds."""
+    claims = [claim for claim in outcome.comparisons if claim.decisive]
+    return sorted(claims, key=lambda claim: claim.evidence != outcome.evidence)
+
+
+def binding(claim: Claim) -> str:
+    values = {name: each if isinstance(each, str) else f"{each:.15g}" for name, each in claim.binding.items()}
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
+def sides(claim: Claim) -> tuple[str, str]:
+    if claim.left is None or claim.right is None:
+        return "unknown", "unknown"
+    left, right = wording.quantity(claim.left, claim.unit), wording.quantity(claim.right, claim.unit)
+    if left == right and claim.evidence == "refuted" and claim.left != claim.right:
+        return f"{claim.left:.10g} {claim.unit}".strip(), f"{claim.right:.10g} {claim.unit}".strip()
+    return left, right
+
+
+def evidence(claim: Claim) -> str:
+    if claim.p is None:
+        return claim.evidence
+    return f"{claim.evidence}, " + ("p < 0.0001" if claim.p < 1e-4 else f"p = {claim.p:.2g}")
+
+
+def operand(each: OperandSummary) -> str:
+    name = each.benchmark + (f"@{each.revision}" if each.revision else "")
+    amount = wording.quantity(each.mean, each.unit)
+    return f"{name}: mean {each.metric} {amount} in {count(each.runs, 'run')}"
+
+
+def remarks(outcome: AssertionOutcome) -> list[str]:
+    notes = [claim.note for claim in outcome.comparisons if claim.note]
+    why = outcome.reasons if outcome.outcome in ("skipped", "pending") else []
+    return list(dict.fromkeys(why + outcome.notes + notes))
+
+
+def lines(outcome: AssertionOutcome) -> list[str]:
+    """The formula with its outcome, and then why, indented."""
+    found, claims = [f"{status(outcome)}: {one_line(outcome.formula, 1000)}"], telling(outcome)
+    for claim in claims[:SHOWN]:
+        is_whole = claim.text == " ".join(outcome.formula.split())
+        what = [f"with {binding(claim)}"] * bool(claim.binding) + [claim.text] * (not is_whole)
+        numbers = [] if claim.left is None else ["left {}, right {}".format(*sides(claim))]
+        found.append("  " + one_line(": ".join([*what, "; ".join([*numbers, evidence(claim)])]), 400))
+        found += [f"    {one_line(operand(each), 300)}" for each in claim.operands[:SHOWN]]
+    found += [f"  and {len(claims) - SHOWN:,} more"] * (len(claims) > SHOWN)
+    found += [f"  {one_line(remark, 600)}" for remark in remarks(outcome)[:SHOWN]]
+    return found + [f"  | {line}" for line in printable(outcome.output).splitlines()]
+
+
+def add_outcomes(page: "Page", outcomes: Sequence[AssertionOutcome]) -> None:
+    """The part of a verdict."""
+    if outcomes:
+        page.line("\nAssertions:")
+    for outcome in worst_first(outcomes):
+        _add(page, outcome)
+
+
+def add_decisions(page: "Page", decisions: Sequence[AssertionDecision]) -> None:
+    """The part of a plan."""
+    if decisions:
+        page.line("\nAssertions:")
+        rows = (("run" if each.run else "skip", each.formula, "; ".join(each.reasons)) for each in decisions)
+        page.table(("", "", ""), rows)
+
+
+def render_assertions(report: AssertionReport, is_terminal: bool) -> str:
+    from perfgate.report.terminal import Page  # It imports this module.
+
+    page = Page(is_terminal)
+    for outcome in report.assertions:
+        _add(page, outcome)
+        if outcome.alpha:
+            level = f", one-sided tests at {outcome.alpha:.2g}" * (outcome.interpretation != "mean")
+            page.line(f"Interpretation {outcome.interpretation}{level}.")
+    return str(page)
+
+
+def _add(page: "Page", outcome: AssertionOutcome) -> None:
+    first, *rest = lines(outcome)
+    page.line(first, _STYLES.get(outcome.outcome, ""))
+    for line in rest:
+        page.line(line)
