@@ -4,19 +4,25 @@ import contextlib
 import ctypes
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from perfgate.errors import PerfgateError
 from perfgate.measure import processes
 from perfgate.measure.harness import Placement, Reading, Trial
 from perfgate.measure.processes import Failure, Log
 from perfgate.probe import meters
+
+if TYPE_CHECKING:
+    from perfgate.measure.instructions import Counting
 
 UNITS = {"time": "s", "cpu": "s", "memory": "B"}
 _PR_SET_CHILD_SUBREAPER = 36
@@ -25,16 +31,33 @@ _PR_SET_CHILD_SUBREAPER = 36
 _ORPHANING = '(read -r _ <&3; exec sh -c "$1" 3<&-) & echo $! >&3'
 
 
+class Invocation(NamedTuple):
+    line: str
+    """For the shell."""
+    folder: Path | None = None
+    """By default the root of the checkout."""
+    env: Mapping[str, str] = {}
+
+    def under(self, tool: Sequence[str], placement: Placement) -> "Invocation":
+        """The same, started by a tool such as a profiler."""
+        direct = _direct(self.line, placement.side.environment(placement.suite))
+        inner = direct.removeprefix("exec ") if direct != self.line else shlex.join(["sh", "-c", self.line])
+        return self._replace(line=f"{shlex.join(tool)} {inner}")
+
+
+class Finished(NamedTuple):
+    reading: Reading
+    wall: float
+    """Seconds, the wait for a CPU included."""
+    output: bytes = b""
+
+
 class CommandHost:
     runs_per_process = 1
     load_seconds = 0.0
 
     def __init__(self, placement: Placement) -> None:
-        if f"{placement.side.repo.root}/" in (placement.suite.command or ""):
-            raise PerfgateError(
-                f"The command of '{placement.name}' holds the path of your work tree, so both sides would "
-                "run the same files. Write it relative to the repository's root."
-            )
+        refuse_work_tree(placement)
         self._placement = placement
 
     def wait_until_loaded(self) -> None:
@@ -43,6 +66,11 @@ class CommandHost:
     @contextlib.contextmanager
     def worker(self, name: str, timeout: float, seed: int) -> Iterator["_CommandWorker"]:
         yield _CommandWorker(self._placement, timeout, seed)
+
+    def instructions(self, name: str, counting: "Counting", seed: int, timeout: float) -> float:
+        return counting.process(
+            self._placement, Invocation(self._placement.suite.command or ""), seed, timeout
+        )
 
     def close(self) -> None:
         """Nothing stays loaded between runs."""
@@ -58,26 +86,39 @@ class _CommandWorker:
         return Trial(self.run(1, self._seed)["time"], UNITS)
 
     def run(self, number: int, seed: int) -> Reading:
-        return run_command(self._placement, self._placement.environment(seed), self._timeout)
+        invocation = Invocation(self._placement.suite.command or "")
+        return execute(self._placement, invocation, seed, self._timeout).reading
 
 
-def run_command(placement: Placement, env: Mapping[str, str], timeout: float, grace: float = 0) -> Reading:
-    """Run the command once. What it leaves running is killed, after `grace` seconds to wind up."""
+def refuse_work_tree(placement: Placement) -> None:
+    if f"{placement.side.repo.root}/" in (placement.suite.command or ""):
+        raise PerfgateError(
+            f"The command of '{placement.name}' holds the path of your work tree, so both sides would "
+            "run the same files. Write it relative to the repository's root."
+        )
+
+
+def execute(
+    placement: Placement,
+    invocation: Invocation,
+    seed: int,
+    timeout: float,
+    *,
+    grace: float = 0,
+    keeps_output: bool = False,
+) -> Finished:
+    """Run a command once. What it leaves running is killed, after `grace` seconds to wind up."""
     side = placement.side
     side.prepare()
+    folder = invocation.folder or side.root
+    env = placement.environment(seed) | {"PWD": str(folder), **invocation.env}
     ours, theirs = socket.socketpair()
     with ours, theirs, contextlib.closing(Log(side.workspace.fresh("log"))) as log:
         with _adopting_orphans() as can_adopt:
             # dash cannot name a descriptor above 9, so the socket arrives as standard input.
             script = _ORPHANING if can_adopt else 'echo $$ >&3; read -r _ <&3; exec sh -c "$1" 3<&-'
-            command = [
-                "sh",
-                "-c",
-                f"exec 3<&0 </dev/null; {script}",
-                "sh",
-                _direct(placement.suite.command or "", env),
-            ]
-            shell = processes.start(command, side.root, env, log, stdin=theirs.fileno())
+            command = ["sh", "-c", f"exec 3<&0 </dev/null; {script}", "sh", _direct(invocation.line, env)]
+            shell = processes.start(command, folder, env, log, stdin=theirs.fileno())
             theirs.close()
             pid = int(ours.recv(32) or shell.pid)
             if can_adopt:
@@ -86,7 +127,7 @@ def run_command(placement: Placement, env: Mapping[str, str], timeout: float, gr
         watchdog = threading.Timer(timeout, _expire, (expired, pid))
         try:
             watchdog.start()
-            code, reading = _time(pid, ours)
+            code, finished = _time(pid, ours)
             shell.returncode = 0
             if grace:
                 processes.wind_up(shell.pid, grace)
@@ -95,16 +136,21 @@ def run_command(placement: Placement, env: Mapping[str, str], timeout: float, gr
             processes.signal_group(shell.pid)
         if expired.is_set():
             raise Failure(processes.timed_out(timeout, "timeout"), log.tail())
+        output = log.whole() if keeps_output else b""
         if code:
-            raise Failure(processes.describe_exit(code), log.tail())
-        return reading
+            raise Failure(processes.describe_exit(code), log.tail(), output)
+        return finished._replace(output=output)
 
 
 def _direct(command: str, env: Mapping[str, str]) -> str:
     """Let a lone program replace the shell, so that the readings are the program's own."""
     unquoted = re.sub(r"""'[^']*'|"(\\.|[^"\\])*"|\\.""", "x", command.strip())
     program = unquoted.split()[0]
-    is_program = re.fullmatch(r"[\w.+-]*/[\w./+-]+", program) or shutil.which(program, path=env["PATH"])
+    is_program = (
+        re.fullmatch(r"[\w.+-]*/[\w./+-]+", program)
+        or re.match("'/[^']*'( |$)", command)
+        or shutil.which(program, path=env["PATH"])
+    )
     return f"exec {command.strip()}" if is_program and not re.search(r"[;&|(\n]", unquoted) else command
 
 
@@ -114,7 +160,7 @@ def _expire(expired: threading.Event, pid: int) -> None:
         os.kill(pid, signal.SIGKILL)
 
 
-def _time(pid: int, trigger: socket.socket) -> tuple[int, Reading]:
+def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
     waited_before = meters.scheduler_times(str(pid))[1]
     own_wait = meters.scheduler_times()[1]
     start = time.perf_counter()
@@ -123,17 +169,18 @@ def _time(pid: int, trigger: socket.socket) -> tuple[int, Reading]:
     if hasattr(os, "waitid"):
         # Left unreaped, the process still shows how long it waited for a CPU.
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-    wall = time.perf_counter() - start
+    elapsed = time.perf_counter() - start
     woken_late = meters.scheduler_times()[1] - own_wait - own_wait_to_start
     ran, waited = meters.scheduler_times(str(pid))
     _, status, usage = os.wait4(pid, 0)
-    wall = wall - woken_late if hasattr(os, "waitid") else time.perf_counter() - start
+    elapsed = elapsed - woken_late if hasattr(os, "waitid") else time.perf_counter() - start
     cpu = usage.ru_utime + usage.ru_stime
-    return os.waitstatus_to_exitcode(status), {
-        "time": meters.without_queueing(wall, waited - waited_before, ran, cpu),
+    reading = {
+        "time": meters.without_queueing(elapsed, waited - waited_before, ran, cpu),
         "cpu": cpu,
         "memory": usage.ru_maxrss * meters.RUSAGE_BYTES,
     }
+    return os.waitstatus_to_exitcode(status), Finished(reading, elapsed)
 
 
 @contextlib.contextmanager

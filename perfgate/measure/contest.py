@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from perfgate.measure.harness import Placement, Reading, Trial
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.model.config import Policy
-from perfgate.model.results import Series
+from perfgate.model.results import Pair, Series
 from perfgate.stats import benchmark as decision
 from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, processes_needed
 
@@ -39,6 +39,8 @@ class Contest:
     settled: bool = False
     leaning: bool = False
     tail_open: bool = False
+    is_counting: bool = False
+    """Instructions are a metric, and still undecided."""
     order: list[int] = field(default_factory=list)
 
     @property
@@ -50,7 +52,8 @@ class Contest:
         """The calls in one run: the same on both sides, and enough for the slower to fill the window."""
         fixed = [trial.number for trial in self.trials.values() if trial.number]
         slowest = max(trial.seconds for trial in self.trials.values())
-        return min(fixed) if fixed else max(1, round(self.policy.window / max(slowest, 1e-8)))
+        window = max(self.policy.window, *(trial.window for trial in self.trials.values()))
+        return min(fixed) if fixed else max(1, round(window / max(slowest, 1e-10)))
 
     @property
     def pair_seconds(self) -> float:
@@ -88,15 +91,29 @@ class Contest:
         first = self.order.pop()
         return first, 1 - first
 
-    def add_process(self, readings: list[tuple[Reading, Reading]]) -> None:
+    def start_series(self) -> None:
+        """One for each metric that both sides' trials gave."""
+        base, head = self.trials[BASE], self.trials[HEAD]
+        self.series = {
+            metric: Series(unit, higher_is_better=metric in head.higher_is_better)
+            for metric, unit in head.units.items()
+            if base.units.get(metric) == unit
+            and (metric not in head.incidental or metric in self.policy.requested)
+        }
+
+    def add_process(self, readings: list[tuple[Reading, Reading]], count: Pair | None = None) -> None:
         self.processes += 1
         self.pairs += len(readings)
         for metric, series in self.series.items():
-            group = [(base[metric], head[metric]) for base, head in readings]
             # A process has one peak.
-            series.groups.append(group[-1:] if metric == "memory" else group)
+            kept = readings[-1:] if metric == "memory" else readings
+            group = [(base[metric], head[metric]) for base, head in kept if metric in base and metric in head]
+            series.groups += [group] * bool(group)
+        if count:
+            self.series["instructions"].groups.append([count])
         if self.processes in LOOKS:
             findings = decision.judge(self.series, self.policy, self.alpha)
             self.settled = decision.is_settled(findings)
+            self.is_counting &= not ("instructions" in findings and findings["instructions"].settled)
             self.leaning = any(finding.leaning for finding in findings.values())
             self.tail_open = self.processes > LOOKS[0] and any(each.tail_open for each in findings.values())

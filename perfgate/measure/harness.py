@@ -2,10 +2,13 @@
 
 import random
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from perfgate.measure.side import Side
 from perfgate.model.config import Suite
+
+if TYPE_CHECKING:
+    from perfgate.measure.instructions import Counting
 
 Reading = dict[str, float]
 """One run's value for each metric."""
@@ -19,6 +22,11 @@ class Trial(NamedTuple):
     number: int = 1
     """The calls in one run, or 0 if any number will do."""
     warm_up: bool = False
+    window: float = 0.0
+    """The seconds that a run should last at least."""
+    higher_is_better: frozenset[str] = frozenset()
+    incidental: frozenset[str] = frozenset()
+    """Metrics that are measured only if the config names them."""
 
 
 class Worker(Protocol):
@@ -41,6 +49,9 @@ class Host(Protocol):
     def wait_until_loaded(self) -> None: ...
 
     def worker(self, name: str, timeout: float, seed: int) -> AbstractContextManager[Worker]: ...
+
+    def instructions(self, name: str, counting: "Counting", seed: int, timeout: float) -> float:
+        """Those of one operation, from a run of its own."""
 
     def close(self) -> None: ...
 

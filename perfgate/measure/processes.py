@@ -11,14 +11,16 @@ from pathlib import Path
 MARKER = "PERFGATE_WORKSPACE"
 """In the environment of all that a check starts. A daemon leaves its process group, but keeps this."""
 _OUTPUT_KEPT = 4000
+_OUTPUT_READ = 256 << 20
 
 
 class Failure(Exception):
     """Project code crashed, hung or could not be loaded."""
 
-    def __init__(self, what: str, output: str = "") -> None:
+    def __init__(self, what: str, output: str = "", whole_output: bytes = b"") -> None:
         super().__init__(what)
         self.output = output
+        self.whole_output = whole_output
 
 
 class HarnessSkip(Exception):
@@ -52,6 +54,11 @@ class Log:
             + os.pread(self.descriptor, _OUTPUT_KEPT, start).decode(errors="replace").strip()
         )
 
+    def whole(self) -> bytes:
+        """All of it, or of a flood the end, where results are."""
+        size = os.fstat(self.descriptor).st_size
+        return os.pread(self.descriptor, min(size, _OUTPUT_READ), max(0, size - _OUTPUT_READ))
+
     def close(self) -> None:
         os.close(self.descriptor)
         self._path.unlink(missing_ok=True)
@@ -80,8 +87,10 @@ def start(
         raise Failure(f"could not start {command[0]}: {error.strerror}") from None
 
 
-def run(command: Sequence[str], folder: Path, env: Mapping[str, str], log_path: Path, timeout: float) -> None:
-    """Run a step of the build to its end."""
+def run(
+    command: Sequence[str], folder: Path, env: Mapping[str, str], log_path: Path, timeout: float
+) -> bytes:
+    """Run a step of the build to its end, and return its output."""
     with contextlib.closing(Log(log_path)) as log:
         process = start(command, folder, env, log)
         try:
@@ -94,6 +103,7 @@ def run(command: Sequence[str], folder: Path, env: Mapping[str, str], log_path: 
             raise
         if code:
             raise Failure(describe_exit(code), log.tail())
+        return log.whole()
 
 
 def signal_group(leader: int, number: int = signal.SIGKILL) -> None:

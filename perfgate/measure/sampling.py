@@ -6,13 +6,13 @@ import random
 import time
 from collections.abc import Iterator
 
-from perfgate.measure.command import CommandHost
+from perfgate.measure import instructions
 from perfgate.measure.contest import BASE, HEAD, Contest
-from perfgate.measure.harness import Host, Placement, Worker, new_seed
+from perfgate.measure.harness import Host, Worker, new_seed
+from perfgate.measure.hosts import start_host
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
-from perfgate.measure.served import ServedHost
-from perfgate.model.results import Series
+from perfgate.model.results import Pair, Series
 from perfgate.stats.sequential import LOOKS
 
 _TROUBLE = (Failure, HarnessSkip)
@@ -37,10 +37,9 @@ class Sampler:
                     contest.trials[side] = worker.trial()
                     contest.load_seconds = max(contest.load_seconds, host.load_seconds)
             if contest.is_sound:
-                units = contest.trials[HEAD].units.items()
-                contest.series = {
-                    name: Series(unit) for name, unit in units if name in contest.trials[BASE].units
-                }
+                contest.start_series()
+                with contextlib.suppress(Failure), _blaming(contest, HEAD):
+                    _start_counting(contest)
 
     def measure(self, contests: list[Contest]) -> list[str]:
         """Sample in rounds of fresh processes. Returns the warnings that were given up front."""
@@ -104,7 +103,7 @@ class Sampler:
                         modules = sorted({contest.modules[side] for contest in batch})
                         with _catching(failures, side):
                             hosts[side] = stack.enter_context(
-                                contextlib.closing(_host(placement, modules, seed))
+                                contextlib.closing(start_host(placement, modules, seed))
                             )
                 # Both sides load at once, and nothing is timed until both are done.
                 for side, host in hosts.items():
@@ -131,14 +130,32 @@ class Sampler:
                     with _blaming(contest, side):
                         pair[side] = workers[side].run(number, seed)
                 readings.append((pair[BASE], pair[HEAD]))
+        count = self._count(contest, hosts) if contest.is_counting and contest.is_sound else None
         if contest.is_sound:
-            contest.add_process(readings)
+            contest.add_process(readings, count)
+
+    def _count(self, contest: Contest, hosts: dict[int, Host]) -> Pair | None:
+        """Counting slows a program down, so it has runs of its own."""
+        seed, counting, counts = new_seed(self._random), _counting(contest), []
+        assert counting
+        with contextlib.suppress(*_TROUBLE):
+            for side in (BASE, HEAD):
+                with _blaming(contest, side):
+                    counts.append(hosts[side].instructions(contest.name, counting, seed, contest.timeout()))
+            return counts[BASE], counts[HEAD]
+        return None
 
 
-def _host(placement: Placement, modules: list[str], seed: int) -> Host:
-    if placement.suite.harness == "command":
-        return CommandHost(placement)
-    return ServedHost(placement, modules, seed)
+def _counting(contest: Contest) -> instructions.Counting | None:
+    placement = contest.placements[HEAD]
+    assert placement
+    return instructions.counting_for(placement.suite.harness, contest.policy)
+
+
+def _start_counting(contest: Contest) -> None:
+    # A harness may report them itself, and a tracked value is not a run to count.
+    if "instructions" not in contest.series and "time" in contest.series and _counting(contest):
+        contest.series["instructions"], contest.is_counting = Series(""), True
 
 
 def _batches(contests: list[Contest]) -> Iterator[list[Contest]]:

@@ -5,7 +5,7 @@ import json
 import math
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from perfgate.config.quantities import seconds
 from perfgate.errors import PerfgateError
 from perfgate.measure import processes
 from perfgate.measure.harness import Placement, Reading, Trial
+from perfgate.measure.instructions import Counting
 from perfgate.measure.interpreter import PROBE
 from perfgate.measure.processes import Failure, HarnessSkip, Log
 
@@ -29,7 +30,12 @@ class Server:
     """One Python with the suite imported. It starts loading at once, and is waited for when needed."""
 
     def __init__(
-        self, placement: Placement, modules: list[str], seed: int, trace: Message | None = None
+        self,
+        placement: Placement,
+        modules: list[str],
+        seed: int,
+        trace: Message | None = None,
+        tool: Sequence[str] = (),
     ) -> None:
         self.placement = placement
         side, suite = placement.side, placement.suite
@@ -41,7 +47,7 @@ class Server:
         self.load_seconds = 0.0
         self.is_usable = True
         with theirs:
-            command = [side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
+            command = [*tool, side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
             env = placement.environment(seed)
             self._process = processes.start(command, side.root, env, self.log, [theirs.fileno()])
         self.send(
@@ -214,6 +220,9 @@ class ServedHost:
         with self._server.fork(name, timeout, seed) as worker:
             assert worker.greeting
             yield worker
+
+    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
+        raise Failure("cannot have its instructions counted")
 
     def close(self) -> None:
         self._server.close()

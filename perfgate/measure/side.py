@@ -1,14 +1,16 @@
 """One side of a comparison: a checkout, built, with the environment that its code runs in."""
 
+import contextlib
 import glob
 import os
 import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar, cast
 
 from perfgate.config.quantities import seconds
 from perfgate.errors import PerfgateError
@@ -19,10 +21,12 @@ from perfgate.measure import pins, processes
 from perfgate.measure.interpreter import PROBE, Interpreter
 from perfgate.measure.layout import Layout
 from perfgate.measure.processes import Failure
+from perfgate.measure.watcher import Watcher
 from perfgate.measure.workspace import Workspace
 from perfgate.model.config import Config, Suite
 from perfgate.model.plan import Revision
 
+Made = TypeVar("Made")
 _INSTALLS = re.compile(
     r"\bpip3?\s+install\b|setup\.py\s+(install|develop)|maturin\s+develop|(poetry|flit)\s+install"
 )
@@ -54,7 +58,10 @@ class Side:
         self.warnings: list[str] = []
         self.caveat: str | None = None
         """Why this side may not have its own dependencies."""
+        self.read_by_build: set[str] | None = set()
+        """The files that the build opened, or None if the kernel did not report them all."""
         self._import_path: list[str] = []
+        self._made: dict[Hashable, object] = {}
 
     @cached_property
     def layout(self) -> Layout:
@@ -68,6 +75,35 @@ class Side:
         if self._failure:
             raise self._failure
 
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """Something that is made for this side only the first time. A failure is remembered too."""
+        if key not in self._made:
+            try:
+                self._made[key] = make()
+            except Failure as failure:
+                self._made[key] = failure
+        if isinstance(made := self._made[key], Failure):
+            raise made
+        return cast(Made, made)
+
+    def build_step(
+        self, command: Sequence[str], folder: Path, suite: Suite | None = None, name: str = ""
+    ) -> bytes:
+        """Run a compiler or a build script, note what it reads, and return its output."""
+        timeout = seconds(self.config.build_timeout)
+        with contextlib.closing(Watcher(self.root)) as watcher:
+            try:
+                output = processes.run(
+                    command, folder, self.environment(suite), self.home / "build.log", timeout
+                )
+            except Failure as failure:
+                what = f"could not be built: `{name or ' '.join(command[:3])}` {failure}"
+                raise Failure(what, failure.output) from None
+            opened = watcher.take()
+        known = self.read_by_build
+        self.read_by_build = None if opened is None or known is None else known | opened
+        return output
+
     @cached_property
     def _failure(self) -> Failure | None:
         self.warnings += check_out(self.repo, self.revision.commit, self.revision.tree, self.root)
@@ -78,7 +114,7 @@ class Side:
         try:
             self._build()
         except Failure as failure:
-            return Failure(f"could not be built: `{self.build}` {failure}", failure.output)
+            return failure
         return None
 
     def _copy_inputs(self) -> None:
@@ -116,29 +152,27 @@ class Side:
                 self.caveat = f"{self.label}'s own dependencies could not be installed ({cause})"
 
     def _build(self) -> None:
-        build, timeout = self.build or "", seconds(self.config.build_timeout)
+        build = self.build or ""
         if _INSTALLS.search(build) and not interpreters.is_built(self.config):
-            self._make_own_environment(timeout)
+            self._make_own_environment()
         self._write_launchers()
         if build:
-            processes.run(
-                ["sh", "-c", build], self.root, self.environment(), self.home / "build.log", timeout
-            )
+            self.build_step(["sh", "-c", build], self.root, name=build)
         if interpreters.is_built(self.config):
             self.python = str(self.root / str(self.config.python))
             if not os.path.exists(self.python):
-                raise Failure(f"did not create {self.config.python}")
+                raise Failure(f"could not be built: `{build}` did not create {self.config.python}")
             self._write_launchers()
         # A build that installs a copy also installs what it compiled, which the sources would hide.
         installed = {path.name for path in self.home.glob("**/site-packages/*")} if build else set()
         if not installed & self.own_modules:
             self._import_path += [os.path.normpath(self.root / root) for root in self._roots]
 
-    def _make_own_environment(self, timeout: float) -> None:
+    def _make_own_environment(self) -> None:
         """An install must not go into the environment that the user and the other side share."""
         venv = self.home / "venv"
         command = [self.python, "-m", "venv", "--without-pip", str(venv)]
-        processes.run(command, self.home, self.environment(), self.home / "build.log", timeout)
+        self.build_step(command, self.home)
         shared = "".join(f"{folder}\n" for folder in self.interpreter.site_folders)
         (next(venv.glob("lib/*/site-packages")) / "~shared.pth").write_text(shared)
         self.python = str(venv / "bin/python")

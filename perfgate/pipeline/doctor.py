@@ -14,10 +14,10 @@ from perfgate.energy import diagnosis
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.measure import interpreter
+from perfgate.measure.watcher import Watcher
 from perfgate.model.config import Config
 from perfgate.model.text import count
 from perfgate.probe import meters
-from perfgate.profiles.watcher import Watcher
 from perfgate.store.cache import Cache
 
 

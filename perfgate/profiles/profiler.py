@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from perfgate.measure.command import run_command
+from perfgate.measure.command import Invocation, execute
 from perfgate.measure.contest import USUAL_TIMEOUT
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
 from perfgate.measure.served import Server
+from perfgate.measure.watcher import Watcher
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.model.text import lies_in
 from perfgate.profiles import records
 from perfgate.profiles.reach import Loaded
-from perfgate.profiles.watcher import Watcher
 
 _TRACING_SLOWDOWN = 5
 _GRACE = 1.0
@@ -124,7 +124,9 @@ class Profiler:
 
         def run(phase: str, seed: int = _SEED) -> list[records.Record]:
             trace = {"PERFGATE_TRACE": json.dumps(self._settings(folder) | {"phase": phase})}
-            run_command(placement, placement.environment(seed) | trace, timeout, _GRACE)
+            execute(
+                placement, Invocation(placement.suite.command or "", env=trace), seed, timeout, grace=_GRACE
+            )
             return records.collect(folder)
 
         spawns = [["sh", "-c", placement.suite.command or ""]]

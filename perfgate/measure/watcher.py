@@ -15,9 +15,13 @@ class Watcher:
     def __init__(self, root: Path) -> None:
         self._folders: dict[int, str] = {}
         self._opened: set[str] | None = set()
+        self.listed: set[str] = set()
+        """The folders that were opened so far."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._descriptor = self._watch(root) if sys.platform == "linux" else -1
+        self._drain()
+        self.listed, self._opened = set(), set()  # Placing the watches lists each folder.
         # The kernel's queue is short, so it is emptied while the benchmark runs.
         self._drainer = threading.Thread(target=self._keep_draining, daemon=True)
         self._drainer.start()
@@ -66,6 +70,8 @@ class Watcher:
                     offset += _EVENT.size + size
                     if mask & _IN_OVERFLOW:
                         self._opened = None
-                    elif self._opened is not None and size and not mask & _IN_ISDIR:
+                    elif mask & _IN_ISDIR:
+                        self.listed.update([self._folders[watch]] * (not size))
+                    elif self._opened is not None and size:
                         name = os.fsdecode(data[offset - size : offset].rstrip(b"\0"))
                         self._opened.add(f"{self._folders[watch]}/{name}")

@@ -1,0 +1,156 @@
+"""Runs a command and its children under Valgrind's callgrind, which counts every instruction."""
+
+import contextlib
+import itertools
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from perfgate.measure.command import Invocation, execute
+from perfgate.measure.harness import Placement
+from perfgate.measure.processes import Failure
+
+SLOWDOWN = 100
+"""What a time-out is multiplied by, at most up to `_LONGEST`."""
+_LONGEST = 1800.0
+_GRACE = 5.0
+# A child starts with its parent's counts, and `exec` discards them, unless they are written out first.
+_HAND_OVERS = ("fork", "vfork", "posix_spawn*", "execve")
+
+
+class Fence(NamedTuple):
+    """The functions between which a harness times its benchmark. Without an end, the start's own return."""
+
+    start: str
+    end: str | None = None
+
+
+class Dump(NamedTuple):
+    """One stretch of one process."""
+
+    trigger: str
+    total: int
+    costs: dict[str, Counter[int]]
+    """By program or library, the instructions run at each address."""
+
+
+class Trace(NamedTuple):
+    dumps: list[Dump]
+    timed: list[Dump]
+    """Those inside the fence, or all."""
+    operations: int = 1
+
+
+def is_installed() -> bool:
+    return shutil.which("valgrind") is not None
+
+
+def trace(
+    placement: Placement,
+    invocation: Invocation,
+    seed: int,
+    timeout: float,
+    fence: Fence | None = None,
+    *,
+    addresses: bool,
+    skipped: Sequence[str] = (),
+) -> Trace:
+    """`skipped` are patterns of programs to run untraced, with their children."""
+    with recording(placement, fence, addresses=addresses, skipped=skipped) as (tool, folder):
+        bound = invocation._replace(env={"LD_BIND_NOW": "1", **invocation.env}) if fence else invocation
+        execute(placement, bound.under(tool, placement), seed, patience(timeout), grace=_GRACE)
+        dumps = read_dumps(folder)
+    timed = inside(dumps, fence) if fence else dumps
+    return Trace(dumps, timed)
+
+
+def patience(timeout: float) -> float:
+    return max(timeout, min(timeout * SLOWDOWN, _LONGEST))
+
+
+def inside(dumps: list[Dump], fence: Fence) -> list[Dump]:
+    closing = f"--dump-before={fence.end.rstrip('*')}" if fence.end else "--dump-after="
+    timed = [dump for dump in dumps if dump.trigger.startswith(closing)]
+    if not timed:
+        raise Failure(f"was not seen to call {fence.start}; build it with symbols")
+    return timed
+
+
+@contextlib.contextmanager
+def recording(
+    placement: Placement, fence: Fence | None, *, addresses: bool, skipped: Sequence[str] = ()
+) -> Iterator[tuple[list[str], Path]]:
+    """The command line that starts the tool, and the folder that its dumps go to."""
+    folder = placement.side.workspace.fresh("callgrind")
+    folder.mkdir()
+    escaped = str(folder).replace("%", "%%")
+    tool = ["valgrind", "--tool=callgrind", "--vgdb=no", "--trace-children=yes", "--fair-sched=try"]
+    tool += [f"--log-file={escaped}/log-%p", f"--callgrind-out-file={escaped}/%p"]
+    tool += ["--compress-strings=no", "--compress-pos=no", "--dump-line=no", "--dump-instr=yes"] * addresses
+    tool += [f"--trace-children-skip={','.join(skipped)}"] * bool(skipped)
+    tool += [f"--dump-before={name}" for name in _HAND_OVERS]
+    if fence:
+        tool += [f"--dump-before={fence.start}"]
+        tool += [f"--dump-before={fence.end}" if fence.end else f"--dump-after={fence.start}"]
+    done = threading.Event()
+    keeper = threading.Thread(target=_keep_parts, args=(folder, done), daemon=True)
+    keeper.start()
+    try:
+        yield tool, folder
+    finally:
+        done.set()
+        keeper.join()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+_RENAMING = threading.Lock()
+
+
+def _keep_parts(folder: Path, done: threading.Event) -> None:
+    """After `exec`, callgrind numbers a process's parts from one again, and would write over them."""
+    serial = itertools.count()
+    while not done.wait(0.02):
+        with _RENAMING:
+            for path in sorted(folder.glob("[0-9]*.*"), key=_order):
+                path.rename(folder / f"kept-{path.stem}.{next(serial)}")
+
+
+def _order(path: Path) -> tuple[int, bool, bool, int]:
+    """By process, and then as written."""
+    process = int(path.stem.removeprefix("kept-"))
+    return process, not path.suffix, not path.name.startswith("kept-"), int(path.suffix[1:] or 0)
+
+
+def read_dumps(folder: Path) -> list[Dump]:
+    with _RENAMING:
+        paths = sorted((path for path in folder.iterdir() if not path.name.startswith("log-")), key=_order)
+        found = [(_order(path)[0], _parse(path)) for path in paths]
+    replaced = {process for process, dump in found if dump and dump.trigger.endswith("=execve")}
+    if not found or any(dump is None and process not in replaced for process, dump in found):
+        raise Failure("had a process that ended without a trace")
+    return [dump for _, dump in found if dump]
+
+
+def _parse(path: Path) -> Dump | None:
+    trigger, total, costs = "", None, dict[str, Counter[int]]()
+    counts, is_call = Counter[int](), False
+    with path.open(errors="surrogateescape") as lines:
+        for line in lines:
+            if line.startswith("0x"):
+                # The line after `calls=` holds what the callee cost.
+                if not is_call:
+                    address, _, cost = line.partition(" ")
+                    counts[int(address, 16)] += int(cost or 0)
+                is_call = False
+            elif line.startswith("calls="):
+                is_call = True
+            elif line.startswith("ob="):
+                counts = costs.setdefault(line[3:-1], Counter())
+            elif line.startswith("desc: Trigger: "):
+                trigger = line.removeprefix("desc: Trigger: ").strip()
+            elif line.startswith("totals:"):
+                total = int([*line.split(), "0"][1])
+    return None if total is None else Dump(trigger, total, costs)
