@@ -1,4 +1,4 @@
-"""Times 10,000 bootstrap resamples of 10 runs of 1,000 observations against drawing as many random numbers."""
+"""Times 10,000 bootstrap resamples of 10 runs of 1,000 observations against as many random numbers."""
 
 import resource
 import statistics
@@ -39,7 +39,7 @@ def main():
         for name, once in rivals.items():
             ratios[name].append(own[-1] / seconds(lambda once=once: draw(once)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(f"The bootstrap takes {statistics.median(own):.2f} s of CPU; the process peaks at {peak / 1e6:.0f} MB.")
+    print(f"The bootstrap takes {statistics.median(own):.2f} s of CPU; the peak is {peak / 1e6:.0f} MB.")
     for name, each in ratios.items():
         print(f"{statistics.median(each):.2f} times {name} ({min(each):.2f} to {max(each):.2f})")
     return peak > MOST_BYTES or any(statistics.median(each) > MOST_RATIO for each in ratios.values())

@@ -23,7 +23,7 @@ BOOTSTRAPPED_SPLITS = 3
 
 
 def rejections(files, splits, interpretations):
-    """Counts by interpretation: tests made, `x = x` rejected, `x <= x` rejected, and a 10% slowdown caught."""
+    """By interpretation: the tests made, `x = x` rejected, `x <= x` rejected, and 10% slowdowns caught."""
     generator, tally = np.random.default_rng(0), {name: Counter() for name in interpretations}
     formula = parse("x = y and x <= y and 1.1 * x <= y")
     for file in files:

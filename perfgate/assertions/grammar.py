@@ -100,7 +100,7 @@ def _wanted(terminals: set[str]) -> str:
     words = {"RPAR": "')'", "RBRACE": "'}'", "LBRACE": "'{'", "COLON": "':'", "IN": "'in'", "COMMA": "','"}
     wanted = ["an operator"] * bool(terminals & {"PLUS", "AND"})
     wanted += [word for terminal, word in words.items() if terminal in terminals]
-    wanted += ["the end of the formula"] * ("$END" in terminals)
+    wanted += ["the end of the formula"] * ("$END" in terminals or not terminals)
     return " or ".join(wanted) or "the name of a variable"
 
 

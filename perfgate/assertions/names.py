@@ -108,11 +108,11 @@ def _short_names(name: str) -> Iterator[str]:
 
 
 def _readings(short: str, names: Iterable[str]) -> Iterator[_Reading]:
-    """Nearest first: from the start, as written, without a harness's prefix, with the middle left out."""
+    """Nearest first: a name's start; a later part, perhaps after a prefix; with the middle left out."""
     parts = re.fullmatch(r"([^(\[]*[/.:#])?(.*)", short, re.DOTALL)
     assert parts
     loose = f"{re.escape(parts[1] or '')}(?i:{_PREFIX}{re.escape(parts[2])})"
-    patterns = [f"^{re.escape(short)}", _BOUNDARY + re.escape(short), _BOUNDARY + loose]
+    patterns = [f"^{re.escape(short)}", f"{_BOUNDARY}(?:{loose}|{re.escape(short)})"]
     if parts[1]:
         patterns.append(f"{_BOUNDARY}{re.escape(parts[1])}.*[/.:#]{_PREFIX}?{re.escape(parts[2])}")
     compiled, needle = [re.compile(pattern) for pattern in patterns], parts[2].lower()

@@ -21,6 +21,7 @@ _FUNCTIONS: dict[str, Callable[[float], float]] = {
 }
 _LARGEST = 1e100
 """Leaves room to square a product with a measurement."""
+_AMOUNT = re.compile(r"([0-9]*\.?[0-9]+)(\w+)")
 _ATTACHED = re.compile(r"([/-]\d\w*)*")
 
 
@@ -60,6 +61,8 @@ class Quantities:
         """A parameter, or a member of a set: a word or a plain number."""
         if tree.data == "reference" and len(tree.children) == 1:
             return self._word(tokens(tree)[0])
+        if tree.data == "number" and len(tree.children) > 1 and not is_percentage(tree):
+            return "".join(tokens(tree))  # A word, as in size=32kB.
         return self._plain(tree)
 
     def _word(self, token: str) -> Value:
@@ -71,7 +74,7 @@ class Quantities:
             message = f"'{operand.name}' is not a number, nor a variable that a 'for' gives numbers."
             raise FormulaError(message, self.text, operand.position)
         if found.unit:
-            raise self.error('this must be a plain number. If it is a word, quote it, as in "1MB".', tree)
+            raise self.error("this must be a plain number, without a unit.", tree)
         return found.constant
 
     def _number(self, tree: Syntax) -> Linear:
@@ -140,6 +143,9 @@ class Quantities:
             if len(tree.children) > 1:
                 raise self.error(f"'{token}' is a number here, not a benchmark. Rename the variable.", tree)
             return Linear(constant=name)
+        amount = _AMOUNT.fullmatch(name) if token in self.binding and len(tree.children) == 1 else None
+        if amount and (scale := scaled(amount[2])):
+            return Linear(constant=float(amount[1]) * scale.factor, unit=scale.base)
         lone = branches(arguments[0])[0] if len(arguments) == 1 and not tokens(arguments[0]) else None
         if lone and token in _FUNCTIONS and not revision:
             return self._applied(_FUNCTIONS[token], [lone], tree)
