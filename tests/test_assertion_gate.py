@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -128,6 +129,13 @@ def test_missing_energy_is_undecided_and_the_rest_still_counts(project, tmp_path
     alone, beside = gate(project, "energy(a) < energy(b)", "energy(a) < 1 J and memory(a) <= 1 B")
     assert alone.outcome == "undecided" and "energy cannot be measured" in claims.remarks(alone)[0]
     assert beside.outcome == "fails"
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+def test_instructions_are_counted_when_a_formula_names_them(project):
+    project.commit({"perfgate.toml": '[benchmarks.a]\ncommand = "true"\n'})
+    found = project.json("assert", "1000 <= instructions(a) <= 1e8", "--runs", 2, "--interpretation", "mean")
+    assert found["verdict"] == "pass" and found["assertions"][0]["comparisons"][0]["operands"][0]["runs"] == 2
 
 
 def test_a_benchmark_may_go_together_with_its_assertion(project, tmp_path):

@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from perfgate.assertions.evaluation import Data, pick_metric
 from perfgate.assertions.formula import Formula, FormulaError, Operand
 from perfgate.assertions.parsing import parse
@@ -12,7 +14,11 @@ from perfgate.assertions.sequential import Inquiry, pursue
 from perfgate.assertions.units import check_units
 from perfgate.config.policy import policy_for
 from perfgate.config.quantities import seconds
+from perfgate.energy.meter import Meter
+from perfgate.energy.zones import Unavailable
 from perfgate.measure.harness import Placement
+from perfgate.measure.instructions import counting_for
+from perfgate.measure.processes import Failure
 from perfgate.measure.progress import Progress
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, AssertionOutcome, Interpretation
 from perfgate.model.config import BASE_UNITS, METRICS, Config
@@ -20,7 +26,6 @@ from perfgate.model.text import some
 from perfgate.pipeline.asserting_rounds import Rounds, Subject
 from perfgate.pipeline.asserting_stages import Stage, Stages
 
-_NEEDS_HARDWARE = ("energy", "instructions")
 _PYTHON_AND_COMMANDS = ("command", "asv", "pytest")
 _ASV_UNITS = {r"[Tt]ime(raw)?[A-Z_]": "s", r"(peakmem|PeakMem|[Mm]em)[A-Z_]": "B"}
 
@@ -128,8 +133,29 @@ def _data(formula: Formula, operand: Operand, use: _Use) -> Data:
     subject, label = use.subject, use.subject.placement.side.label
     assert subject.trial
     units, revision = subject.trial.units, None if label == "head" else label
-    if use.metric in _NEEDS_HARDWARE and use.metric not in units:
-        reason = f"{use.metric} cannot be measured for {subject.name} on this machine; see `perfgate doctor`"
-        return Data(subject.name, revision, use.metric, BASE_UNITS.get(use.metric, ""), lacking=reason)
+    if use.metric in ("energy", "instructions") and use.metric not in units:
+        unit = BASE_UNITS.get(use.metric, "")
+        lacking = _why_no_energy(subject) if use.metric == "energy" else _start_counting(subject)
+        if lacking:
+            return Data(subject.name, revision, use.metric, unit, lacking=lacking)
+        units = units | {use.metric: unit}
     metric = pick_metric(formula, operand, subject.name, use.metric, list(units))
     return subject.data.setdefault(metric, Data(subject.name, revision, metric, units[metric]))
+
+
+def _why_no_energy(subject: Subject) -> str:
+    try:
+        Meter().close()
+    except Unavailable as unavailable:
+        return f"energy cannot be measured here: {unavailable}"
+    return f"energy is not measured for {subject.name}; check its harness, and 'metrics' in the config"
+
+
+def _start_counting(subject: Subject) -> str | None:
+    """Returns the reason if the machine cannot count."""
+    try:
+        asking = replace(subject.policy, requested=("instructions",))
+        subject.counting = counting_for(subject.placement.suite.harness, asking)
+    except Failure:
+        return "instructions cannot be counted here: install valgrind"
+    return None

@@ -10,9 +10,10 @@ from perfgate.assertions.evaluation import Data
 from perfgate.assertions.sequential import LOOKS, Inquiry
 from perfgate.measure.contest import USUAL_TIMEOUT
 from perfgate.measure.harness import Host, Placement, Trial, new_seed
+from perfgate.measure.hosts import start_host
+from perfgate.measure.instructions import Counting
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
-from perfgate.measure.sampling import _host as start_host
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.config import Policy
 
@@ -33,6 +34,8 @@ class Subject:
     """The metrics that assertions ask for."""
     trial: Trial | None = None
     number: int = 1
+    counting: Counting | None = None
+    """Set if its instructions are wanted, and its harness does not report them."""
     trouble: Failure | HarnessSkip | None = None
 
     def error(self, formula: str) -> AssertionOutcome:
@@ -67,7 +70,8 @@ class Rounds:
         for subject in self._subjects:
             # The revisions of one benchmark make the same number of calls.
             if alike := trials[subject.name]:
-                filling = round(subject.policy.window / max(1e-8, *(trial.seconds for trial in alike)))
+                window = max(subject.policy.window, *(trial.window for trial in alike))
+                filling = round(window / max(1e-10, *(trial.seconds for trial in alike)))
                 subject.number = min((each.number for each in alike if each.number), default=max(1, filling))
 
     def measure(self, inquiries: list[Inquiry], done: int) -> None:
@@ -118,10 +122,14 @@ def _run(subject: Subject, host: Host, seed: int) -> None:
     trial, seeds = subject.trial, random.Random(seed)
     is_quick = subject.number * trial.seconds < _SLOW_BATCH
     batches = min(host.runs_per_process, _BATCHES_IN_A_RUN if is_quick else 1)
-    with host.worker(subject.name, subject.policy.timeout or max(60, 10 * trial.seconds), seed) as worker:
+    timeout = subject.policy.timeout or max(60, 10 * trial.seconds)
+    with host.worker(subject.name, timeout, seed) as worker:
         if trial.warm_up:
             worker.run(subject.number, seed)
         readings = [worker.run(subject.number, new_seed(seeds)) for _ in range(batches)]
+    if subject.counting:
+        # Counting slows a program down, so it has a run of its own.
+        readings.append({"instructions": host.instructions(subject.name, subject.counting, seed, timeout)})
     for metric, data in subject.data.items():
         # A meter may have nothing to say of a run.
         if values := [reading[metric] for reading in readings if metric in reading]:
