@@ -10,13 +10,14 @@ from typing import Any
 import msgspec
 import pathspec
 
-from perfgate.config import quantities
+from perfgate.config import metrics, quantities
 from perfgate.errors import PerfgateError, suggest
-from perfgate.model.config import HARNESSES, METRICS, PROFILERS, Config, Rules, Suite
+from perfgate.model.config import BASE_UNITS, HARNESSES, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS
 from perfgate.model.text import decoded
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
+_COUNTS = {"instructions": "", "allocs/op": "", "B/op": "B"}
 _TYPE_WORDS = {"str": "a string", "array": "a list", "object": "a table", "bool": "true or false"}
 
 
@@ -44,6 +45,15 @@ def parse(data: bytes, origin: str) -> Config | None:
         return _config(document)
     except _Invalid as problem:
         raise PerfgateError(f"{origin}: {problem}") from None
+
+
+def with_threshold(config: Config, text: str) -> Config:
+    """A copy with the threshold of a command line."""
+    try:
+        _check_threshold(text, None, "--threshold")
+    except _Invalid as problem:
+        raise PerfgateError(str(problem)) from None
+    return msgspec.structs.replace(config, threshold=text)
 
 
 def _config(table: Any) -> Config:
@@ -102,7 +112,7 @@ def _check_table(table: Any, kind: type[Rules], where: str) -> None:
 
 def _expected(key: str, complaint: str) -> str:
     if key == "threshold":
-        return 'must be a percentage in quotes, such as "5%"'
+        return 'must be a percentage in quotes, such as "5%", or an amount in quotes'
     if key == "inconclusive":
         return 'must be "warn" or "fail"'
     kinds = re.findall(r"\w+", complaint.partition(", got")[0])[1:]
@@ -113,12 +123,15 @@ def _expected(key: str, complaint: str) -> str:
 def _check_values(rules: Rules, where: str) -> None:
     for key in _DURATIONS:
         _check_quantity(quantities.seconds, getattr(rules, key, None), where + key)
+    for key, names in metrics.named_in(rules).items():
+        for metric in names:
+            if meant := metrics.correction(metric):
+                raise _Invalid(f"'{where}{key}' holds the unknown '{metric}'. Did you mean '{meant}'?")
     if isinstance(rules.threshold, dict):
         for metric, text in rules.threshold.items():
-            _check_choice(metric, METRICS, f"{where}threshold")
-            _check_quantity(quantities.fraction, text, f"{where}threshold.{metric}")
-    else:
-        _check_quantity(quantities.fraction, rules.threshold, f"{where}threshold")
+            _check_threshold(text, metric, f"{where}threshold.{metric}")
+    elif rules.threshold is not None:
+        _check_threshold(rules.threshold, None, f"{where}threshold")
     if rules.metrics == []:
         raise _Invalid(f"'{where}metrics' is empty, so nothing could fail. Use 'exclude' to leave one out.")
     for pattern in (*(rules.watch or ()), *(rules.ignore or ())):
@@ -128,14 +141,22 @@ def _check_values(rules: Rules, where: str) -> None:
             raise _Invalid(
                 f"'{pattern}' is not a pattern as .gitignore has them. Check 'watch' and 'ignore'."
             ) from None
-    for metric in rules.metrics or ():
-        _check_choice(metric, METRICS, f"{where}metrics")
     for name, value in getattr(rules, "env", {}).items():
         if not name or "=" in name or "\0" in name + value:
             raise _Invalid(f"'{where}env' holds {name!r}, which cannot be an environment variable.")
 
 
-def _check_quantity(read: Callable[[Any], float], value: object, key: str) -> None:
+def _check_threshold(text: str, metric: str | None, key: str) -> None:
+    _check_quantity(quantities.threshold, text, key)
+    amount = quantities.threshold(text)[1]
+    if amount and not amount.unit and (metric is None or metric in BASE_UNITS):
+        unit = BASE_UNITS.get(metric or "", "ms")
+        raise _Invalid(f'\'{key}\' needs a unit. Write "{amount.size:g}%", or "{amount.size:g} {unit}".')
+    if amount and amount.unit and (BASE_UNITS | _COUNTS).get(metric or "", amount.unit) != amount.unit:
+        raise _Invalid(f"'{key}' is \"{text}\", which is not an amount of {metric}. Correct its unit.")
+
+
+def _check_quantity(read: Callable[[Any], object], value: object, key: str) -> None:
     try:
         if value is not None:
             read(value)

@@ -4,9 +4,8 @@ import re
 from functools import cache
 
 from perfgate.config import quantities
-from perfgate.model.config import METRICS, Config, Policy, Rules
+from perfgate.model.config import BASE_UNITS, DEFAULT_THRESHOLD, METRICS, Amount, Config, Policy, Rules
 
-DEFAULT_THRESHOLD = 0.05
 INSTRUCTIONS_THRESHOLD = 0.005
 
 
@@ -36,10 +35,10 @@ def policy_for(config: Config, suite: str, name: str) -> Policy:
 
 def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
     if isinstance(rules.threshold, str):
-        plain = quantities.fraction(rules.threshold)
-        policy.thresholds |= {metric: plain for metric in METRICS if metric != "instructions"}
+        _set_plain_threshold(policy, rules.threshold)
     elif rules.threshold:
-        policy.thresholds |= {metric: quantities.fraction(text) for metric, text in rules.threshold.items()}
+        for metric, text in rules.threshold.items():
+            _set_threshold(policy, metric, *quantities.threshold(text))
     policy.watch += tuple(rules.watch or ())
     policy.ignore += tuple(rules.ignore or ())
     policy.version = rules.version or policy.version
@@ -52,8 +51,31 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
         switch = getattr(rules, key)
         if isinstance(switch, bool):
             setattr(policy, key, switch)
+        elif isinstance(switch, dict):
+            policy.directions |= switch
         elif any(matches(pattern, name) or matches(pattern, short_name) for pattern in switch or ()):
             setattr(policy, key, True)
+
+
+def _set_plain_threshold(policy: Policy, text: str) -> None:
+    """A percentage is for every metric but instructions, and an amount for those in its unit."""
+    share, amount = quantities.threshold(text)
+    if share:
+        policy.usual_threshold = share
+        for metric in {*policy.thresholds, *policy.amounts} - {"instructions"}:
+            _set_threshold(policy, metric, share, None)
+    if amount:
+        for metric, unit in (BASE_UNITS | {"B/op": "B", "value": amount.unit}).items():
+            if unit == amount.unit:
+                policy.amounts[metric] = amount
+
+
+def _set_threshold(policy: Policy, metric: str, share: float | None, amount: Amount | None) -> None:
+    policy.amounts.pop(metric, None)
+    if share:
+        policy.thresholds[metric] = share
+    if amount:
+        policy.amounts[metric] = amount
 
 
 def idle_patterns(config: Config, names: list[str]) -> list[str]:

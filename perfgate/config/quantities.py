@@ -1,9 +1,10 @@
-"""Percentages and durations as people write them."""
+"""Percentages, amounts and durations as people write them."""
 
 import math
 import re
 
-from perfgate.model.config import Duration
+from perfgate.model.config import Amount, Duration
+from perfgate.model.units import scaled
 
 _NUMBER = r"\s*(\d+(?:\.\d*)?|\.\d+)\s*"
 _SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
@@ -14,6 +15,26 @@ def fraction(text: str) -> float:
     if not match or not float(match[1]):
         raise ValueError(f'must be a percentage above zero, such as "5%", not "{text}"')
     return float(match[1]) / 100
+
+
+def threshold(text: str) -> tuple[float | None, Amount | None]:
+    """A percentage, an amount such as "5 ms" or "2", or one of each joined by "and"."""
+    parts = re.split(r"\s+and\s+", text)
+    shares = [fraction(part) for part in parts if "%" in part]
+    amounts = [_amount(part, alone=not shares) for part in parts if "%" not in part]
+    if len(shares) > 1 or len(amounts) > 1:
+        raise ValueError(f'may join one percentage and one amount, as in "5% and 1 ms", not "{text}"')
+    return next(iter(shares), None), next(iter(amounts), None)
+
+
+def _amount(text: str, *, alone: bool) -> Amount:
+    match = re.fullmatch(_NUMBER + r"(\S*)\s*", text)
+    scale = scaled(match[2]) if match else None
+    if not match or not 0 < float(match[1]) < 1e30 or (match[2] and not scale):
+        raise ValueError(
+            f'must be a percentage or an amount above zero, such as "5%" or "5 ms", not "{text}"'
+        )
+    return Amount(float(match[1]) * (scale.factor if scale else 1), scale.base if scale else "", alone)
 
 
 def seconds(duration: Duration) -> float:

@@ -19,13 +19,26 @@ _POLICY_KEYS = (*Rules.__struct_fields__, "budget", "inconclusive", "overrides",
 
 
 def from_file(repo: Repository, path: Path) -> Config:
+    return _anchored(repo, from_path(path))
+
+
+def from_path(path: Path) -> Config:
     try:
         config = parse(path.read_bytes(), str(path))
     except OSError as error:
         raise PerfgateError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
     if config is None:
         raise PerfgateError(f"{path} has no [tool.perfgate] table. Run `perfgate init` to write a config.")
-    return _anchored(repo, config)
+    return config
+
+
+def nearest(folder: Path) -> Config:
+    """For commands that need no repository: the config of the project around a folder, or the defaults."""
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    for path in (each / name for each in (folder, root) for name in FILE_NAMES):
+        if path.is_file() and (config := parse(path.read_bytes(), str(path))):
+            return config
+    return Config()
 
 
 def from_work_tree(repo: Repository, names: tuple[str, ...] = FILE_NAMES) -> Config | None:

@@ -5,9 +5,11 @@ from typing import Literal
 from msgspec import Struct, field
 
 from perfgate.model.predictor import SAFE, Predictor
+from perfgate.model.units import Scale, scaled
 
 METRICS = ("time", "cpu", "memory", "value", "instructions", "energy")
 BASE_UNITS = {"time": "s", "cpu": "s", "memory": "B", "energy": "J"}
+DEFAULT_THRESHOLD = 0.05
 HARNESSES = ("command", "asv", "pytest", "go", "criterion", "google-benchmark", "results")
 PROFILERS = ("auto", "perf", "none")
 
@@ -27,7 +29,7 @@ class Rules(Struct, kw_only=True, omit_defaults=True):
     always_run: Switch | None = None
     exclude: Switch | None = None
     report_only: Switch | None = None
-    higher_is_better: Switch | None = None
+    higher_is_better: Switch | dict[str, bool] | None = None
     watch: list[str] | None = None
     ignore: list[str] | None = None
     version: str | None = None
@@ -104,10 +106,23 @@ class Setup(Struct, kw_only=True):
         return list(self.base.benchmarks | self.head.benchmarks)
 
 
+class Amount(Struct, frozen=True):
+    """An absolute threshold."""
+
+    size: float
+    unit: str = ""
+    """A base unit, or "" for the metric's own."""
+    alone: bool = True
+    """No percentage goes with it."""
+
+
 class Policy(Struct, kw_only=True):
     """The rules for one benchmark, resolved. Durations are seconds and thresholds fractions."""
 
     thresholds: dict[str, float]
+    usual_threshold: float = DEFAULT_THRESHOLD
+    """For the metrics with names of their own that `thresholds` lacks."""
+    amounts: dict[str, Amount] = {}
     metrics: list[str]
     requested: frozenset[str] = frozenset()
     """The metrics that the config lists by name. Empty if it lists none, and all gate."""
@@ -118,7 +133,27 @@ class Policy(Struct, kw_only=True):
     exclude: bool = False
     report_only: bool = False
     higher_is_better: bool = False
+    directions: dict[str, bool] = {}
+    """Whether higher is better, for the metrics of which the config says so by name."""
     watch: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     version: str | None = None
     """While it stays the same, an edit of the benchmark does not break its history."""
+
+    def threshold_of(self, metric: str, unit: str) -> tuple[float, float]:
+        """As a part of base, and in `unit`. A change must exceed both, and one may be 0."""
+        share, amount = self.thresholds.get(metric, self.usual_threshold), self.amounts.get(metric)
+        scale = scaled(unit) or Scale(unit, 1)
+        if amount is None or amount.unit not in ("", scale.base):
+            return share, 0
+        return 0 if amount.alone else share, amount.size / (scale.factor if amount.unit else 1)
+
+    def is_higher_better(self, metric: str, unit: str, by_its_unit: bool) -> bool:
+        """The plain switch never turns a cost around, because a benchmark may have both kinds."""
+        is_cost = metric != "value" and (metric in (*METRICS, "allocs/op") or unit in BASE_UNITS.values())
+        return self.directions.get(metric, by_its_unit or (self.higher_is_better and not is_cost))
+
+    def names(self, metric: str) -> bool:
+        """Whether the config has a rule for this metric in particular."""
+        is_own = metric not in METRICS and (metric in self.thresholds or metric in self.amounts)
+        return is_own or metric in self.requested or metric in self.directions

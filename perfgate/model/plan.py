@@ -12,9 +12,13 @@ class Revision(Struct, frozen=True):
     tree: str
     uncommitted: bool = False
     """The commit is a stand-in for the work tree."""
+    file: str = ""
+    """In `compare`, where the results were read. The commit is then theirs, if they name one."""
 
     @property
     def label(self) -> str:
+        if self.file:
+            return f"{self.file} ({self.commit[:10]})" if self.commit else self.file
         return "work tree" if self.uncommitted else self.commit[:10]
 
 

@@ -28,6 +28,15 @@ class Comparison(Struct, kw_only=True):
     pairs: int
     processes: int
     note: str | None = None
+    higher_is_better: bool = False
+    estimator: Literal["mean", "median"] = "median"
+    """What `base` and `head` both are."""
+    samples: tuple[int, int] | None = None
+    """In `compare`, which has no pairs: the values at base and at head."""
+    needed: int | None = None
+    """In `compare`, if it is inconclusive: how many samples, or else processes, a side needs."""
+    gates: bool = True
+    """Whether it counts towards the benchmark's outcome."""
 
 
 class Row(Struct, kw_only=True):

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import cast, get_args
 
+from perfgate.config.metrics import named_metrics
 from perfgate.config.policy import idle_patterns, policy_for
-from perfgate.model.config import Config, Policy
+from perfgate.model.config import METRICS, Config, Policy
 from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict
 from perfgate.model.results import Measurement, Results
@@ -29,6 +30,7 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
     warnings = [*plan.warnings, *(warning for part in usable for warning in part.warnings)]
     if not problems and (idle := idle_patterns(plan.setup.policy, list(measurements))):
         warnings.append(f"No benchmark matches {some(idle)} in the config. Check the spelling.")
+    warnings += [] if problems else _idle_metrics(plan.setup.policy, list(measurements.values()))
     found = audit_of(rows)
     report = Report(
         verdict="error",
@@ -49,6 +51,15 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         audit=Audit(plan.audit.checked + found.checked, plan.audit.missed + found.missed),
     )
     return conclude(report, plan.setup.policy)
+
+
+def _idle_metrics(config: Config, measurements: list[Measurement]) -> list[str]:
+    """A metric with a name of its own is known to be a mistake only once everything has been measured."""
+    present = {metric for each in measurements for metric in each.series}
+    idle = sorted(named_metrics(config) - present - set(METRICS))
+    if not idle or not all(each.series for each in measurements):
+        return []
+    return [f"No benchmark has the metric {some(idle)} that the config names. Check the spelling."]
 
 
 def pending_report(plan: Plan) -> Report:

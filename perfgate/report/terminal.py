@@ -21,6 +21,7 @@ _STYLES = {
     **dict.fromkeys(("pass", "improved", "ok"), "green"),
 }
 _SHOWN = 10
+_ROWS_OF_A_KIND = 200
 
 
 class Page:
@@ -59,13 +60,7 @@ def render_report(report: Report, is_terminal: bool) -> str:
     for notice in wording.first_lines(report):
         page.line(notice, "inconclusive")
     page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
-    shown = [row for row in report.benchmarks if row.outcome != "skipped"]
-    if shown:
-        page.line()
-        titles = ("Outcome", "Benchmark", "Metric", "Base", "Head", "Change", "Interval")
-        page.table(titles, (cells for row in shown for cells in _cells(row)))
-    for row in shown:
-        _explain(page, row)
+    _show_rows(page, [row for row in report.benchmarks if row.outcome != "skipped"])
     if skips := wording.skips_by_reason(report):
         page.line(f"\nSkipped{', with ' + wording.savings(report) if wording.savings(report) else ''}:")
         for reason, names in skips.items():
@@ -82,6 +77,29 @@ def render_report(report: Report, is_terminal: bool) -> str:
     return str(page)
 
 
+def _show_rows(page: Page, rows: list[Row]) -> None:
+    by_outcome: dict[str, list[Row]] = {}
+    for row in rows:
+        by_outcome.setdefault(row.outcome, []).append(row)
+    shown = [row for group in by_outcome.values() for row in group[:_ROWS_OF_A_KIND]]
+    if shown:
+        page.line()
+        titles = ("Outcome", "Benchmark", "Metric", "Base", "Head", "Change", "Interval")
+        page.table(titles, (cells for row in shown for cells in _cells(row)))
+    for outcome, group in by_outcome.items():
+        if len(group) > _ROWS_OF_A_KIND:
+            page.line(
+                f"… and {len(group) - _ROWS_OF_A_KIND:,} more {outcome}, which --json and --markdown list."
+            )
+    explained: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for row in shown:
+        if lines := _explanation(row):
+            explained.setdefault((row.outcome, lines), []).append(one_line(row.name, 300))
+    for (style, lines), names in explained.items():
+        page.line(f"\n{some(names, _SHOWN)}", style)
+        page.line("\n".join(f"  {line}" for line in lines))
+
+
 def _cells(row: Row) -> list[tuple[str, ...]]:
     lines = [
         (
@@ -96,14 +114,11 @@ def _cells(row: Row) -> list[tuple[str, ...]]:
     return [(wording.outcome(row), row.name, *lines[0]), *(("", "", *line) for line in lines[1:])]
 
 
-def _explain(page: Page, row: Row) -> None:
+def _explanation(row: Row) -> tuple[str, ...]:
     lines = wording.remarks(row)
     lines += [f"suspect: {suspect.place} {suspect.what}" for suspect in row.suspects]
     lines += [f"work grew: {each.place} {each.base:,} → {each.head:,}" for each in row.growth]
-    lines += [f"| {line}" for line in printable(row.output).splitlines()]
-    if lines:
-        page.line(f"\n{one_line(row.name, 300)}", row.outcome)
-        page.line("\n".join(f"  {line}" for line in lines))
+    return (*lines, *(f"| {line}" for line in printable(row.output).splitlines()))
 
 
 def render_plan(plan: Plan, is_terminal: bool) -> str:

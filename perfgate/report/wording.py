@@ -9,12 +9,14 @@ from perfgate.model.text import count
 _SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     "B": ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")),
+    "B/s": ((1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")),
+    "J": ((1e3, "kJ"), (1, "J"), (1e-3, "mJ"), (1e-6, "µJ"), (1e-9, "nJ")),
 }
 
 
 def quantity(value: float, unit: str) -> str:
     if unit not in _SCALES:
-        return f"{value:.6g} {unit}".strip()
+        return f"{value:{',.0f' if 1e5 <= abs(value) < 1e15 else '.6g'}} {unit}".strip()
     size, name = next(
         (scale for scale in _SCALES[unit] if abs(value) >= scale[0] * 0.9995), _SCALES[unit][-1]
     )
@@ -53,7 +55,9 @@ def outcome(row: Row) -> str:
 def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
     """The metrics that gave a row its outcome. For an unchanged row, just the first."""
     metrics = sorted(row.metrics.items(), key=lambda item: item[0] != "time")
-    leading = [(name, each) for name, each in metrics if each.outcome == row.outcome] or metrics
+    leading = [
+        (name, each) for name, each in metrics if each.outcome == row.outcome and each.gates
+    ] or metrics
     return leading[:1] if row.outcome == "unchanged" else leading
 
 
@@ -61,7 +65,11 @@ def remarks(row: Row) -> list[str]:
     why = row.reasons if row.outcome == "pending" else []
     if row.level and row.outcome != "unchanged":
         why = [f"head is compared with its last accepted level, so the cause lies in {span(row.level)}"]
-    return why + row.notes + [f"{name}: {each.note}" for name, each in leading_metrics(row) if each.note]
+    metrics_by_note: dict[str, list[str]] = {}
+    for name, each in leading_metrics(row):
+        if each.note:
+            metrics_by_note.setdefault(each.note, []).append(name)
+    return why + row.notes + [f"{', '.join(names)}: {note}" for note, names in metrics_by_note.items()]
 
 
 def span(since: Since) -> str:
@@ -103,13 +111,14 @@ def headline(report: Report) -> str:
     rows = report.benchmarks
     tally = Counter(row.outcome for row in rows if row.gates)
     measured = sum(bool(row.metrics) for row in rows)
+    done, job = ("compared", "comparison") if report.base.file else ("measured", "check")
     if report.verdict == "pending":
         return f"pending: {count(sum(row.outcome == 'pending' for row in rows), 'benchmark')} to measure"
     if report.verdict == "fail":
         return f"fail: {count(tally['regressed'], 'benchmark')} regressed"
     if report.verdict == "error":
-        what = f"{count(tally['error'], 'benchmark')} could not be measured"
-        return f"error: {what if tally['error'] else 'the check is incomplete'}"
+        what = f"{count(tally['error'], 'benchmark')} could not be {done}"
+        return f"error: {what}" if tally["error"] else f"error: the {job} is incomplete"
     if report.verdict == "inconclusive":
         what = f"{count(tally['inconclusive'], 'benchmark')} could not be decided"
         return f"inconclusive: {what if tally['inconclusive'] else 'the harness skipped all that was due'}"
@@ -118,7 +127,7 @@ def headline(report: Report) -> str:
     if waived := sum(not row.gates and row.outcome in ("regressed", "error", "inconclusive") for row in rows):
         return f"pass: but see {count(waived, 'report-only benchmark')}"
     if measured:
-        return f"pass: no regression in {count(measured, 'benchmark')} measured"
+        return f"pass: no regression in {count(measured, 'benchmark')} {done}"
     if report.reused:
         return "pass: no regression in the earlier run"
     if all(row.outcome == "skipped" for row in rows):

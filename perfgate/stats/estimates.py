@@ -21,7 +21,7 @@ def log_ratio(base: float, head: float) -> float:
 class Estimate(NamedTuple):
     centre: float
     error: float
-    freedom: int
+    freedom: float
 
     def bounds(self, risk: float) -> tuple[float, float]:
         """The true centre lies beyond each bound with probability `risk`."""
@@ -44,7 +44,7 @@ def trimmed_mean(values: Sequence[float], trim: float = 0.2) -> Estimate:
 
 
 @cache
-def _student_quantile(freedom: int, risk: float) -> float:
+def _student_quantile(freedom: float, risk: float) -> float:
     from scipy.special import stdtrit
 
     return -float(stdtrit(freedom, risk))
@@ -52,7 +52,6 @@ def _student_quantile(freedom: int, risk: float) -> float:
 
 @cache
 def chance_of_at_least(successes: int, trials: int, probability: float) -> float:
-    return math.fsum(
-        math.comb(trials, k) * probability**k * (1 - probability) ** (trials - k)
-        for k in range(successes, trials + 1)
-    )
+    from scipy.special import bdtrc
+
+    return float(bdtrc(successes - 1, trials, probability))

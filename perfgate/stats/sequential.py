@@ -74,6 +74,7 @@ def _look(groups: Sequence[Group], question: Question) -> Finding:
         threshold=question.threshold,
         pairs=len(pairs),
         processes=len(groups),
+        higher_is_better=question.higher_is_better,
     )
     if outcome == "inconclusive":
         comparison.note = _why_undecided(len(groups), question)
@@ -125,6 +126,7 @@ def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, q
         mean = Estimate(ratio - 1, math.sqrt(residuals * size / (size - 1)) / base, size - 1)
         typical.base, typical.head, typical.change = base / spikes.pairs, head / spikes.pairs, mean.centre
         typical.low, typical.high = mean.bounds(0.025)
+        typical.estimator = "mean"
         typical.outcome, typical.note = "regressed", f"slow tail: {seen}; the values are means"
         return Finding(typical, True)
     if found.cleared or (typical.outcome == "improved" and spikes.head <= spikes.base):

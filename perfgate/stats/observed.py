@@ -1,0 +1,117 @@
+"""Two samples that were measured apart, reduced to what a decision needs."""
+
+import math
+import statistics
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from perfgate.model.samples import Sample
+from perfgate.stats.estimates import Estimate, trimmed_mean
+
+_MOST_PROCESSES = 60
+_STRETCHES = 20
+"""Values of one process drift together, so it counts as at most this many, each a stretch of them."""
+_MOST_SUMMARISED = 100
+"""The same for a summary, which does not show the drift."""
+_TRIM = 0.1
+
+
+class Side(NamedTuple):
+    level: float
+    """In the metric's unit."""
+    estimate: Estimate
+    points: list[float]
+    """What the test takes for independent. Empty for a lone summary."""
+    processes: int
+    samples: int
+    """The values that the harness measured, kept or not."""
+
+    @property
+    def process_variance(self) -> float:
+        """How much one process differs from the next, as far as this side shows it."""
+        return self.estimate.error**2 * self.processes
+
+
+class Observed(NamedTuple):
+    """`change` and the sides' estimates are logarithms, or else multiples of `scale`."""
+
+    base: Side
+    head: Side
+    change: float
+    scale: float | None
+    estimator: Literal["mean", "median"]
+
+    @property
+    def difference(self) -> Estimate:
+        """Welch's. A side with one process borrows the other's spread between processes."""
+        sides = (self.base, self.head)
+        terms = [(side.estimate.error**2, side.estimate.freedom) for side in sides]
+        if (
+            min(side.processes for side in sides)
+            == 1
+            < (other := max(sides, key=lambda s: s.processes)).processes
+        ):
+            terms = [
+                (variance, freedom)
+                for (variance, freedom), side in zip(terms, sides, strict=True)
+                if side is not other
+            ]
+            terms.append((other.estimate.error**2 + other.process_variance, other.estimate.freedom))
+        total = sum(variance for variance, _ in terms)
+        shares = sum((variance / total) ** 2 / freedom for variance, freedom in terms) if total else 1
+        centre = self.head.estimate.centre - self.base.estimate.centre
+        return Estimate(centre, math.sqrt(total), round(1 / shares, 1) if math.isfinite(total) else 1)
+
+
+def observe(base: Sample, head: Sample, *, linear: bool = False) -> Observed:
+    """Both sides get one estimator: the median, unless one of them kept only its mean."""
+    by_mean = any(
+        each.summary and each.summary.statistic == "mean" and each.summary.count > 1 for each in (base, head)
+    )
+    typical: Callable[[list[float]], float] = statistics.fmean if by_mean else statistics.median
+    values = base.values, head.values
+    before, after = map(typical, values)
+    scale = None
+    if linear or min(map(min, values)) <= 0:
+        scale = max(abs(before), abs(after)) or max(map(abs, values[0] + values[1])) or 1.0
+
+    def scaled(value: float) -> float:
+        return math.log(value) if scale is None else max(-1e100, min(value / scale, 1e100))
+
+    sides = (
+        _side(sample, level, typical, scaled, scale or level)
+        for sample, level in ((base, before), (head, after))
+    )
+    return Observed(
+        next(sides), next(sides), scaled(after) - scaled(before), scale, "mean" if by_mean else "median"
+    )
+
+
+def _side(
+    sample: Sample,
+    level: float,
+    typical: Callable[[list[float]], float],
+    scaled: Callable[[float], float],
+    scale: float,
+) -> Side:
+    processes, summary = len(sample.runs), sample.summary
+    count = sum(map(len, sample.runs))
+    if summary and (summary.deviation is not None or processes > 1):
+        count *= summary.count
+    if summary and summary.deviation is not None and sum(map(len, sample.runs)) == 1:
+        size = min(summary.count, _MOST_SUMMARISED)
+        error = min(summary.deviation / scale, 1e100) / math.sqrt(size)
+        return Side(level, Estimate(scaled(level), error, max(size - 1, 1)), [], 1, count)
+    if processes > 1:
+        points = _in_stretches([typical(run) for run in sample.runs], _MOST_PROCESSES, typical)
+    else:
+        points = _in_stretches(sample.runs[0], _STRETCHES, typical)
+    points = [scaled(point) for point in points]
+    return Side(level, trimmed_mean(points, _TRIM), points, processes, count)
+
+
+def _in_stretches(values: list[float], most: int, typical: Callable[[list[float]], float]) -> list[float]:
+    size = len(values)
+    if size <= most:
+        return values
+    return [typical(values[size * index // most : size * (index + 1) // most]) for index in range(most)]

@@ -1,0 +1,178 @@
+"""The decision on one metric, from two samples that were measured apart."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from perfgate.model.report import Comparison, Outcome
+from perfgate.model.samples import Sample
+from perfgate.stats.estimates import Estimate, chance_of_at_least, log_ratio
+from perfgate.stats.observed import Observed
+from perfgate.stats.ranks import shift_bounds
+
+FEWEST_VALUES = 5
+"""With four a side, chance alone puts all of one side above all of the other once in 70 tries."""
+USUAL_LUCK = 0.01
+"""How far two processes of the same code typically lie apart, beyond what their own values show."""
+
+_MISS_RISK = 0.04
+_LUCK_FREEDOM = 4
+"""Luck has heavy tails, as Student's t with this many degrees of freedom does."""
+_ENOUGH_TO_LEARN_LUCK = 20
+_LUCK_RANGE = (0.25, 3)
+_SIZES = (3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
+
+
+class Question(NamedTuple):
+    share: float
+    """The threshold as a part of base."""
+    amount: float
+    """The threshold in the metric's unit. The larger of the two holds."""
+    alpha: float
+    """The chance of a false alarm that this metric may spend."""
+    luck: float
+    luck_alpha: float
+    """The benchmark's chance, since one lucky process moves all its metrics."""
+    higher_is_better: bool = False
+    exact: bool = False
+
+
+def luck_factor(found: Sequence[Observed]) -> float:
+    """How much luck there is in one metric of a comparison, as a multiple of the usual.
+
+    One process cannot show how it differs from the next, but many benchmarks together do. Real changes
+    among them must not count, so only the quarter that moved least is looked at.
+    """
+    lone = [each for each in found if min(each.base.processes, each.head.processes) == 1]
+    lone = [each for each in lone if math.isfinite(each.difference.error)]
+    if len(lone) < _ENOUGH_TO_LEARN_LUCK:
+        return 1
+    changes = [each.change for each in lone]
+    quartile = min(
+        sorted(abs(change - centre) for change in changes)[len(changes) // 4]
+        for centre in (0, statistics.median(changes))
+    )
+    spread = quartile / statistics.NormalDist().inv_cdf(0.625)
+    explained = statistics.median(each.difference.error for each in lone)
+    factor = math.sqrt(max(spread**2 - explained**2, 0)) / USUAL_LUCK
+    return min(max(factor, _LUCK_RANGE[0]), _LUCK_RANGE[1])
+
+
+def compare(seen: Observed, question: Question) -> Comparison:
+    base, head = seen.base, seen.head
+    comparison = Comparison(
+        base=base.level,
+        head=head.level,
+        change=head.level / base.level - 1
+        if base.level > 1e-100
+        else math.expm1(log_ratio(min(base.level, 0), head.level)),
+        outcome="inconclusive",
+        threshold=max(question.share, question.amount / abs(base.level) if abs(base.level) > 1e-100 else 0),
+        pairs=0,
+        processes=min(base.processes, head.processes),
+        samples=(base.samples, head.samples),
+        estimator=seen.estimator,
+        higher_is_better=question.higher_is_better,
+    )
+    if min(base.samples, head.samples) < FEWEST_VALUES and not question.exact:
+        comparison.needed = FEWEST_VALUES
+        comparison.note = (
+            f"too few samples, {base.samples:,} at base and {head.samples:,} at head: "
+            f"at least {FEWEST_VALUES} a side are needed"
+        )
+        return comparison
+    comparison.outcome, bounds = _decide(seen, question)
+    comparison.low, comparison.high = (_as_change(seen, end) for end in bounds)
+    if comparison.outcome == "inconclusive":
+        comparison.needed = _processes_needed(seen, question)
+        more = f"about {comparison.needed:,}" if comparison.needed else f"over {_SIZES[-1]:,}"
+        comparison.note = f"the interval is too wide: {more} processes a side are needed"
+    return comparison
+
+
+def _limits(seen: Observed, question: Question) -> tuple[float, float, float]:
+    """Half the threshold, the threshold and twice it, on the scale of the change."""
+    if seen.scale is None:
+        half, whole, double = (math.log1p(question.share * factor) for factor in (0.5, 1, 2))
+    else:
+        # From zero, any change is a large part of where it ends.
+        level = abs(seen.base.level) or (0 if question.amount else seen.scale)
+        whole = max(question.share * level, question.amount) / seen.scale
+        half, double = whole / 2, whole * 2
+    return half, whole * (1 + 1e-9), double
+
+
+def _decide(seen: Observed, question: Question) -> tuple[Outcome, tuple[float, float]]:
+    half, whole, double = _limits(seen, question)
+    sign = -1 if question.higher_is_better else 1
+    change = sign * seen.change
+    if abs(change) > whole:
+        bounds = _bounds(seen, question, question.alpha, question.luck_alpha)
+        best, worst = sorted(sign * end for end in bounds)
+        if change > 0:
+            return "regressed" if best > half else "inconclusive", bounds
+        if worst < -half:
+            return "improved", bounds
+    bounds = _bounds(seen, question, _MISS_RISK, _MISS_RISK)
+    return "unchanged" if max(sign * end for end in bounds) < double else "inconclusive", bounds
+
+
+def _bounds(seen: Observed, question: Question, risk: float, luck_risk: float) -> tuple[float, float]:
+    """The tighter of two intervals that share the risk, widened by the luck of the processes.
+
+    Ranks are not thrown by outliers. Student's t can decide from fewer values.
+    """
+    base, head, change = seen.base, seen.head, seen.change
+    if question.exact:
+        return change, change
+    low, high = seen.difference.bounds(risk / 2)
+    if (base.processes > 1) == (head.processes > 1):
+        by_ranks = shift_bounds(base.points, head.points, risk / 2)
+        low, high = max(low, by_ranks[0]), min(high, by_ranks[1])
+    luck = _luck(question, luck_risk, base.processes, head.processes)
+    return change - math.hypot(max(change - low, 0), luck), change + math.hypot(max(high - change, 0), luck)
+
+
+def _luck(question: Question, risk: float, *processes: int) -> float:
+    # Several processes show their own spread, so little needs adding.
+    size = question.luck * math.sqrt(sum(1 / each**2 for each in processes) / len(processes))
+    return Estimate(0, size, _LUCK_FREEDOM).bounds(risk)[1]
+
+
+def _processes_needed(seen: Observed, question: Question) -> int | None:
+    """An estimate, which takes the change and the spread to stay as they are."""
+    half, whole, double = _limits(seen, question)
+    change = -seen.change if question.higher_is_better else seen.change
+    room, risk = (change - half, question.alpha) if change > whole else (double - change, _MISS_RISK)
+    variance = seen.base.process_variance + seen.head.process_variance + question.luck**2
+    for size in _SIZES:
+        margin = Estimate(0, math.sqrt(variance / size), 1.5 * (size - 1)).bounds(risk / 2)[1]
+        is_more = size > min(seen.base.processes, seen.head.processes)
+        if is_more and math.hypot(margin, _luck(question, risk, size)) < room:
+            return size
+    return None
+
+
+def _as_change(seen: Observed, bound: float) -> float | None:
+    if seen.scale is None:
+        return math.expm1(bound) if abs(bound) < 30 else None
+    return bound * seen.scale / seen.base.level if seen.base.level > 1e-100 and math.isfinite(bound) else None
+
+
+def slow_tail(base: Sample, head: Sample, threshold: float) -> str | None:
+    """A note if head has many more slow processes than base, to which a median is blind."""
+    if min(len(base.runs), len(head.runs)) < FEWEST_VALUES:
+        return None
+    before, after = ([statistics.median(run) for run in sample.runs] for sample in (base, head))
+    if statistics.fmean(after) <= statistics.fmean(before) * (1 + threshold):
+        return None
+    cut = statistics.median(before) * (1 + 5 * threshold)
+    slow_before, slow_after = (sum(value > cut for value in side) for side in (before, after))
+    trials, share = slow_before + slow_after, len(after) / (len(before) + len(after))
+    if not slow_after or chance_of_at_least(slow_after, trials, share) > 0.05:
+        return None
+    return (
+        f"slow tail: the typical run is no slower, but {slow_after:,} of {len(after):,} were far slower "
+        f"at head, and {slow_before:,} of {len(before):,} at base"
+    )
