@@ -134,7 +134,8 @@ class Gate:
             if measured.reused and self.pull.memory:
                 remembered.full = self.pull.memory.full
         report = verdict.conclude(acceptance.apply(measured, accepted), plan.setup.policy)
-        if results and self._is_trusted and not report.problems:
+        # A run that skipped everything counts in the selector's record. `plan` may not write, though.
+        if (results or self._runner.input("mode") == "report") and self._is_trusted and not report.problems:
             self._record(plan, report, results)
         report.warnings += self._take_warnings()
         report.warnings += [self.pull.trouble] if self.pull and self.pull.trouble else []

@@ -1,8 +1,6 @@
 """The cache ref: profiles, and a ledger of when each benchmark was last measured."""
 
-import gzip
 import re
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TypeVar
@@ -15,7 +13,10 @@ from perfgate.git import GitError, Repository
 from perfgate.model import documents
 from perfgate.model.plan import Audit
 from perfgate.model.profile import Profile, Reach, Snapshot
+from perfgate.store.packing import pack, unpack
 from perfgate.store.refs import Change, Edits, Folder, StoreRef
+
+__all__ = ["Cache", "Ledger", "Measured", "pack"]
 
 _PROFILES_KEPT = 3
 _MEASUREMENTS_KEPT = 6
@@ -115,18 +116,14 @@ class Cache:
 
     def _unpack(self, data: bytes, kind: type[Stored], path: str) -> Stored | None:
         try:
-            return documents.decode(gzip.decompress(data), kind, path)
-        except (PerfgateError, OSError, EOFError, zlib.error):
+            return unpack(data, kind, path)
+        except PerfgateError:
             self._warn(f"{path} cannot be read")
             return None
 
     def _warn(self, cause: object) -> None:
         if not self.warnings:
             self.warnings.append(f"The cache in {self.ref.ref} is damaged and will be rebuilt ({cause}).")
-
-
-def pack(document: object) -> bytes:
-    return gzip.compress(documents.encode(document), compresslevel=6, mtime=0)
 
 
 def _folder(suite: str) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 from perfgate.git import Entry, GitError, Repository
 
-Edits = Mapping[str, bytes | None]
-"""New contents by path; None removes a file."""
+Edits = Mapping[str, bytes | Entry | None]
+"""New contents by path, or blobs that git has; None removes a file."""
 _ATTEMPTS = 30
 
 
@@ -18,8 +18,11 @@ class Folder:
         self._repo = repo
         self.commit = commit
 
+    def entries(self) -> dict[str, Entry]:
+        return self._repo.files(self.commit) if self.commit else {}
+
     def paths(self) -> list[str]:
-        return list(self._repo.files(self.commit)) if self.commit else []
+        return list(self.entries())
 
     def read(self, paths: list[str]) -> dict[str, bytes]:
         blobs = self._repo.blobs(f"{self.commit}:{path}" for path in paths) if self.commit else {}
@@ -28,6 +31,15 @@ class Folder:
 
 Change = Callable[[Folder], Edits]
 """Works out edits from a folder as it is. It is called again whenever another writer got in first."""
+
+
+def copying(entries: Mapping[str, Entry]) -> Change:
+    """Add those of the files that a folder lacks."""
+
+    def change(folder: Folder) -> Edits:
+        return {path: entries[path] for path in entries.keys() - folder.entries().keys()}
+
+    return change
 
 
 class StoreRef:
@@ -41,9 +53,24 @@ class StoreRef:
         return Folder(self.repo, self.repo.lookup(self.ref))
 
     def update(self, change: Change, message: str) -> None:
+        self._move(lambda old: self.commit_on(old, change, message))
+
+    def adopt(self, commit: str) -> None:
+        """Go on from another clone's commit. Unless this is a cache, the files that only it has are kept."""
+        if self.is_cache:
+            self.repo.run("update-ref", self.ref, commit)
+            return
+
+        def joined(old: str | None) -> str:
+            change = copying(Folder(self.repo, old).entries())
+            return self.commit_on(commit, change, "Keep this clone's files") or commit
+
+        self._move(joined)
+
+    def _move(self, target: Callable[[str | None], str | None]) -> None:
         for attempt in range(_ATTEMPTS):
             old = self.repo.lookup(self.ref)
-            new = self.commit_on(old, change, message)
+            new = target(old)
             if new is None:
                 return
             try:
@@ -61,7 +88,7 @@ class StoreRef:
         try:
             edits = change(Folder(self.repo, old))
             entries = {
-                path: None if data is None else Entry("100644", self.repo.write_blob(data))
+                path: Entry("100644", self.repo.write_blob(data)) if isinstance(data, bytes) else data
                 for path, data in edits.items()
             }
             tree = self.repo.edit_tree(old, entries) if entries else None

@@ -12,9 +12,9 @@ _REFUSALS = 3
 
 
 def pull(remote: Remote, ref: StoreRef) -> None:
-    """Make the local ref what the remote has, if it has one."""
+    """Bring the local ref up to what the remote has, if it has one."""
     if commit := remote.tip(ref.ref):
-        remote.repo.run("update-ref", ref.ref, commit)
+        ref.adopt(commit)
 
 
 def push(remote: Remote, ref: StoreRef, change: Change, message: str) -> None:
@@ -26,7 +26,7 @@ def push(remote: Remote, ref: StoreRef, change: Change, message: str) -> None:
         try:
             if new:
                 remote.push(new, ref.ref, old)
-                remote.repo.run("update-ref", ref.ref, new)
+                ref.adopt(new)
             return
         except GitError as error:
             failure = error

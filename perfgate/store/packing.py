@@ -1,0 +1,30 @@
+"""Documents as the store keeps them: gzipped JSON."""
+
+import gzip
+import zlib
+from typing import TypeVar
+
+from perfgate.errors import PerfgateError
+from perfgate.model import documents
+
+MOST_BYTES = 512 * 2**20
+"""For one document, once unpacked."""
+Stored = TypeVar("Stored")
+
+
+def pack(document: object) -> bytes:
+    return gzip.compress(documents.encode(document), compresslevel=6, mtime=0)
+
+
+def unpack(data: bytes, kind: type[Stored], origin: str) -> Stored:
+    """Raises PerfgateError for anything that `pack` did not write whole, and for a newer format."""
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        text = stream.decompress(data, MOST_BYTES + 1)
+    except zlib.error as error:
+        raise PerfgateError(f"{origin} is damaged ({error}).") from None
+    if len(text) > MOST_BYTES:
+        raise PerfgateError(f"{origin} holds more than {MOST_BYTES // 2**20} MiB.")
+    if not stream.eof:
+        raise PerfgateError(f"{origin} is damaged (it is cut off).")
+    return documents.decode(text, kind, origin)
