@@ -8,6 +8,7 @@ import jinja2
 import pytest
 from markdown_it import MarkdownIt
 from projects import ASV, PERFGATE, Project
+from scipy import stats
 
 from perfgate.changes.diff import Diff
 from perfgate.config.sources import load_setup
@@ -138,6 +139,14 @@ def test_instructions_are_counted_when_a_formula_names_them(project):
     assert found["verdict"] == "pass" and found["assertions"][0]["comparisons"][0]["operands"][0]["runs"] == 2
 
 
+def test_an_assertion_too_slow_for_the_budget_does_not_starve_the_others(project):
+    project.commit({})
+    tables = '[benchmarks.slow]\ncommand = "sleep 0.8"\n[benchmarks.quick]\ncommand = "true"\n'
+    project.commit({"perfgate.toml": 'budget = "5s"\n' + tables})
+    slow, quick = gate(project, "slow <= 1 min", "quick <= 1 min")
+    assert (slow.outcome, quick.outcome) == ("undecided", "holds") and "'budget' is 5 s" in slow.notes[0]
+
+
 def test_a_benchmark_may_go_together_with_its_assertion(project, tmp_path):
     logging(project, tmp_path)
     project.commit({"perfgate.toml": '[benchmarks.a]\ncommand = "true"\n'})
@@ -222,6 +231,17 @@ def test_the_commit_column_gives_revisions(project, monkeypatch):
     rows = [("p", commit, value) for commit, value in ((first, 1), (second, 2)) for _ in range(3)]
     file = results(project.root / "r.csv", "benchmark,commit,value", rows)
     assert on_files(f"p = 2 and p@v1 = 1 and p@base = 1 and p@{first[:8]} = 1", file).evidence == "shown"
+
+
+def test_welch_needs_only_a_mean_a_deviation_and_a_count(tmp_path):
+    rows = [
+        {"name": name, "fullname": name, "stats": {"mean": mean, "stddev": 0.3, "rounds": 9, "iterations": 1}}
+        for name, mean in (("test_a", 1.4), ("test_b", 1.0))
+    ]
+    (tmp_path / "r.json").write_text(json.dumps({"machine_info": {}, "benchmarks": rows}))
+    (found,) = assert_on_files("a <= b", [str(tmp_path / "r.json")], "welch", 0.05, 0).assertions
+    expected = stats.ttest_ind_from_stats(1.4, 0.3, 9, 1.0, 0.3, 9, False, "greater").pvalue
+    assert found.outcome == "fails" and found.comparisons[0].p == pytest.approx(expected)
 
 
 def test_a_benchmark_that_failed_in_its_file_is_an_error(tmp_path):

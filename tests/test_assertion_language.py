@@ -85,6 +85,7 @@ def test_a_formula_means_what_it_says(formula, holds):
         ("a <= ▸1e999", "larger than the limit"),
         ("time(a) ▸<= energy(b)", "seconds with joules"),
         ("memory(a) ▸<= 5 ms", "bytes with seconds"),
+        ("instructions(a) ▸<= cpu(a)", "'instructions' with seconds"),
         ("a <= 1 s ▸+ 1 J", "adds joules to seconds"),
         ("energy(▸2 * a) <= 1", "takes one benchmark"),
         ("a <= b ▸within 5%", "only a single '='"),

@@ -16,6 +16,7 @@ from perfgate.model.assertion import (
     Interpretation,
     OperandSummary,
 )
+from perfgate.model.samples import Summary
 
 REFUTED, NOT_SHOWN, UNDECIDED, NOT_CONTRADICTED, SHOWN = range(-2, 3)
 """With `and` as the least, `or` as the greatest and `not` as minus, their signs follow Kleene's logic."""
@@ -34,6 +35,8 @@ class Data:
     runs: list[Sequence[float]] = field(default_factory=list)
     exact: bool = False
     """It has no noise, so one observation is enough."""
+    summary: Summary | None = None
+    """How a harness arrived at the first value, if it kept no others."""
     lacking: str | None = None
     """Why there can be no samples here."""
 
@@ -90,7 +93,7 @@ def check_settings(interpretation: str, alpha: float) -> None:
 
 
 def _observed(data: Data, seed: int) -> Observed:
-    observed = Observed(data.label, data.runs, seed, data.exact)
+    observed = Observed(data.label, data.runs, seed, data.exact, data.summary)
     if not all(abs(run).max() < _LARGEST for run in observed.runs):
         raise PerfgateError(f"{data.label} has a value that is not a number under {_LARGEST:g}. Remove it.")
     return observed

@@ -11,6 +11,7 @@ import numpy as np
 from perfgate.assertions.bootstrap import Floats, resampled_means
 from perfgate.errors import PerfgateError
 from perfgate.model.assertion import Interpretation
+from perfgate.model.samples import Summary
 from perfgate.model.text import count
 
 MOST_BOOTSTRAPPED = 1_000_000
@@ -29,11 +30,21 @@ class Observed:
     """The runs of one operand, and what each interpretation makes of them."""
 
     def __init__(
-        self, name: str, runs: Sequence[Sequence[float]], seed: int = 0, exact: bool = False
+        self,
+        name: str,
+        runs: Sequence[Sequence[float]],
+        seed: int = 0,
+        exact: bool = False,
+        summary: Summary | None = None,
     ) -> None:
         self.name = name
         self.runs = [np.asarray(run, dtype=np.float64) for run in runs if len(run)]
         self.observations = sum(map(len, self.runs))
+        self._spread = None
+        if summary and summary.deviation is not None and self.observations == 1:
+            self.observations = summary.count
+            # A median of normal values varies more than their mean.
+            self._spread = summary.deviation**2 * (math.pi / 2 if summary.statistic == "median" else 1)
         self._seed = seed
         self._exact = exact
 
@@ -56,6 +67,8 @@ class Observed:
     @cached_property
     def _pooled(self) -> Estimate:
         values = np.concatenate(self.runs)
+        if self._spread is not None:
+            return Estimate(float(values[0]), self._spread / self.observations, self.observations)
         return Estimate(float(values.mean()), _variance_of_mean(values), len(values))
 
     @cached_property

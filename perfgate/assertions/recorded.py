@@ -15,6 +15,7 @@ from perfgate.model.samples import ResultSet, Sample
 from perfgate.model.text import some
 
 HEAD = "head"
+_MEDIANS = "The results keep no single values, so medians stand in for means."
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -117,6 +118,9 @@ class Records:
             raise PerfgateError(f"The files give {name} in several units ({some(sorted(units))}). Use one.")
         runs: list[Sequence[float]] = [run for sample in samples for run in sample.runs]
         data = Data(name, shown, metric, samples[0].unit, runs, all(sample.exact for sample in samples))
+        data.summary = samples[0].summary
+        if data.summary and data.summary.statistic == "median" and _MEDIANS not in self.warnings:
+            self.warnings.append(_MEDIANS)
         return self._data.setdefault((revision, name, metric), data)
 
 

@@ -42,7 +42,7 @@ class Inquiry:
         self._level = self.alpha / tests / (1 if fixed else len(LOOKS) + 1)
         self._looks = [fixed] if fixed else [size for size in LOOKS if _LUCKY_RUN**size <= self._level]
         self._looks = self._looks or [LOOKS[-1]]
-        self._fewest = 2 if fixed else self._looks[0]
+        self.fewest_runs = 2 if fixed else self._looks[0]
 
     @property
     def measured(self) -> list[Data]:
@@ -61,8 +61,8 @@ class Inquiry:
         is_open = any(claim.evidence not in _SURE and not claim.note for claim in found.comparisons)
         if found.evidence not in _SURE and is_open and not is_last:
             return
-        if self.measured and rounds < min(self._fewest, self._looks[0]):
-            note = f"the budget ran out with {rounds} of the {self._fewest} runs that a decision needs"
+        if self.measured and rounds < self.fewest_runs:
+            note = f"the budget ran out with {rounds} of the {self.fewest_runs} runs that a decision needs"
             found.outcome, found.evidence, found.notes = "undecided", "undecided", [note]
             for claim in found.comparisons:
                 claim.evidence, claim.p = "undecided", None

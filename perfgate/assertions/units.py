@@ -5,6 +5,7 @@ from collections.abc import Callable
 from perfgate.assertions.formula import Comparison, Formula, Operand
 from perfgate.model.config import BASE_UNITS
 
+_UNITS = BASE_UNITS | {"instructions": "instructions"}
 _WORDS = {"s": "seconds", "B": "bytes", "J": "joules"}
 
 
@@ -14,13 +15,15 @@ def in_words(unit: str) -> str:
 
 def declared_unit(operand: Operand) -> str:
     """As far as the formula alone tells."""
-    return BASE_UNITS.get(operand.metric or "", "")
+    return _UNITS.get(operand.metric or "", "")
 
 
 def common_unit(formula: Formula, comparison: Comparison, unit_of: Callable[[Operand], str]) -> str:
     """A plain number, and an operand whose unit is empty, go with any unit."""
-    found = [unit_of(operand) for operand in comparison.left.terms] + [comparison.left.unit]
-    found += [unit_of(operand) for operand in comparison.right.terms]
+    found = [unit_of(operand) or declared_unit(operand) for operand in comparison.left.terms] + [
+        comparison.left.unit
+    ]
+    found += [unit_of(operand) or declared_unit(operand) for operand in comparison.right.terms]
     units = list(dict.fromkeys(filter(None, [*found, comparison.right.unit, comparison.tolerance.unit])))
     if len(units) > 1:
         raise formula.error(

@@ -76,7 +76,15 @@ class Experiment:
             check_units(formula, {operand: each.unit for operand, each in data.items()}.__getitem__)
             allowance = max(use.subject.policy.benchmark_budget for use in used.values())
             inquiries.append(Inquiry(formula, data, alpha, allowance, interpretation, runs, seed))
-        pursue(inquiries, rounds.measure, seconds(self._policy.budget))
+        budget = seconds(self._policy.budget)
+        for inquiry in inquiries:
+            # It would only starve the others.
+            if (needed := inquiry.fewest_runs * rounds.least_seconds(inquiry)) > budget:
+                note = f"it needs about {needed:,.1f} s, and 'budget' is {budget:g} s. Raise it."
+                inquiry.outcome = AssertionOutcome(
+                    formula=inquiry.formula.text, outcome="undecided", notes=[note]
+                )
+        pursue(inquiries, rounds.measure, budget)
         outcomes |= {inquiry.formula.text: inquiry.outcome for inquiry in inquiries}
         return [outcome for text in formulas if (outcome := outcomes[text])]
 
@@ -154,7 +162,7 @@ def _why_no_energy(subject: Subject) -> str:
 def _start_counting(subject: Subject) -> str | None:
     """Returns the reason if the machine cannot count."""
     try:
-        asking = replace(subject.policy, requested=("instructions",))
+        asking = replace(subject.policy, requested=frozenset({"instructions"}))
         subject.counting = counting_for(subject.placement.suite.harness, asking)
     except Failure:
         return "instructions cannot be counted here: install valgrind"

@@ -76,10 +76,7 @@ class Rounds:
 
     def measure(self, inquiries: list[Inquiry], done: int) -> None:
         """One more run of all that the inquiries need."""
-        owner = {data: subject for subject in self._subjects for data in subject.data.values()}
-        needs = {
-            inquiry: list(dict.fromkeys(owner[each] for each in inquiry.measured)) for inquiry in inquiries
-        }
+        needs = {inquiry: self._needed_by(inquiry) for inquiry in inquiries}
 
         def run(subject: Subject, host: Host, seed: int) -> None:
             self._progress.step(f"Measuring {subject.name} for an assertion", done, LOOKS[-1])
@@ -90,6 +87,15 @@ class Rounds:
             inquiry.seconds += sum(costs[subject] for subject in subjects)
             if broken := next((subject for subject in subjects if subject.trouble), None):
                 inquiry.outcome = broken.error(inquiry.formula.text)
+
+    def least_seconds(self, inquiry: Inquiry) -> float:
+        """For one round."""
+        trials = [(each.number, each.trial) for each in self._needed_by(inquiry) if each.trial]
+        return sum(number * trial.seconds * (1 + trial.warm_up) for number, trial in trials)
+
+    def _needed_by(self, inquiry: Inquiry) -> list[Subject]:
+        measured = set(inquiry.measured)
+        return [each for each in self._subjects if measured.intersection(each.data.values())]
 
     def _visit(
         self, subjects: list[Subject], action: Callable[[Subject, Host, int], None]
