@@ -169,7 +169,7 @@ class _Given:
             self._by_revision.setdefault(revision or "head", {})[name] = value
 
     def find(self, formula: Formula, operand: Operand) -> Data:
-        revision = operand.revision or (operand.otherwise and operand.otherwise.revision) or "head"
+        revision = operand.at
         known, shown = self._by_revision.get(revision, {}), None if revision == "head" else revision
         target = known.get(operand.name)
         if callable(target) or isinstance(target, Prepared):

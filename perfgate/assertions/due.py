@@ -27,7 +27,7 @@ def due_assertions(
             candidates = catalogue.candidates(operand)
             named |= {name: listed[name] for name in candidates}
             # An old revision may know a benchmark by a name that is gone.
-            if len(candidates) != 1 and operand.revision in (None, "head", "base"):
+            if len(candidates) != 1 and operand.at in ("head", "base"):
                 unknown.append(operand.call)
         reasons = ["it is new"] * (text in new)
         if selected := [name for name, each in named.items() if each.run]:

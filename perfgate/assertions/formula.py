@@ -51,6 +51,10 @@ class Operand:
     """What follows without a space and was read as arithmetic, as in `sort/1000`."""
 
     @property
+    def at(self) -> str:
+        return self.revision or "head"
+
+    @property
     def call(self) -> str:
         listed = ", ".join(f"{key}=" * bool(key) + spell(value) for key, value in self.arguments)
         return f"{self.name}({listed})" if listed else self.name

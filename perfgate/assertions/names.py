@@ -1,13 +1,12 @@
 """Finding the benchmark that a formula means, however its harness spells names and parameters."""
 
 import difflib
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from perfgate.assertions.formula import Argument, Formula, Operand, Value, spell
+from perfgate.assertions.formula import Argument, Formula, Operand, Value
 from perfgate.model.text import some
 
 _PREFIX = r"(?:(?:time|timeraw|peakmem|mem|track|test|bench|benchmark|bm)_|Benchmark_?|Time|PeakMem|Track)"
@@ -31,16 +30,15 @@ class Catalogue:
     def __init__(self, names: Iterable[str], labels: Callable[[str], Sequence[str]] = lambda _: ()) -> None:
         self.names = dict.fromkeys(names)
         self._labels = labels
-        self._readings: dict[str, list[_Reading]] = {}
+        self._readings: dict[str, dict[str | None, list[_Reading]]] = {}
 
     def candidates(self, operand: Operand) -> list[str]:
         """The benchmarks that fit best. One is an answer."""
         if operand.call in self.names:
             return [operand.call]
-        if operand.name not in self._readings:
-            self._readings[operand.name] = list(_readings(operand.name, self.names))
         fits: dict[tuple[int, bool], list[str]] = {}
-        for reading in self._readings[operand.name]:
+        first = _normal(operand.arguments[0].value) if operand.arguments else None
+        for reading in self._family(operand.name).get(first, ()):
             if self._fits(operand.arguments, reading):
                 is_partial = len(reading.parameters) > len(operand.arguments)
                 fits.setdefault((reading.distance, is_partial), []).append(reading.benchmark)
@@ -49,7 +47,7 @@ class Catalogue:
     def meaning(self, operand: Operand) -> Operand:
         """Settles whether `f(x)` has a parameter or a metric."""
         other = operand.otherwise
-        if other and not self.candidates(operand) and not self._readings[operand.name]:
+        if other and not self.candidates(operand) and not self._family(operand.name):
             return other if self.candidates(other) else operand
         return operand
 
@@ -70,6 +68,16 @@ class Catalogue:
             message = f"there is no benchmark '{operand.call}'{where}. {self._advice(operand)}"
         raise formula.error(message, operand.position)
 
+    def _family(self, short: str) -> dict[str | None, list[_Reading]]:
+        """The readings of a short name, by each value that they may hold, and all of them under None."""
+        if short not in self._readings:
+            self._readings[short] = {}
+            for reading in _readings(short, self.names):
+                values = {each for _, text in reading.parameters for each in _values(text)}
+                for value in (None, *values):
+                    self._readings[short].setdefault(value, []).append(reading)
+        return self._readings[short]
+
     def _fits(self, arguments: Sequence[Argument], reading: _Reading) -> bool:
         parameters = list(reading.parameters)
         if not arguments or not parameters:
@@ -89,7 +97,7 @@ class Catalogue:
         return True
 
     def _advice(self, operand: Operand) -> str:
-        if family := dict.fromkeys(reading.benchmark for reading in self._readings[operand.name]):
+        if family := dict.fromkeys(reading.benchmark for reading in self._family(operand.name).get(None, ())):
             return f"Give the parameters of one of these: {some(family, _LISTED)}."
         spellings = {short: name for name in self.names for short in _short_names(name)}
         words = [operand.name, *([operand.otherwise.name] if operand.otherwise else [])]
@@ -148,11 +156,18 @@ def _parameters(rest: str) -> Iterator[tuple[tuple[str | None, str], ...]]:
             yield found
 
 
+def _normal(value: Value) -> str:
+    """One spelling for 1000, 1e3 and "1000.0"."""
+    try:
+        return f"{float(value):.15g}"
+    except ValueError:
+        return str(value)
+
+
+def _values(text: str) -> set[str]:
+    return {_normal(text), _normal(re.sub(r"^[^\W\d_]+[-_]?(?=\d)", "", text))}
+
+
 def _is_same(key: str | None, value: Value, text: str) -> bool:
-    for written in {text, re.sub(f"^{re.escape(key)}[-_]?", "", text) if key else text}:
-        try:
-            if not isinstance(value, str) and math.isclose(float(written), value, rel_tol=1e-12):
-                return True
-        except ValueError:
-            continue
-    return text == spell(value)
+    """The key may be part of the text, as in Go's `size-1000`."""
+    return _normal(value) in (_values(text) if key and text.startswith(key) else {_normal(text)})

@@ -76,7 +76,7 @@ class Records:
         yield from commits.values()
 
     def _revision(self, formula: Formula, operand: Operand) -> str:
-        wanted = operand.revision or (operand.otherwise and operand.otherwise.revision) or HEAD
+        wanted = operand.at
         if wanted in self._sets:
             return wanted
         if wanted == HEAD and self._head:

@@ -96,21 +96,18 @@ class Experiment:
                 stage = self._stages.of(formula, operand)
                 uses[operand] = self._use(formula, operand, stage)
             except FormulaError as error:
-                catalogue = stage.catalogue(operand) if stage else None
-                if (
-                    stage
-                    and stage.broken
-                    and catalogue
-                    and not catalogue.candidates(catalogue.meaning(operand))
-                ):
-                    where = f"at {stage.side.label}, where {some(stage.broken)} could not be built or loaded"
-                    output = "\n".join(stage.broken.values())[-4000:]
-                    notes = [f"{operand.call} was not found {where}"]
-                    return AssertionOutcome(formula=formula.text, outcome="error", notes=notes, output=output)
-                if not is_dropped:
+                outcome = AssertionOutcome(formula=formula.text, outcome="error", notes=[error.cause])
+                if stage and stage.may_hide(operand):
+                    outcome.notes.append(
+                        f"it may be in {some(stage.broken)}, which could not be built or loaded"
+                    )
+                    outcome.output = "\n".join(stage.broken.values())[-4000:]
+                elif is_dropped:
+                    outcome.outcome = "removed"
+                    outcome.notes.insert(0, "this change removes it, and it can no longer be evaluated")
+                else:
                     raise
-                notes = [f"this change removes it, and it can no longer be evaluated: {error.cause}"]
-                return AssertionOutcome(formula=formula.text, outcome="removed", notes=notes)
+                return outcome
         check_units(formula, lambda operand: _expected_unit(uses[operand]))
         return uses
 

@@ -47,6 +47,10 @@ class Stage:
                 self._list(suite)
         return self._catalogue
 
+    def may_hide(self, operand: Operand) -> bool:
+        """Whether a name is unknown while something could not be loaded."""
+        return bool(self.broken) and not self._catalogue.candidates(self._catalogue.meaning(operand))
+
     def _list(self, suite: str, inventory: Inventory | None = None) -> None:
         self._unlisted.remove(suite)
         try:
@@ -101,7 +105,7 @@ class Stages:
         return [warning for side in self._own for warning in side.warnings] + caveats
 
     def of(self, formula: Formula, operand: Operand) -> Stage:
-        name = operand.revision or (operand.otherwise and operand.otherwise.revision) or "head"
+        name = operand.at
         if name not in self._by_name:
             try:
                 revision = self._resolve(name)

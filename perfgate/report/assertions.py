@@ -98,7 +98,8 @@ def lines(outcome: AssertionOutcome) -> list[str]:
         is_whole = claim.text == " ".join(outcome.formula.split())
         what = [f"with {binding(claim)}"] * bool(claim.binding) + [claim.text] * (not is_whole)
         numbers = [] if claim.left is None else ["left {}, right {}".format(*sides(claim))]
-        found.append("  " + one_line(": ".join([*what, "; ".join([*numbers, evidence(claim)])]), 400))
+        if what or numbers:
+            found.append("  " + one_line(": ".join([*what, "; ".join([*numbers, evidence(claim)])]), 400))
         found += [f"    {one_line(operand(each), 300)}" for each in claim.operands[:SHOWN]]
     found += [f"  and {len(claims) - SHOWN:,} more"] * (len(claims) > SHOWN)
     found += [f"  {one_line(remark, 600)}" for remark in remarks(outcome)[:SHOWN]]
