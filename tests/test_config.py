@@ -8,6 +8,8 @@ from perfgate.config.parsing import parse
 from perfgate.config.policy import matches, policy_for
 from perfgate.errors import PerfgateError
 from perfgate.model.config import Config, Suite
+from perfgate.model.results import Series
+from perfgate.stats.benchmark import judge
 
 COMMAND = '[benchmarks.a]\ncommand = "true"\n'
 
@@ -23,6 +25,14 @@ COMMAND = '[benchmarks.a]\ncommand = "true"\n'
         ('threshold = "0%"', "above zero"),
         ('threshold = { tiem = "5%" }', "Did you mean 'time'?"),
         ('metrics = ["memroy"]', "Did you mean 'memory'?"),
+        ('metrics = ["alloc/op"]', "Did you mean 'allocs/op'?"),
+        ('metrics = ["ns/op"]', "Did you mean 'time'?"),
+        ("higher_is_better = { thruoghput = true }", "Did you mean 'throughput'?"),
+        ('threshold = "5"', 'needs a unit. Write "5%"'),
+        ('threshold = { time = "5" }', "needs a unit"),
+        ('threshold = { time = "5 MB" }', "not an amount of time"),
+        ('threshold = "5 weeks"', "a percentage or an amount"),
+        ('threshold = "5% and 6%"', "one percentage and one amount"),
         ("metrics = []", "nothing could fail"),
         ('timeout = "soon"', "'timeout' must be a duration"),
         ("budget = -1", "'budget' must be a duration"),
@@ -77,6 +87,60 @@ def test_rules_narrow_from_the_top_to_a_suite_to_a_pattern():
     )
     assert (other.timeout, other.always_run, other.report_only) == (120, False, True)
     assert policy_for(config, "core", "core/slow").exclude
+
+
+def test_a_later_percentage_replaces_an_amount_and_leaves_instructions_alone():
+    config = parse(
+        b"""
+        threshold = { time = "2% and 5 ms", "p99-sec" = "1 s" }
+        metrics = ["instructions", "p99-sec"]
+        [overrides.b]
+        threshold = "20%"
+        """,
+        "perfgate.toml",
+    )
+    first, second = (policy_for(config, "", name) for name in "ab")
+    asked = (("time", "s"), ("p99-sec", "s"), ("hits", ""), ("instructions", ""))
+    assert [first.threshold_of(*each) for each in asked] == [(0.02, 0.005), (0, 1), (0.05, 0), (0.005, 0)]
+    assert [second.threshold_of(*each) for each in asked] == [(0.2, 0), (0.2, 0), (0.2, 0), (0.005, 0)]
+    assert (first.requested, policy_for(Config(), "", "a").requested) == ({"instructions", "p99-sec"}, set())
+
+
+@pytest.mark.parametrize(
+    ("config", "metric", "series", "outcome"),
+    [
+        ('threshold = { value = "2" }', "value", ("", 0, 2), "unchanged"),
+        ('threshold = { value = "2" }', "value", ("", 0, 3), "regressed"),
+        ('threshold = { value = "2" }', "value", ("", 1000, 1003), "regressed"),
+        ('threshold = { value = "2" }', "value", ("", 9, 3), "improved"),
+        ('threshold = { value = "2" }\nhigher_is_better = true', "value", ("", 9, 3), "regressed"),
+        ('threshold = "5 ms"', "value", ("ms", 10, 14), "unchanged"),
+        ('threshold = "5 ms"', "time", ("s", 1, 1.006), "regressed"),
+        ('threshold = "5% and 5 ms"', "time", ("s", 1, 1.006), "unchanged"),
+        ('threshold = "1 kB"', "memory", ("B", 1000, 3000), "regressed"),
+        ("", "instructions", ("", 1000, 1010), "regressed"),
+        ("", "allocs/op", ("allocs", 10, 12), "regressed"),
+        ('threshold = { "allocs/op" = "50%" }', "allocs/op", ("allocs", 10, 12), "unchanged"),
+        ("higher_is_better = true", "time", ("s", 1, 2), "regressed"),
+        ("higher_is_better = { memory = true }", "memory", ("B", 1e9, 2e9), "improved"),
+        ("", "throughput", ("ops/s", 100, 50), "regressed"),
+    ],
+)
+def test_rules_by_metric_hold_for_pairs_too(config, metric, series, outcome):
+    unit, base, head = series
+    measured = Series(unit, [[(base, head)]] * 40, higher_is_better=unit == "ops/s")
+    policy = policy_for(parse(config.encode(), "perfgate.toml"), "", "a")
+    found = judge({metric: measured}, policy, 0.01)[metric].comparison
+    assert (found.outcome, found.base, found.head) == (outcome, base, head)
+    assert base == 0 or found.change == pytest.approx(head / base - 1, rel=1e-4)
+
+
+def test_a_check_obeys_an_amount_and_names_a_metric_that_nothing_has(counted):
+    counted.commit({"perfgate.toml": 'threshold = { value = "15", hits = "1%" }\n' + ASV})
+    counted.commit(costing(20))
+    answer = counted.check()
+    assert answer.outcomes == {"s/b.track_cost": "unchanged"}
+    assert "metric hits" in answer["warnings"][0]
 
 
 def test_brackets_in_a_pattern_are_literal():

@@ -23,6 +23,8 @@ def parse(data: bytes, origin: str) -> ResultSet:
 
 def read(path: Path) -> ResultSet:
     """The results in a file, in Criterion's folder, or in a folder whose files are runs of one version."""
+    if not path.exists() and (saved := criterion.saved_baseline(path)):
+        return criterion.read_folders(saved)
     if not path.is_dir():
         if path.name == "sample.json" and path.with_name("benchmark.json").is_file():
             return criterion.read_folders([path.parent])

@@ -13,7 +13,7 @@ from perfgate.model.samples import Summary
 # PowerShell garbles the plus-minus sign in more ways than one.
 SIGN = re.compile(r" x (\d[\d,]*(?:\.\d+)?) ops/sec [^\d\s]{1,4}(\d+(?:\.\d+)?)% \((\d{1,9}) runs? sampled\)")
 _BEGUN = re.compile(r" x \d[\d,.]*( o\S*( .{0,30})?)?$")
-_FAILED = re.compile(r"(\S.*): (|\w*Error\b.*)")
+_FAILED = re.compile(r"(\S.{0,500}?): (|(?:name: )?\w*Error\b.*)")
 _ERRORS_IN_MARGIN = 1.96
 
 

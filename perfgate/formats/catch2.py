@@ -98,8 +98,6 @@ def read_console(into: Collector) -> None:
             label.append(line)
             continue
         label = []
-    if into.results.unfinished and lines[-1]:
-        raise into.source.cut_off(len(lines))
 
 
 def _title(above: list[str]) -> list[str]:

@@ -43,7 +43,6 @@ class Collector:
             raise self.source.error(
                 f"'{name}' has no usable value for {metric}. Run the benchmark again.", self.line
             )
-        name = name if name.isascii() else name.encode(errors="replace").decode()
         metrics = self.results.benchmarks.setdefault(name, {})
         sample = metrics.get(metric)
         if sample is None:

@@ -36,6 +36,19 @@ def saved_runs(folder: Path, baseline: str = "new") -> list[Path]:
     return sorted(path.parent for path in folder.rglob("sample.json") if path.parent.name == baseline)
 
 
+def saved_baseline(path: Path) -> list[Path]:
+    """For FOLDER@NAME, the runs that `--save-baseline NAME` left in FOLDER."""
+    name, _, baseline = path.name.rpartition("@")
+    folder = path.parent / name
+    if not (name and folder.is_dir()):
+        return []
+    if folders := saved_runs(folder, baseline):
+        return folders
+    raise PerfgateError(
+        f"{folder} has no baseline '{baseline}'. Run `cargo bench -- --save-baseline {baseline}`."
+    )
+
+
 def read_folders(folders: list[Path]) -> ResultSet:
     into = Collector(Source(b"", ""), "Criterion")
     for folder in folders:

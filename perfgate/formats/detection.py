@@ -1,6 +1,5 @@
 """Telling a file's format from its content."""
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -46,7 +45,7 @@ class Json(NamedTuple):
 
 class Text(NamedTuple):
     name: str
-    sign: re.Pattern[str]
+    recognises: Callable[[str], object]
     read: Callable[[Collector], None]
     repeats: bool = False
 
@@ -68,12 +67,12 @@ JSON_FORMATS = (
     Json("Bencher Metric Format", services.is_bencher, services.read_bencher),
 )
 TEXT_FORMATS = (
-    Text("CSV", own_csv.SIGN, own_csv.read, repeats=True),
-    Text("Go", go.SIGN, go.read_text, repeats=True),
-    Text("Catch2", catch2.XML_SIGN, catch2.read_xml),
-    Text("Catch2", catch2.CONSOLE_SIGN, catch2.read_console),
-    Text("cargo bench", cargo.SIGN, cargo.read),
-    Text("benchmark.js", benchmark_js.SIGN, benchmark_js.read_text),
+    Text("CSV", own_csv.recognises, own_csv.read, repeats=True),
+    Text("Go", go.SIGN.search, go.read_text, repeats=True),
+    Text("Catch2", catch2.XML_SIGN.search, catch2.read_xml),
+    Text("Catch2", catch2.CONSOLE_SIGN.search, catch2.read_console),
+    Text("cargo bench", cargo.SIGN.search, cargo.read),
+    Text("benchmark.js", benchmark_js.SIGN.search, benchmark_js.read_text),
 )
 
 
@@ -103,7 +102,7 @@ def _from_json(source: Source) -> Collector | None:
             try:
                 for into.process, document in enumerate([documents] if kind.streamed else documents):
                     kind.read(document, into)
-            except (msgspec.ValidationError, OverflowError, UnicodeError) as error:
+            except (msgspec.ValidationError, OverflowError) as error:
                 raise source.error(
                     f"this is not as {kind.name} writes it ({error}). Write the file again."
                 ) from None
@@ -113,7 +112,7 @@ def _from_json(source: Source) -> Collector | None:
 
 def _from_text(source: Source) -> Collector | None:
     for kind in TEXT_FORMATS:
-        if kind.sign.search(source.text):
+        if kind.recognises(source.text):
             into = Collector(source, kind.name, repeats=kind.repeats)
             kind.read(into)
             return into

@@ -10,11 +10,12 @@ from perfgate.formats.units import understand
 
 SIGN = re.compile(
     r"^[ \t]*Benchmark\S*[ \t]+\d+[ \t]+[-+\d.]\S*[ \t]+\S"
+    r"|^[ \t]*\d+[ \t]+[\d.]+ ns/op"
     r"|--- (FAIL|SKIP): Benchmark|^goos: .*\n(.*\n){0,3}Benchmark",
     re.MULTILINE,
 )
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NaN|[-+]?Inf")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|NaN|[-+]?Inf")
 _ENDING = re.compile(r"--- (FAIL|SKIP): (Benchmark\S*)")
 _PACKAGE_END = re.compile(r"(ok|FAIL)\s+(\S+)\s+(\d\S*s|\(cached\)|\[.*\])")
 _PROCESSORS = re.compile(r"-\d+$")
@@ -99,7 +100,7 @@ class _Log:
             self.package = fields[-1] if first == "pkg:" and len(fields) > 1 else self.package
         elif first == "Unit" and len(fields) > 2:
             self._declared[fields[1]].update(fields[2:])
-        elif first in ("panic:", "fatal", "signal:"):
+        elif line.startswith(("panic:", "fatal error:", "signal:")):
             self._panic = self._panic or line.strip()
         elif fields in (["PASS"], ["FAIL"]) or _PACKAGE_END.match(line):
             self._package_ended(fields)
@@ -143,8 +144,9 @@ class _Log:
         if fields[0] == "FAIL" and len(fields) > 1 and not self._has_failure:
             name = self._full(self._running) if self._running else fields[1]
             self.into.fail(name, self._panic or f"`go test` reports: {' '.join(fields)}")
-        if len(fields) > 1:
+        if len(fields) > 1 or fields == ["PASS"]:
             self._running, self._panic, self._has_failure, self._explained = "", "", False, None
+        if len(fields) > 1:
             self.package = ""
 
     def _full(self, name: str) -> str:
@@ -152,8 +154,10 @@ class _Log:
 
     def finish(self) -> None:
         """Take GOMAXPROCS off the names, unless it is what tells them apart."""
-        if self._panic and self._running:
-            self.into.fail(self._full(self._running), self._panic)
+        if self._panic:
+            self.into.fail(
+                self._full(self._running) if self._running else self.package or "go test", self._panic
+            )
         results = self.into.results
         if len(self._suffixes) > 1:
             return

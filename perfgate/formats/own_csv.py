@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from perfgate.formats.collector import Collector
 from perfgate.formats.source import Source, load
-from perfgate.formats.table import Numbers, as_text, parse_table
+from perfgate.formats.table import MAX_LINES_ABOVE, Line, Numbers, as_text, parse_table
 from perfgate.formats.units import understand
 from perfgate.model.config import METRICS
 
 COLUMNS = ("benchmark", "value", "unit", "metric", "run", "commit", "time")
-SIGN = re.compile(
-    r"^(?=.{0,2000}$)(?=(.*[,;\t|])?\W*benchmark\W*([,;\t|]|$))(.*[,;\t|])?\W*value\W*([,;\t|]|$)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_LONGEST_VALUE = 100
+_TOO_MANY_CELLS = "the row has too many cells. Put names and numbers that hold commas in quotes."
+_NUMERIC = re.compile(r"[-+.,\d][-+.,\deE]*")
 _VALUE_AND_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_][^\d]*)")
 
 
@@ -38,30 +37,49 @@ def read_rows(path: Path) -> list[Row]:
     return list(rows(Source(load(path), str(path))))
 
 
+def recognises(text: str) -> bool:
+    lines = text.split("\n", MAX_LINES_ABOVE)[:MAX_LINES_ABOVE]
+    candidates = (line for line in lines if "value" in line.lower())
+    return any(
+        _is_header([cell.strip(' "\xa0') for cell in re.split("[,;\t|]", line)]) for line in candidates
+    )
+
+
 def rows(source: Source) -> Iterator[Row]:
     table = parse_table(source.text, source.origin, _is_header)
     if table is None:
         raise source.error("no line names the columns 'benchmark' and 'value'. Add such a header.")
-    header, lines = [cell.lower() for cell in table[0]], table[1]
+    header = [cell.lower() for cell in table[0]]
     for column in COLUMNS:
         if header.count(column) > 1:
             raise source.error(f"two columns are named '{column}'. Remove one.")
     places = [header.index(column) if column in header else -1 for column in COLUMNS]
-    # A line without any separator is a log's, unless it ends the file in the middle.
-    cut = lines[-1][0] if lines and not source.text.endswith("\n") else None
-    lines = [(number, cells) for number, cells in lines if len(cells) > 1 or number == cut]
+    lines = _without_logs(source, table[1], len(header), places)
     if not lines:
         raise source.error("there is a header, but no results. Check that the benchmarks ran.")
-    numbers = Numbers(cells[places[1]] for _, cells in lines if len(cells) > places[1])
+    numbers = Numbers(cells[places[1]][:_LONGEST_VALUE] for _, cells in lines)
     for number, cells in lines:
         if any(cells[len(header) :]):
-            raise source.error(
-                "the row has more cells than the header. Put names and numbers that hold commas in quotes.",
-                number,
-            )
-        if len(cells) <= max(places[:4]):
-            raise source.error("the row is cut off. Give it a cell for each column.", number)
+            raise source.error(_TOO_MANY_CELLS, number)
         yield _row(source, number, [cells[at] if 0 <= at < len(cells) else "" for at in places], numbers)
+
+
+def _without_logs(source: Source, lines: list[Line], width: int, places: list[int]) -> list[Line]:
+    """A line is a log's if it has neither the header's shape, nor a value, nor a benchmark's name."""
+    name_at, value_at = places[:2]
+    names = {cells[name_at] for _, cells in lines if len(cells) == width}
+    unended = None if source.text.endswith("\n") else source.text.count("\n") + 1
+    kept = []
+    for number, cells in lines:
+        name, value = (cells[at] if at < len(cells) else "" for at in (name_at, value_at))
+        if len(cells) != width and name not in names and not _NUMERIC.fullmatch(value):
+            if number == unended and any(each.startswith(cells[0]) for each in names):
+                raise source.cut_off(number)
+        elif len(cells) <= max(name_at, value_at) or (number == unended and len(cells) <= max(places[:4])):
+            raise source.cut_off(number)
+        else:
+            kept.append((number, cells))
+    return kept
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -70,6 +88,10 @@ def _is_header(cells: list[str]) -> bool:
 
 def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row:
     name, written, unit, metric, run, commit, time = (as_text(c) if c[:1] in "='" else c for c in cells)
+    if len(written) > _LONGEST_VALUE:
+        raise source.error(f"the value has over {_LONGEST_VALUE} characters. Check the row's quotes.", number)
+    if unit.isdecimal() and unit != "1":
+        raise source.error(_TOO_MANY_CELLS, number)
     if not unit and written[-1:].isalpha() and (both := _VALUE_AND_UNIT.fullmatch(written)):
         written, unit = both[1], both[2]
     if not name:
@@ -81,6 +103,10 @@ def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row
     except ValueError as error:
         raise source.error(f"the value '{written}' {error}. Correct it there.", number) from None
     known = understand(unit, metric.lower() if metric.lower() in METRICS else metric)
+    if known.metric == "time" and known.base != "s":
+        raise source.error(
+            f"'{unit}' is no unit of time. Use ns, us, ms, s, min or h, or another metric.", number
+        )
     return Row(
         name,
         known.convert(value),

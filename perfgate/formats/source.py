@@ -17,6 +17,7 @@ MAX_BYTES = 512 * 2**20
 _MAX_FALSE_STARTS = 200
 _COLOUR = re.compile(r"\x1b(\[[0-9;?]*[ -/]*[@-~]|\(B)")
 _ACTIONS_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z ?", re.MULTILINE)
+_SURROGATES = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _JSON_START = re.compile(r'^[ \t]*(?=\{\s*("|\Z)|\[\s*(\{|\Z))', re.MULTILINE)
 
 
@@ -67,6 +68,8 @@ class Source:
         text = decoded(_unpacked(data, origin)).replace("\r\n", "\n").replace("\r", "\n")
         # Files joined with `cat` have a BOM in the middle.
         self.text = _ACTIONS_STAMP.sub("", _COLOUR.sub("", text).replace("\ufeff", ""))
+        # JSON may spell half of a pair, which no output could hold.
+        self.text = _SURROGATES.sub(lambda found: found[1] or "\ufffd", self.text)
         self.damage: PerfgateError | None = None
         """Set by `documents`, if the text holds JSON that cannot be read."""
 

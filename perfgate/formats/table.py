@@ -12,7 +12,7 @@ from perfgate.model.text import decoded
 
 Line = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
-_MAX_LINES_ABOVE = 10_000
+MAX_LINES_ABOVE = 10_000
 _SURE_DECIMAL = {
     mark: re.compile(
         rf"[-+]?(0?\{mark}\d+|\d{{4,}}\{mark}\d+|[\d.,]*\d\{mark}(\d{{1,2}}|\d{{4,}}|\d+e[-+]?\d+)|\d+(\{other}\d{{3}})+\{mark}\d+)"
@@ -37,7 +37,7 @@ def parse_table(
 ) -> tuple[list[str], list[Line]] | None:
     """As `read_table`. What stands above the header may be anything, such as a title or a log."""
     lines = io.StringIO(text, newline=None)
-    for offset, line in enumerate(itertools.islice(lines, _MAX_LINES_ABOVE), 1):
+    for offset, line in enumerate(itertools.islice(lines, MAX_LINES_ABOVE), 1):
         for separator in ",;\t|" if len(line) < csv.field_size_limit() else "":
             header = [
                 cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -153,7 +153,6 @@ def _notices(rows: list[Row], new: str) -> list[str]:
 
 def _problems(rows: list[Row], old: ResultSet, new: ResultSet, labels: tuple[str, str]) -> list[str]:
     problems = []
-    outcomes = {row.outcome for row in rows}
     if not any(row.metrics for row in rows) and not any(row.outcome == "error" and row.gates for row in rows):
         if old.benchmarks.keys() & new.benchmarks.keys():
             problems.append("Nothing was compared: the config excludes all that the two sides share.")
@@ -164,14 +163,21 @@ def _problems(rows: list[Row], old: ResultSet, new: ResultSet, labels: tuple[str
                 f"and {labels[1]} has {second}. "
                 "Check the two paths, or map old names to new ones with 'aliases' in the config."
             )
-    for side, label, missing in ((old, labels[0], "new"), (new, labels[1], "removed")):
+    for side, other, label in ((old, new, labels[0]), (new, old, labels[1])):
         # Two files that were both stripped of that line are not cut off.
-        if side.unfinished and old.unfinished != new.unfinished and missing in outcomes:
+        if side.unfinished and not other.unfinished and _has_less(side, other):
             problems.append(
-                f"{label} seems cut off: it lacks benchmarks, and the harness's closing line. "
+                f"{label} seems cut off: it lacks results, and the harness's closing line. "
                 "Check that the harness ran to its end."
             )
     return problems
+
+
+def _has_less(side: ResultSet, other: ResultSet) -> bool:
+    def size(metrics: dict[str, Sample]) -> int:
+        return max((len(each.values) for each in metrics.values()), default=0)
+
+    return any(size(side.benchmarks.get(name, {})) < size(each) for name, each in other.benchmarks.items())
 
 
 def _caveats(observed: list[dict[str, _Metric]], old: ResultSet, new: ResultSet) -> list[str]:

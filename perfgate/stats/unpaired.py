@@ -17,6 +17,7 @@ USUAL_LUCK = 0.01
 """How far two processes of the same code typically lie apart, beyond what their own values show."""
 
 _MISS_RISK = 0.04
+_LEAST_POOLED_MARGIN = 0.2
 _LUCK_FREEDOM = 4
 """Luck has heavy tails, as Student's t with this many degrees of freedom does."""
 _ENOUGH_TO_LEARN_LUCK = 20
@@ -126,12 +127,23 @@ def _bounds(seen: Observed, question: Question, risk: float, luck_risk: float) -
     base, head, change = seen.base, seen.head, seen.change
     if question.exact:
         return change, change
-    low, high = seen.difference.bounds(risk / 2)
+    low, high = _student_bounds(seen, risk / 2)
     if (base.processes > 1) == (head.processes > 1):
         by_ranks = shift_bounds(base.points, head.points, risk / 2)
         low, high = max(low, by_ranks[0]), min(high, by_ranks[1])
     luck = _luck(question, luck_risk, base.processes, head.processes)
     return change - math.hypot(max(change - low, 0), luck), change + math.hypot(max(high - change, 0), luck)
+
+
+def _student_bounds(seen: Observed, risk: float) -> tuple[float, float]:
+    difference, sides = seen.difference, (seen.base, seen.head)
+    margin = difference._replace(centre=0).bounds(risk)[1]
+    if len({(side.processes, side.estimate.freedom) for side in sides}) == 1:
+        # Unchanged code has one variance, so equal samples may pool theirs. With three values a side that
+        # decides far more, but processes that fall into two modes fool it about small changes.
+        pooled = Estimate(0, difference.error, 2 * seen.base.estimate.freedom).bounds(risk)[1]
+        margin = min(margin, max(pooled, _LEAST_POOLED_MARGIN))
+    return difference.centre - margin, difference.centre + margin
 
 
 def _luck(question: Question, risk: float, *processes: int) -> float:
