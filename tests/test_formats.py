@@ -9,7 +9,6 @@ from result_files import (
     asv_json,
     catch2_console,
     catch2_xml,
-    go_text,
     in_every_format,
     jmh_json,
     noisy,
@@ -76,7 +75,7 @@ SAVED_AS = {
         f"2026-06-07T07:39:58.2348128Z {line}\n" for line in text.splitlines()
     ),
     "log lines": lambda text: (
-        f'[INFO] start {{now}}\n{{"level": "info"}}\n{"$ make" + chr(10):s}' * 30
+        f'[{{main}}] start\n{{"level": "info"}}\n{"$ make" + chr(10):s}' * 30
         + f"{text}Done, at last, in 3 s\n[1]+ exit"
     ),
 }
@@ -100,6 +99,11 @@ def test_a_file_reads_the_same_however_it_was_saved(kind):
 )
 def test_a_csv_reads_from_spreadsheets(text):
     assert results(text).benchmarks["parse"]["time"].runs == [[pytest.approx(1.2345)]]
+
+
+def test_a_spreadsheets_total_is_no_benchmark():
+    for total, names in ((5, ["a b"]), (9, ["a b", "Total"])):
+        assert list(results(f"benchmark,value\na b,2\na\xa0b,3\nTotal,{total}\n").benchmarks) == names
 
 
 def test_csv_rows_come_in_file_order(tmp_path):
@@ -173,7 +177,7 @@ def test_a_file_too_large_is_refused_packed_or_not(tmp_path, monkeypatch):
         ),
         ("pkg: m\nBenchmarkA-8 1 5 ns/op\npanic: boom\nexit status 2\nFAIL\tm\t1s\n", "m", "panic: boom"),
         ("pkg: m\nBenchmarkA-8 1 5 ns/op\nBenchmarkB-8  \tpanic: boom\n", "m.BenchmarkB", "boom"),
-        (go_text({"A": [1]}) + "FAIL\tother [build failed]\n", "other", "build failed"),
+        ("FAIL\tother [build failed]\n", "other", "build failed"),
         (
             '{"context": {}, "benchmarks": [{"name": "a", "error_occurred": true, "error_message": "boom"}]}',
             "a",

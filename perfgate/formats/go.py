@@ -10,7 +10,7 @@ from perfgate.formats.units import understand
 
 SIGN = re.compile(
     r"^[ \t]*Benchmark\S*[ \t]+\d+[ \t]+[-+\d.]\S*[ \t]+\S"
-    r"|^[ \t]*\d+[ \t]+[\d.]+ ns/op"
+    r"|^[ \t]*\d+[ \t]+[\d.]+ ns/op|^FAIL\t\S"
     r"|--- (FAIL|SKIP): Benchmark|^goos: .*\n(.*\n){0,3}Benchmark",
     re.MULTILINE,
 )

@@ -36,9 +36,9 @@ _HINTS = {
         "benchstat's table",
         "Give the output of `go test -bench` itself",
     ),
-    r"^(ok|FAIL|\?) *\t|^PASS$|^goos: ": (
+    r"^(ok|\?) *\t|^PASS$|^goos: ": (
         "the output of `go test` without benchmarks",
-        "Run it with `-bench .`, and check that it builds",
+        "Run it with `-bench .`",
     ),
     r"^window\.BENCHMARK_DATA": ("github-action-benchmark's history", "Give the results of one run"),
     r"<testsuites?[ >]": ("a JUnit report, which has no samples", "Give the harness's own JSON"),

@@ -1,6 +1,8 @@
 """perfgate's own CSV: `benchmark`, `value`, and optionally `unit`, `metric`, `run`, `commit` and `time`."""
 
+import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -58,10 +60,23 @@ def rows(source: Source) -> Iterator[Row]:
     if not lines:
         raise source.error("there is a header, but no results. Check that the benchmarks ran.")
     numbers = Numbers(cells[places[1]][:_LONGEST_VALUE] for _, cells in lines)
+    if _ends_in_total([(cells[places[0]], cells[places[1]]) for _, cells in lines], numbers):
+        lines.pop()
     for number, cells in lines:
         if any(cells[len(header) :]):
             raise source.error(_TOO_MANY_CELLS, number)
         yield _row(source, number, [cells[at] if 0 <= at < len(cells) else "" for at in places], numbers)
+
+
+def _ends_in_total(cells: list[tuple[str, str]], numbers: Numbers) -> bool:
+    """Whether the last row is a spreadsheet's sum of the others, and no benchmark of that name."""
+    if len(cells) < 3 or cells[-1][0].lower().rstrip(":") not in ("total", "sum", "grand total"):
+        return False
+    try:
+        *values, total = (numbers.read(value[:_LONGEST_VALUE], is_count=False) for _, value in cells)
+    except ValueError:
+        return False
+    return math.isclose(sum(values), total, rel_tol=1e-6)
 
 
 def _without_logs(source: Source, lines: list[Line], width: int, places: list[int]) -> list[Line]:
@@ -88,6 +103,8 @@ def _is_header(cells: list[str]) -> bool:
 
 def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row:
     name, written, unit, metric, run, commit, time = (as_text(c) if c[:1] in "='" else c for c in cells)
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
     if len(written) > _LONGEST_VALUE:
         raise source.error(f"the value has over {_LONGEST_VALUE} characters. Check the row's quotes.", number)
     if unit.isdecimal() and unit != "1":

@@ -35,8 +35,14 @@ def is_bencher(document: Any) -> bool:
 
 
 def read_bencher(document: Any, into: Collector) -> None:
-    for name, measures in msgspec.convert(document, dict[str, dict[str, _Measure]]).items():
-        for label, measure in measures.items():
+    for name, measures in document.items():
+        for label, fields in measures.items():
+            try:
+                measure = msgspec.convert(fields, _Measure, strict=False)
+            except msgspec.ValidationError:
+                raise into.source.error(
+                    f"the {label} of '{name}' has no number as its 'value'. Give it one."
+                ) from None
             slug = label.lower().replace(" ", "-")
             unit, metric = _MEASURES.get(slug, ("", slug if slug in METRICS else label))
             into.add(name, [measure.value], unit, metric).exact = metric == "file-size"

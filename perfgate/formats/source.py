@@ -18,7 +18,7 @@ _MAX_FALSE_STARTS = 200
 _COLOUR = re.compile(r"\x1b(\[[0-9;?]*[ -/]*[@-~]|\(B)")
 _ACTIONS_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z ?", re.MULTILINE)
 _SURROGATES = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
-_JSON_START = re.compile(r'^[ \t]*(?=\{\s*("|\Z)|\[\s*(\{|\Z))', re.MULTILINE)
+_JSON_START = re.compile(r'^[ \t]*(?=(\[\s*)?\{\s*("|\Z)|\[\s*\Z)', re.MULTILINE)
 
 
 def load(path: Path) -> bytes:
@@ -108,7 +108,7 @@ class Source:
     def _damaged(self, error: json.JSONDecodeError) -> PerfgateError:
         if "\n" not in self.text[error.pos :].strip():
             return self.error(
-                f"the JSON is cut off or damaged at column {error.colno}. "
+                f"the JSON is cut off or damaged at column {error.colno} ({error.msg}). "
                 "Check that the harness ran to its end, and write the file again.",
                 error.lineno,
             )

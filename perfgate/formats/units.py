@@ -1,6 +1,7 @@
 """From a unit as a harness writes it to a metric, a base unit and a direction."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ class Unit(NamedTuple):
 @lru_cache(maxsize=1024)
 def understand(written: str, metric: str | None = None) -> Unit:
     """Any text is a unit. One that is not known stands for itself. `metric` is a name that the file gives."""
-    unit = _understand(" ".join(written.split()))
+    unit = _understand(" ".join(unicodedata.normalize("NFKC", written).split()).removesuffix("."))
     if not metric:
         return unit
     if not written.strip():
