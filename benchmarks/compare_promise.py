@@ -35,7 +35,7 @@ def jmh_suite(folder):
         runs = [
             [statistics.fmean(fork[at : at + size]) for at in range(0, len(fork), size)] for fork in forks
         ]
-        benchmarks[path.name] = {"time": Sample(unit="s", runs=runs)}
+        benchmarks[path.name] = {"time": Sample(unit="s", runs=runs, erratic=True)}
     return ResultSet(format="JMH", benchmarks=benchmarks)
 
 

@@ -75,6 +75,19 @@ def test_luck_that_a_whole_suite_shows_is_not_blamed_on_one_benchmark():
     assert compared(side(0, 100), side(0, 118)).verdict == "fail"
 
 
+def test_one_fork_of_jmh_needs_a_larger_change_than_one_process_of_go():
+    def verdicts(level):
+        sides = [
+            {f"B{index}": noisy(each if index == 0 else 100) for index in range(10)} for each in (100, level)
+        ]
+        as_jmh = (
+            "".join(jmh_json([values], benchmark=name) for name, values in side.items()) for side in sides
+        )
+        return compared(*map(go_text, sides)).verdict, compared(*as_jmh).verdict
+
+    assert [verdicts(118), verdicts(150)] == [("fail", "inconclusive"), ("fail", "fail")]
+
+
 def test_a_slow_tail_is_not_called_unchanged():
     slow = [value * (2 if index % 8 == 0 else 1) for index, value in enumerate(noisy(100, 48))]
     report = compared(csv_text({"a": noisy(100, 48, seed=1)}), csv_text({"a": slow}))

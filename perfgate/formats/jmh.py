@@ -50,7 +50,7 @@ def read(document: Any, into: Collector) -> None:
             into.fail(name, "JMH gave it no score")
             continue
         for index, fork in enumerate(primary.forks):
-            into.add(name, fork, primary.score_unit, fork=index)
+            into.add(name, fork, primary.score_unit, fork=index).erratic = True
         if not primary.forks:
             into.add(name, [primary.score], primary.score_unit, summary=Summary())
         for label, metric in each.secondary_metrics.items():

@@ -27,6 +27,8 @@ class Sample(Struct, kw_only=True):
     """Set if the values are summaries. It describes the first."""
     exact: bool = False
     """The file declares that the metric has no noise."""
+    erratic: bool = False
+    """Each process compiles the code its own way, so that one can differ much from the next."""
     incidental: bool = False
     """A counter of which nobody knows whether more is worse. It gates only if the config names it."""
 

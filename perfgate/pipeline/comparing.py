@@ -103,19 +103,14 @@ def _judge(name: str, metrics: dict[str, _Metric], policy: Policy, alpha: float,
             name, head.unit, base.higher_is_better or head.higher_is_better
         ),
         exact=all(each.exact and len(set(each.values)) == 1 for each in (base, head)),
+        erratic=head.erratic,
     )
     found = replace(unpaired.compare(seen, question), unit=base.unit, gates=gates)
-    if (
-        found.outcome == "unchanged"
-        and name == "time"
-        and (note := unpaired.slow_tail(base, head, found.threshold))
-    ):
-        found.outcome, found.note = "inconclusive", note
-    elif (
-        found.outcome == "improved"
-        and abs(seen.base.level) > 0
-        and not 1 / _SUSPICIOUS_GAIN < found.change + 1 < _SUSPICIOUS_GAIN
-    ):
+    if found.outcome == "unchanged" and name == "time":
+        found.note = unpaired.slow_tail(base, head, found.threshold)
+        found.outcome = "inconclusive" if found.note else "unchanged"
+    smaller, larger = sorted((found.base, found.head))
+    if found.outcome == "improved" and larger > _SUSPICIOUS_GAIN * smaller > 0:
         found.note = "so large a gain may mean that the benchmark no longer does its work"
     return found
 

@@ -44,19 +44,12 @@ class Observed(NamedTuple):
     @property
     def difference(self) -> Estimate:
         """Welch's. A side with one process borrows the other's spread between processes."""
-        sides = (self.base, self.head)
-        terms = [(side.estimate.error**2, side.estimate.freedom) for side in sides]
-        if (
-            min(side.processes for side in sides)
-            == 1
-            < (other := max(sides, key=lambda s: s.processes)).processes
-        ):
-            terms = [
-                (variance, freedom)
-                for (variance, freedom), side in zip(terms, sides, strict=True)
-                if side is not other
-            ]
-            terms.append((other.estimate.error**2 + other.process_variance, other.estimate.freedom))
+        fewer, more = sorted((self.base, self.head), key=lambda side: side.processes)
+        borrowed = more.process_variance if fewer.processes == 1 < more.processes else 0
+        terms = (
+            (fewer.estimate.error**2, fewer.estimate.freedom),
+            (more.estimate.error**2 + borrowed, more.estimate.freedom),
+        )
         total = sum(variance for variance, _ in terms)
         shares = sum((variance / total) ** 2 / freedom for variance, freedom in terms) if total else 1
         centre = self.head.estimate.centre - self.base.estimate.centre
@@ -78,12 +71,12 @@ def observe(base: Sample, head: Sample, *, linear: bool = False) -> Observed:
     def scaled(value: float) -> float:
         return math.log(value) if scale is None else max(-1e100, min(value / scale, 1e100))
 
-    sides = (
-        _side(sample, level, typical, scaled, scale or level)
-        for sample, level in ((base, before), (head, after))
-    )
     return Observed(
-        next(sides), next(sides), scaled(after) - scaled(before), scale, "mean" if by_mean else "median"
+        _side(base, before, typical, scaled, scale or before),
+        _side(head, after, typical, scaled, scale or after),
+        scaled(after) - scaled(before),
+        scale,
+        "mean" if by_mean else "median",
     )
 
 

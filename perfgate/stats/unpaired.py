@@ -20,6 +20,7 @@ _MISS_RISK = 0.04
 _LEAST_POOLED_MARGIN = 0.2
 _LUCK_FREEDOM = 4
 """Luck has heavy tails, as Student's t with this many degrees of freedom does."""
+_ERRATIC_FREEDOM = 2
 _ENOUGH_TO_LEARN_LUCK = 20
 _LUCK_RANGE = (0.25, 3)
 _SIZES = (3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
@@ -37,6 +38,7 @@ class Question(NamedTuple):
     """The benchmark's chance, since one lucky process moves all its metrics."""
     higher_is_better: bool = False
     exact: bool = False
+    erratic: bool = False
 
 
 def luck_factor(found: Sequence[Observed]) -> float:
@@ -149,7 +151,8 @@ def _student_bounds(seen: Observed, risk: float) -> tuple[float, float]:
 def _luck(question: Question, risk: float, *processes: int) -> float:
     # Several processes show their own spread, so little needs adding.
     size = question.luck * math.sqrt(sum(1 / each**2 for each in processes) / len(processes))
-    return Estimate(0, size, _LUCK_FREEDOM).bounds(risk)[1]
+    freedom = _ERRATIC_FREEDOM if question.erratic and min(processes) == 1 else _LUCK_FREEDOM
+    return Estimate(0, size, freedom).bounds(risk)[1]
 
 
 def _processes_needed(seen: Observed, question: Question) -> int | None:
