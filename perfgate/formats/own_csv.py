@@ -102,7 +102,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row:
-    name, written, unit, metric, run, commit, time = (as_text(c) if c[:1] in "='" else c for c in cells)
+    name, written, unit, metric, run, commit, time = (as_text(c) if c[:1] in ("=", "'") else c for c in cells)
     if not name.isascii():
         name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
     if len(written) > _LONGEST_VALUE:

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 
 from perfgate.errors import PerfgateError
@@ -13,6 +14,7 @@ from perfgate.model.text import decoded
 Line = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
 MAX_LINES_ABOVE = 10_000
+_PLAIN = re.compile(r"\d+(\.(\d{1,2}|\d{4,}))?")
 _SURE_DECIMAL = {
     mark: re.compile(
         rf"[-+]?(0?\{mark}\d+|\d{{4,}}\{mark}\d+|[\d.,]*\d\{mark}(\d{{1,2}}|\d{{4,}}|\d+e[-+]?\d+)|\d+(\{other}\d{{3}})+\{mark}\d+)"
@@ -60,11 +62,17 @@ class Numbers:
     """Reads numbers by the decimal mark that the whole file shows."""
 
     def __init__(self, cells: Iterable[str]) -> None:
-        bare = {_bare(cell) for cell in cells}
-        self._marks = {mark for mark, pattern in _SURE_DECIMAL.items() if any(map(pattern.fullmatch, bare))}
+        self._cells = list(cells)
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        bare = {_bare(cell) for cell in self._cells}
+        return {mark for mark, pattern in _SURE_DECIMAL.items() if any(map(pattern.fullmatch, bare))}
 
     def read(self, cell: str, *, is_count: bool) -> float:
         """Raises ValueError with the cause."""
+        if _PLAIN.fullmatch(cell):
+            return float(cell)
         text = _bare(cell)
         if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
             mark = text[-4]
