@@ -24,6 +24,6 @@ lint: .venv/installed-dev
 	"$(BIN)/python" -m pip install --quiet --editable ".[dev]"
 	touch $@
 
-# The action's dependencies, with hashes, for every Python that it may run on. Only `train` needs the two left out.
+# The action's dependencies, with hashes, for every Python that it may run on. Only training and the dashboard need those left out.
 requirements.txt: pyproject.toml
-	printf "matplotlib\nscikit-learn\n" | uv pip compile --excludes /dev/stdin --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate $< -o $@
+	printf "matplotlib\nplotly\nscikit-learn\n" | uv pip compile --excludes /dev/stdin --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate $< -o $@

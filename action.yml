@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: plan, report, check or comment.
+    description: plan, report, check, comment or changes.
     default: plan
   token:
     description: Reads labels, posts the verdict, and fetches and pushes the store.
@@ -46,6 +46,9 @@ inputs:
     default: perfgate:full
   accept-drift:
     description: In a full run on the default branch, true makes head the accepted level of what regressed.
+    default: "false"
+  issues:
+    description: In a full run on the default branch, true files one issue for each event in the history, and regressions only for those with a regression. Needs the permission to write issues.
     default: "false"
 
 outputs:

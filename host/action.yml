@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: check, plan, run, report, profile or comment.
+    description: check, plan, run, report, profile, comment or changes.
     default: check
   token:
     description: Reads labels, posts the verdict, and fetches and pushes the store.
@@ -50,6 +50,9 @@ inputs:
   accept-drift:
     description: In a full run on the default branch, true makes head the accepted level of what regressed.
     default: "false"
+  issues:
+    description: In a full run on the default branch, true files one issue for each event in the history, and regressions only for those with a regression. Needs the permission to write issues.
+    default: "false"
 
 outputs:
   run:
@@ -84,4 +87,5 @@ runs:
         INPUT_STATUS: ${{ inputs.status }}
         INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         INPUT_FULL_LABEL: ${{ inputs.full-label }}
+        INPUT_ISSUES: ${{ inputs.issues }}
         INPUT_ACCEPT_DRIFT: ${{ inputs.accept-drift }}

@@ -15,6 +15,7 @@ _PREFIX = "/api/v3"  # As on GitHub Enterprise Server.
 class FakeGitHub:
     def __init__(self):
         self.pulls, self.comments, self.statuses, self.requests = {}, [], [], []
+        self.issues = []
         self.faults = []
         """Each answers the next request with its method: (method, status, headers, does_it_anyway)."""
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
@@ -31,6 +32,12 @@ class FakeGitHub:
         self.comments.append({"id": identity, "url": url, "body": body, "user": user, "pull": number})
         return self.comments[-1]
 
+    def add_issue(self, title, body, user=BOT):
+        number = 100 + len(self.issues)
+        url = f"{self.url}/repos/o/r/issues/{number}"
+        self.issues.append({"number": number, "url": url, "title": title, "body": body, "user": user})
+        return self.issues[-1]
+
     def _pull(self, number):
         pull, repo = self.pulls[number], f"{self.url}/repos/o/r"
         return {
@@ -46,6 +53,11 @@ class FakeGitHub:
         route = f"{method} {path.removeprefix(_PREFIX + '/repos/o/r')}"
         if len(body.get("body", "")) > 65_536 or len(body.get("description", "")) > 140:
             return 422, {"message": "Validation Failed"}
+        if route == "GET /issues":
+            return 200, self.issues[::-1]
+        if route == "POST /issues":
+            is_valid = 0 < len(body["title"]) <= 256
+            return (201, self.add_issue(body["title"], body["body"])) if is_valid else (422, {})
         if route == "GET /pulls":
             return 200, [
                 self._pull(number) for number, pull in self.pulls.items() if not pull.get("merged_as")

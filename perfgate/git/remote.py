@@ -14,7 +14,7 @@ class Remote:
     def __init__(self, repo: Repository, name: str = "origin") -> None:
         self.repo = repo
         self._name = name
-        self._deepened: set[str] = set()
+        self._deepened: dict[str, int] = {}
 
     def refs(self, *patterns: str) -> dict[str, str]:
         lines = self.repo.run("ls-remote", self._name, *patterns, timeout=_TIMEOUT).decode().splitlines()
@@ -53,12 +53,12 @@ class Remote:
                 self._fetch(depth, [first, second])
         return self.repo.ask("merge-base", first, second)
 
-    def deepen(self, commit: str) -> None:
+    def deepen(self, commit: str, depth: int = 50) -> None:
         """Bring a commit's recent history into a shallow clone, once."""
-        if self.repo.is_shallow and commit not in self._deepened:
-            self._deepened.add(commit)
+        if self.repo.is_shallow and self._deepened.get(commit, 0) < depth:
+            self._deepened[commit] = depth
             with contextlib.suppress(GitError):
-                self._fetch(_DEPTHS[0], [commit])
+                self._fetch(f"--depth={depth}", [commit])
 
     def push(self, commit: str, ref: str, expected: str | None) -> None:
         """Move a ref, provided that it is still where it was seen."""

@@ -24,7 +24,7 @@ from perfgate.model.text import count
 from perfgate.pipeline.verdict import make_report, pending_report
 from perfgate.report import terminal
 
-_MODES = ("plan", "report", "check", "comment")
+_MODES = ("plan", "report", "check", "comment", "changes")
 _HOST_MODES = ("run", "profile")
 _MOST_SHARDS = 256
 
@@ -64,6 +64,7 @@ class _Action:
         self._runner = runner
         self._mode = runner.input("mode", "plan", _MODES + _HOST_MODES)
         self.folder = runner.workspace / runner.input("folder", "perfgate-out")
+        self._issues = runner.input("issues", "false", ("false", "true", "regressions"))
         self._event = Event(runner)
         url = runner.env.get("GITHUB_API_URL") or "https://api.github.com"
         self._api = Api(url, runner.input("token"), runner.repository, runner.input("comment-author"))
@@ -82,7 +83,7 @@ class _Action:
             self._runner.log("This push deletes a ref, so there is nothing to check.")
             return 0
         modes = {"plan": self._plan, "run": self._run, "report": self._report, "profile": self._profile}
-        return modes.get(self._mode, self._check)()
+        return (modes | {"changes": self._changes}).get(self._mode, self._check)()
 
     def show_error(self, message: str) -> None:
         is_verdict = self._mode in ("plan", "report", "check")
@@ -140,6 +141,11 @@ class _Action:
         self._runner.set_outputs(run="false", matrix=_matrix(1), verdict="error" if failed else "pass")
         return 2 if failed else 0
 
+    def _changes(self) -> int:
+        worked = self._gate.announce(self._issues)
+        self._runner.set_outputs(run="false", matrix=_matrix(1), verdict="pass" if worked else "error")
+        return 0 if worked else 2
+
     def _read_plan(self) -> Plan:
         path = self.folder / "plan.json"
         if not path.exists():
@@ -156,6 +162,8 @@ class _Action:
             run=str(was_due).lower(), matrix=_matrix(plan.shards), verdict=report.verdict
         )
         self._publish(report, remembered)
+        if plan.scheduled and self._mode != "plan":
+            self._gate.announce(self._issues)
         return report.exit_code
 
     def _publish(self, report: Report, remembered: Memory | None) -> None:

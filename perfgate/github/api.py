@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import requests
 from github import Auth, Github, GithubException
 from github.IssueComment import IssueComment
+from github.NamedUser import NamedUser
+from github.Organization import Organization
 
 _ATTEMPTS = 4
 _PATIENCE = 30.0
 """Seconds that one step may spend waiting for GitHub. The verdict does not depend on the API."""
 _TIMEOUT = 15
+_ISSUES_SEARCHED = 300
 Result = TypeVar("Result")
 
 
@@ -82,19 +86,32 @@ class Api:
 
         self._retrying(write)
 
+    def file_issue(self, marker: str, title: str, body: str) -> int:
+        """The number of the one issue with this marker, open or closed. It is created if there is none."""
+
+        def file() -> int:
+            # Each attempt looks first, among the newest: the store remembers older ones.
+            for issue in islice(self._repo.get_issues(state="all"), _ISSUES_SEARCHED):
+                if (issue.body or "").startswith(marker) and self._is_own(issue.user):
+                    return issue.number
+            return self._repo.create_issue(title, f"{marker}\n{body}").number
+
+        return self._retrying(file)
+
     def set_status(self, commit: str, context: str, state: str, description: str, url: str) -> None:
         create = self._repo.get_commit(commit).create_status
         self._retrying(lambda: create(state, target_url=url, description=description[:140], context=context))
 
     def _own_comments(self, number: int, marker: str) -> list[IssueComment]:
-        """Anyone can post the marker, so the author counts too."""
         return [
             comment
             for comment in self._repo.get_issue(number).get_comments()
-            if (comment.body or "").startswith(marker)
-            and comment.user
-            and (comment.user.login == self._author if self._author else comment.user.type == "Bot")
+            if (comment.body or "").startswith(marker) and self._is_own(comment.user)
         ]
+
+    def _is_own(self, user: NamedUser | Organization | None) -> bool:
+        """Anyone can post a marker, so the author counts too."""
+        return bool(user and (user.login == self._author if self._author else user.type == "Bot"))
 
     def _retrying(self, call: Callable[[], Result]) -> Result:
         attempt = 0

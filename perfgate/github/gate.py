@@ -115,6 +115,16 @@ class Gate:
         profiled.warnings += self._take_warnings()
         return profiled
 
+    def announce(self, wanted_issues: str) -> bool:
+        """Report the history's new events. Returns whether that worked."""
+        from perfgate.github.announcing import Announcer
+
+        if not self._is_trusted:
+            raise PerfgateError("`mode: changes` writes to the store, so it runs only on the default branch.")
+        head = revisions.resolve(self.remote.repo, self._event.head(self.remote))
+        announcer = Announcer(self._runner, self._api, self.remote, self._setup(head, head).head)
+        return announcer.announce(head.commit, wanted_issues)
+
     def reused(self, plan: Plan) -> Report | None:
         report = self.pull and self.pull.reusable(plan)
         return replace(report, base=plan.base, head=plan.head, reused=True) if report else None

@@ -11,6 +11,7 @@ from perfgate.model.report import Report
 from perfgate.report import escaping, markdown, terminal, wording
 
 _ANNOTATIONS_OF_A_LEVEL = 10
+_LEFT_FOR_EVENTS = 50_000
 _STATES = {0: "success", 1: "failure", 2: "error"}
 
 
@@ -24,7 +25,7 @@ class Publisher:
     def show(self, report: Report) -> None:
         """The log, the summary and the annotations, none of which needs a token."""
         self._runner.log(terminal.render_report(report, is_terminal=False))
-        self._runner.add_summary(markdown.render(report, SUMMARY_BYTES))
+        self._runner.add_summary(markdown.render(report, SUMMARY_BYTES - _LEFT_FOR_EVENTS))
         shown = {"error": 0, "warning": 0}
         for level, message, properties in _annotations(report):
             shown[level] += 1

@@ -74,6 +74,9 @@ class Point(Struct, kw_only=True, gc=False):
     failure: str = ""
     machine: str = ""
     environment: str = ""
+    unit: str = ""
+    paired: bool = False
+    """The value is a level times a ratio."""
     stretch: int = 0
     """Only points of one stretch can be compared."""
 
@@ -112,6 +115,7 @@ class Finding(Struct, kw_only=True):
     z_score: float = 0.0
     """The size, in standard deviations of the noise."""
     machine: str = ""
+    environment: str = ""
     accepted: bool = False
     """The gate's acceptance covers it."""
 

@@ -8,6 +8,7 @@ from perfgate.model.history import Break, Finding
 from perfgate.model.predictor import Forest
 
 Judgement = Literal["real", "noise", "accepted"]
+NoticeKind = Literal["summary", "claim", "release", "issue"]
 Features = dict[str, float | str]
 
 _SPREAD = ("max", "min", "avg")
@@ -23,6 +24,13 @@ FEATURE_GROUPS = {
         for kind in _SPREAD
     ],
 }
+PART = ", part "
+"""Joins the title of a column of series names and the number of one part of them."""
+
+
+def group_of(feature: str) -> str | None:
+    known = (group for group, names in FEATURE_GROUPS.items() if feature in names)
+    return "series configuration" if PART in feature else next(known, None)
 
 
 class Event(Struct, kw_only=True):
@@ -96,7 +104,7 @@ class Notice(Struct, kw_only=True):
 
     version: int = 1
     when: float
-    kind: Literal["summary", "claim", "release", "issue"]
+    kind: NoticeKind
     run: str = ""
     issue: int | None = None
     marks: list[Mark]

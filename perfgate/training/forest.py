@@ -53,6 +53,12 @@ def _grow(examples: Sequence[Example]) -> Forest:
     matrix = [[*(each.indicators[name] for name in names), hit_rates[each.benchmark]] for each in examples]
     model = RandomForestClassifier(_TREES, min_samples_leaf=5, max_leaf_nodes=64, random_state=0)
     model.fit(matrix, [each.hit for each in examples])
+    features = [*names, PAST_HIT_RATE]
+    return Forest(features=features, trees=as_data(model), hit_rates=hit_rates, usual_hit_rate=usual)
+
+
+def as_data(model: RandomForestClassifier) -> list[list[Node]]:
+    """Trees that score without scikit-learn."""
     trees = []
     for tree in (estimator.tree_ for estimator in model.estimators_):
         nodes: list[Node] = []
@@ -69,4 +75,4 @@ def _grow(examples: Sequence[Example]) -> Forest:
                 else (int(tree.feature[index]), float(tree.threshold[index]), low, high)
             )
         trees.append(nodes)
-    return Forest(features=[*names, PAST_HIT_RATE], trees=trees, hit_rates=hit_rates, usual_hit_rate=usual)
+    return trees

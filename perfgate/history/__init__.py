@@ -1,0 +1,1 @@
+"""From a history of measurements to a short list of real changes."""

@@ -1,0 +1,98 @@
+"""github-action-benchmark's data.js, or the same JSON in a file of its own. It is parsed, never run."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from perfgate.formats.collector import LARGEST
+from perfgate.formats.source import Source
+from perfgate.formats.units import understand
+from perfgate.history.times import Times
+from perfgate.model.history import Observation
+
+_PREFIX = re.compile(r"\s*window\.BENCHMARK_DATA\s*=\s*")
+_BIGGER_IS_BETTER = ("benchmarkjs", "pytest", "customBiggerIsBetter")
+
+
+class _Commit(msgspec.Struct):
+    id: str
+    timestamp: str | None = None
+
+
+class _Bench(msgspec.Struct):
+    name: str
+    value: float | None = None
+    unit: str = ""
+
+
+class _Run(msgspec.Struct):
+    commit: _Commit
+    date: float
+    benches: list[_Bench]
+    tool: str = ""
+
+
+class _File(msgspec.Struct):
+    entries: dict[str, list[_Run]]
+
+
+def recognises(source: Source) -> bool:
+    text = source.text
+    return bool(_PREFIX.match(text)) or (
+        text.lstrip()[:1] == "{" and '"benches"' in text and '"entries"' in text
+    )
+
+
+def read(source: Source) -> Iterator[Observation]:
+    """Where the file holds several suites, each one's name leads those of its benchmarks."""
+    prefix = _PREFIX.match(source.text)
+    start = prefix.end() if prefix else source.text.index("{")
+    try:
+        document, _ = json.JSONDecoder().raw_decode(source.text, start)
+        suites = msgspec.convert(document, _File, strict=False).entries
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise source.error(
+            f"this is not as github-action-benchmark writes it ({cause}). Use an earlier commit's file."
+        ) from None
+    for suite, runs in suites.items():
+        for run in runs:
+            time, names = _time(run), {bench.name for bench in run.benches}
+            for bench in run.benches:
+                # A Go line with several metrics is there once whole, with the rest of the line as its unit.
+                unit = bench.unit.partition("\t")[0].strip()
+                if unit != bench.unit and f"{bench.name} - {unit}" in names:
+                    continue
+                name = bench.name.removesuffix(f" - {unit}") if run.tool == "go" else bench.name
+                yield _observation(
+                    run, f"{suite}/{name}" if len(suites) > 1 else name, bench.value, unit, time
+                )
+
+
+def _time(run: _Run) -> float:
+    try:
+        return Times(()).read(run.commit.timestamp or "")
+    except ValueError:
+        return run.date / 1000
+
+
+def _observation(run: _Run, name: str, value: float | None, unit: str, time: float) -> Observation:
+    known = understand(unit)
+    value = known.convert(value) if value is not None and abs(value) < LARGEST else None
+    if run.tool == "pytest" and known.metric == "throughput":
+        # The action inverts the time that pytest-benchmark and perfgate report.
+        known, value = understand("s"), 1 / value if value else None
+    elif run.tool in _BIGGER_IS_BETTER or run.tool == "customSmallerIsBetter":
+        known = known._replace(higher_is_better=run.tool in _BIGGER_IS_BETTER)
+    return Observation(
+        benchmark=name.encode(errors="replace").decode(),
+        metric=known.metric or "value",
+        unit=known.base,
+        higher_is_better=known.higher_is_better,
+        commit=run.commit.id,
+        time=time,
+        value=value,
+        failure="no value" * (value is None),
+    )

@@ -1,0 +1,149 @@
+"""Labelled changes and their features as CSV: perfgate's own, or any other."""
+
+import re
+import statistics
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from perfgate.errors import suggest
+from perfgate.formats.source import Source, load
+from perfgate.formats.table import Line, Numbers, as_text, parse_table, write_table
+from perfgate.history.rows import NO_VALUE
+from perfgate.history.times import Times
+from perfgate.model.text import count, some
+from perfgate.model.triage import FEATURE_GROUPS, PART, Example, Features
+
+MOST_COLUMNS = 1000
+_REAL = ("real", "accepted", "truepositive", "tp", "true", "yes", "1", "10")
+_NOISE = ("noise", "falsepositive", "fp", "false", "no", "0", "00")
+_USUAL_TITLES = {
+    "label": ("label", "real", "changepoint", "status"),
+    "group": ("event", "series", "file"),
+    "time": ("time", "date", "timestamp"),
+}
+_OTHER_DETECTORS = ("performalist", "voting")
+"""In MongoDB's published table these hold other detectors' answers, which are no features."""
+_TEXTS = FEATURE_GROUPS["series configuration"][:-1]
+
+
+class Columns(NamedTuple):
+    """The titles that the user named."""
+
+    label: str | None = None
+    group: str | None = None
+    time: str | None = None
+    drop: Sequence[str] = ()
+
+
+def write(rows: Iterable[tuple[str, float | None, str, Features]]) -> bytes:
+    """Each row is an event, a time, a label and the features."""
+    names = [name for group in FEATURE_GROUPS.values() for name in group]
+    cells = ((*row[:3], *(row[3][name] for name in names)) for row in rows)
+    return write_table(["event", "time", "label", *names], cells)
+
+
+def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
+    """Every column is a feature, but for the label, the group, the time and those dropped."""
+    source = Source(load(path), str(path))
+    header, lines = _table(source, named)
+    label, group, time = (_find(source, header, role, getattr(named, role)) for role in _USUAL_TITLES)
+    assert label is not None
+    dropped = {_find(source, header, "drop", title) for title in named.drop}
+    leaking = [n for n, title in enumerate(header) if _squeezed(title) in _OTHER_DETECTORS]
+    labelled = [(line, cells) for line, cells in lines if cells[label]]
+    warnings = [f"{count(len(lines) - len(labelled), 'row')} had no label."] * (len(labelled) < len(lines))
+    warnings += [f"Other detectors' answers were left out: {some(header[n] for n in leaking)}."] * bool(
+        leaking
+    )
+    warnings += ["No column groups the rows, so each stands alone. Name one with --group."] * (group is None)
+    columns = {
+        title: _column(source, title, [(line, cells[at]) for line, cells in labelled], warnings)
+        for at, title in enumerate(header)
+        if title and at not in {label, group, time, *dropped, *leaking}
+    }
+    if group is not None and group not in dropped:
+        columns |= _parts(header[group], [cells[group] for _, cells in labelled])
+    if not (columns and labelled):
+        raise source.error("there is no labelled row with a feature. `perfgate triage features` writes some.")
+    times, examples = Times(cells[time] for _, cells in labelled if time is not None), []
+    for row, (line, cells) in enumerate(labelled):
+        if _squeezed(cells[label]) not in _REAL + _NOISE:
+            raise source.error(f"the label '{cells[label]}' is neither real nor noise. Correct it.", line)
+        try:
+            when = times.read(cells[time]) if time is not None and cells[time] else None
+        except ValueError as error:
+            raise source.error(f"'{cells[time or 0]}' {error}.", line) from None
+        features: Features = {title: values[row] for title, values in columns.items()}
+        own = str(line) if group is None else cells[group]
+        examples.append(
+            Example(features=features, real=_squeezed(cells[label]) in _REAL, group=own, time=when)
+        )
+    return examples, warnings
+
+
+def _parts(title: str, names: list[str]) -> dict[str, list[float | str]]:
+    """Series that are all named like project/variant/task have their configuration in the name."""
+    split = [name.split("/", len(_TEXTS)) for name in names]
+    depth = min(map(len, split), default=0)
+    return {f"{title}{PART}{n + 1}": [each[n] for each in split] for n in range(depth if depth > 1 else 0)}
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _table(source: Source, named: Columns) -> tuple[list[str], list[Line]]:
+    titles = {_squeezed(named.label)} if named.label else set(_USUAL_TITLES["label"])
+    table = parse_table(
+        source.text,
+        source.origin,
+        lambda cells: len(cells) > 1 and not titles.isdisjoint(map(_squeezed, cells)),
+    )
+    if table is None:
+        raise source.error(f"no column is named '{named.label or 'label'}'. Name the labels' with --label.")
+    header, lines = table
+    if len(header) > MOST_COLUMNS:
+        raise source.error(f"there are more than {MOST_COLUMNS:,} columns. Remove some.")
+    if twice := [title for title in header if title and header.count(title) > 1]:
+        raise source.error(f"two columns are named '{twice[0]}'. Remove one.")
+    width = max(at for at, title in enumerate(header) if title) + 1
+    for line, cells in lines:
+        if len(cells) < width or any(cells[len(header) :]):
+            raise source.error(
+                f"the row has {count(len(cells), 'cell')}, and the header {width}. "
+                "Look for a cut-off line, or a comma outside quotes.",
+                line,
+            )
+    return header, lines
+
+
+def _find(source: Source, header: list[str], role: str, named: str | None) -> int | None:
+    titles = list(map(_squeezed, header))
+    if named and _squeezed(named) not in titles:
+        raise source.error(f"there is no column '{named}' for --{role}. {suggest(named, header)}")
+    wanted = [_squeezed(named)] if named else _USUAL_TITLES[role]
+    return next((titles.index(title) for title in wanted if title in titles), None)
+
+
+def _column(
+    source: Source, title: str, cells: list[tuple[int, str]], warnings: list[str]
+) -> list[float | str]:
+    """Numbers, with the median for those that are missing, unless most cells are words."""
+    filled = [(line, cell) for line, cell in cells if not NO_VALUE.fullmatch(cell)]
+    numbers, values, trouble = Numbers(cell for _, cell in filled), {}, []
+    for line, cell in filled:
+        try:
+            values[line] = (
+                float(cell) if re.fullmatch(r"-?[\d.]+e-\d{3}", cell) else numbers.read(cell, is_count=False)
+            )
+        except ValueError as error:
+            trouble.append((f"'{cell}' under '{title}' {error}.", line))
+    if title in _TEXTS or len(trouble) >= len(values):
+        return [as_text(cell) for _, cell in cells]
+    if trouble:
+        raise source.error(*trouble[0])
+    if len(values) < len(cells):
+        warnings.append(f"'{title}' lacks {count(len(cells) - len(values), 'value')}; its median stands in.")
+    middle = statistics.median(values.values())
+    return [values.get(line, middle) for line, _ in cells]

@@ -1,0 +1,104 @@
+"""Histories that people bring: asv's results, data.js, CSV, and perfgate's own export."""
+
+import re
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from perfgate import formats
+from perfgate.errors import PerfgateError
+from perfgate.formats import asv, own_csv
+from perfgate.formats.source import Source, load
+from perfgate.history import data_js, rows
+from perfgate.model import documents
+from perfgate.model.history import Observation, Observations
+from perfgate.model.samples import ResultSet, Sample
+from perfgate.model.text import count
+
+MOST_FILES = 200_000
+_QUARTILE_IN_DEVIATIONS = 0.6745
+_EXPORT = re.compile(r'\s*\{.*"observations"\s*:\s*\[', re.DOTALL)
+_KINDS = "asv's results folder, github-action-benchmark's data.js, or CSV with 'benchmark' and 'value'"
+
+
+class Brought(NamedTuple):
+    format: str
+    observations: list[Observation]
+    warnings: list[str]
+
+
+def read(path: Path) -> Brought:
+    brought = _read_folder(path) if path.is_dir() else _read_file(path)
+    if not brought.observations:
+        raise PerfgateError(" ".join([f"{path} holds no results. Name {_KINDS}.", *brought.warnings]))
+    return brought
+
+
+def _read_file(path: Path) -> Brought:
+    source = Source(load(path), str(path), path)
+    if data_js.recognises(source):
+        return Brought("github-action-benchmark", list(data_js.read(source)), [])
+    if _EXPORT.match(source.text):
+        export = documents.decode(source.text.encode(), Observations, str(path))
+        return Brought("perfgate", export.observations, [])
+    if source.text.lstrip()[:1] not in "{[" and own_csv.recognises(source.text):
+        return Brought("CSV", rows.read(source), [])
+    try:
+        results = formats.read(path)
+    except formats.detection.UnknownFormat:
+        raise PerfgateError(f"{path} is no history that perfgate knows. Name {_KINDS}.") from None
+    return Brought(results.format, list(_of_one_commit(results, path)), results.warnings)
+
+
+def _read_folder(folder: Path) -> Brought:
+    """A file for each run. One that cannot be read is named, and does not hold up years of others."""
+    observations: list[Observation] = []
+    kinds, problems = set(), []
+    for number, path in enumerate(sorted(folder.rglob("*.json"))):
+        if number == MOST_FILES:
+            raise PerfgateError(f"{folder} holds more than {MOST_FILES:,} files. Name one machine's folder.")
+        if path.is_file() and path.name not in asv.COMPANIONS:
+            try:
+                results = formats.read(path)
+                observations += _of_one_commit(results, path)
+                kinds.add(results.format)
+            except PerfgateError as error:
+                problems.append(str(error))
+    warnings = [f"{count(len(problems), 'file')} could not be used. {' '.join(problems[:2])}"] * bool(
+        problems
+    )
+    return Brought(", ".join(sorted(kinds)), observations, warnings)
+
+
+def _of_one_commit(results: ResultSet, path: Path) -> Iterator[Observation]:
+    if not results.commit:
+        raise PerfgateError(f"{path} names no commit, so it has no place in a history.")
+
+    def observation(name: str) -> Observation:
+        return Observation(
+            benchmark=name,
+            commit=str(results.commit),
+            time=results.date,
+            machine=results.machine or "",
+            environment=results.environment or "",
+            version=results.versions.get(name, ""),
+        )
+
+    for name, message in results.failed.items():
+        failed = observation(name)
+        failed.failure = message
+        yield failed
+    for name, metrics in results.benchmarks.items():
+        for metric, sample in metrics.items():
+            yield _filled(observation(name), metric, sample)
+
+
+def _filled(each: Observation, metric: str, sample: Sample) -> Observation:
+    each.metric, each.unit, each.higher_is_better = metric, sample.unit, sample.higher_is_better
+    values = sample.values
+    each.value, each.samples = statistics.median(values), tuple(values) if len(values) > 1 else ()
+    if sample.summary and sample.summary.deviation is not None and not each.samples:
+        half = _QUARTILE_IN_DEVIATIONS * sample.summary.deviation
+        each.low, each.high = each.value - half, each.value + half
+    return each

@@ -1,0 +1,148 @@
+"""A history as CSV: perfgate's own columns, and those that only a history needs."""
+
+import re
+import statistics
+from collections.abc import Iterable, Iterator
+
+from perfgate.formats import own_csv
+from perfgate.formats.collector import LARGEST
+from perfgate.formats.source import Source
+from perfgate.formats.table import Numbers, as_text, parse_table, write_table
+from perfgate.formats.units import understand
+from perfgate.history.times import Times, as_date
+from perfgate.model.config import METRICS
+from perfgate.model.history import PAIRED, UNNAMED, Observation, Track
+
+_COLUMNS = (*own_csv.COLUMNS, "machine", "environment", "version", "better", "failure")
+_SYNONYMS = {"date": "time", "timestamp": "time", "sha": "commit", "revision": "commit"}
+NO_VALUE = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|[-\u2013\u2014]?|#[a-z/0]+[!?]?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_]\D*)")
+_MANGLED_HASH = re.compile(r"\d([.,]\d+)?E\+\d+")
+Cells = dict[str, str]
+
+
+def read(source: Source) -> list[Observation]:
+    """Rows of one series and commit are the samples of one observation. A row with no number is a gap."""
+    rows = list(_rows(source))
+    numbers, times = Numbers(row["value"] for _, row in rows), Times(row["time"] for _, row in rows)
+    needed = [column for column in ("time", "commit") if any(row[column] for _, row in rows)][-1:]
+    found = []
+    for line, row in rows:
+        if lacking := [column for column in ("benchmark", *needed) if not row[column]]:
+            raise source.error(f"the {lacking[0]} is missing. Fill it in on every row.", line)
+        if _MANGLED_HASH.fullmatch(row["commit"]):
+            raise source.error(
+                f"a spreadsheet turned a commit into the number {row['commit']}. Save the column as text.",
+                line,
+            )
+        try:
+            found.append(_observation(row, numbers, times))
+        except ValueError as error:
+            raise source.error(f"{error}.", line) from None
+    if not needed:
+        _count_runs(found, [row["run"] for _, row in rows])
+    # Listed newest first, rows of one time are too.
+    is_backwards = (found[0].time or 0) > (found[-1].time or found[0].time or 0)
+    return _merged(reversed(found) if is_backwards else found)
+
+
+def _rows(source: Source) -> Iterator[tuple[int, Cells]]:
+    table = parse_table(
+        source.text, source.origin, lambda cells: {"benchmark", "value"} <= set(map(str.lower, cells))
+    )
+    if table is None or not table[1]:
+        raise source.error("there are no rows under a header with 'benchmark' and 'value'. Add them.")
+    titles = [title.lower() for title in table[0]]
+    titles = [each if _SYNONYMS.get(each) in titles else _SYNONYMS.get(each, each) for each in titles]
+    if twice := [column for column in _COLUMNS if titles.count(column) > 1]:
+        raise source.error(f"two columns hold the {twice[0]}. Remove one.")
+    places = {column: titles.index(column) for column in _COLUMNS if column in titles}
+    needed = max(at for column, at in places.items() if column in own_csv.COLUMNS)
+    empty = dict.fromkeys(_COLUMNS, "")
+    for line, cells in table[1]:
+        if len(cells) <= needed or any(cells[len(titles) :]):
+            raise source.error(
+                f"the row has {len(cells)} cells, and the header {len(titles)}. "
+                "Look for a cut-off line, or a comma outside quotes.",
+                line,
+            )
+        present = ((column, cells[at]) for column, at in places.items() if at < len(cells))
+        yield line, empty | {column: as_text(cell) if cell[:1] in "='" else cell for column, cell in present}
+
+
+def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
+    written, unit, metric = row["value"], row["unit"], row["metric"]
+    is_gap = bool(NO_VALUE.fullmatch(written))
+    if not (unit or is_gap) and written[-1].isalpha() and (both := _WITH_UNIT.fullmatch(written)):
+        written, unit = both[1], both[2]
+    known = understand(unit, metric.lower() if metric.lower() in METRICS else metric)
+    if row["better"].lower() not in ("", "higher", "lower"):
+        raise ValueError(f"'{row['better']}' under 'better' is neither higher nor lower")
+    cell = written
+    try:
+        value = None if is_gap else known.convert(numbers.read(written, is_count=False))
+        if abs(value or 0) >= LARGEST:
+            raise ValueError("is too large for a measurement")
+        time = times.read(cell := row["time"]) if row["time"] else None
+    except ValueError as error:
+        raise ValueError(f"'{cell}' {error}") from None
+    return Observation(
+        benchmark=row["benchmark"],
+        metric=known.metric or ("" if is_gap else "value"),
+        unit=known.base,
+        higher_is_better=row["better"].lower() == "higher" if row["better"] else known.higher_is_better,
+        commit=row["commit"] or f"{UNNAMED}{time}",
+        time=time,
+        value=value,
+        failure=(row["failure"] or "no value") * is_gap,
+        machine=row["machine"],
+        environment=row["environment"],
+        version=row["version"],
+    )
+
+
+def _count_runs(observations: list[Observation], runs: list[str]) -> None:
+    """With neither commits nor times, each row of a series is a point, or each of its runs."""
+    has_runs = len(set(runs)) > 1
+    last: dict[tuple[str, str], tuple[int, str | None]] = {}
+    metrics = {each.benchmark: each.metric for each in observations if each.metric}
+    for each, run in zip(observations, runs, strict=True):
+        key = each.benchmark, each.metric or metrics.get(each.benchmark, "")
+        number, before = last.get(key, (-1, None))
+        last[key] = number + (not has_runs or run != before), run
+        each.commit = f"{UNNAMED}{last[key][0]}"
+
+
+def _merged(rows: Iterable[Observation]) -> list[Observation]:
+    groups: dict[object, list[Observation]] = {}
+    for row in rows:
+        key = row.benchmark, row.metric, row.unit, row.commit, row.machine, row.environment, row.version
+        groups.setdefault((key, row.value is None), []).append(row)
+    for first, *others in groups.values():
+        if others and first.value is not None:
+            first.samples = tuple(each.value or 0.0 for each in (first, *others))
+            first.value = statistics.median(first.samples)
+        first.time = min((each.time for each in (first, *others) if each.time is not None), default=None)
+    return [group[0] for group in groups.values()]
+
+
+def write(tracks: Iterable[Track]) -> bytes:
+    """A row for each point. Its stretch is its version, so that breaks survive an import."""
+    header = ["benchmark", "metric", "value", "unit", "low", "high", "commit", "time"]
+    header += ["machine", "environment", "version", "better", "failure"]
+    return write_table(
+        header,
+        (
+            (
+                *(track.benchmark, track.metric, point.value, point.unit, point.low, point.high),
+                "" if point.commit.startswith(UNNAMED) else point.commit,
+                date.isoformat() if (date := as_date(point.time)) else point.time,
+                *((PAIRED, "") if point.paired else (point.machine, point.environment)),
+                "" if point.value is None else point.stretch + 1,
+                "higher" if track.higher_is_better else "lower",
+                point.failure,
+            )
+            for track in tracks
+            for point in track.points
+        ),
+    )

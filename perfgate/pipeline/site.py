@@ -1,0 +1,52 @@
+"""`perfgate dashboard`: writing the site, and nothing but the site."""
+
+import re
+from pathlib import Path
+
+from perfgate.errors import PerfgateError
+from perfgate.history.records import selector_record
+from perfgate.model import documents
+from perfgate.pipeline.past import Past
+from perfgate.report import dashboard
+
+_REMOTE = re.compile(
+    r"(?:(https?)://|\w+://)?(?:[^@/]*@)?([\w.-]+\.[\w-]+)(:\d+(?=/))?[:/]([\w./~-]+?)(?:\.git)?/?"
+)
+
+
+def publish(past: Past, folder: Path, url: str | None) -> Path:
+    """Returns the front page."""
+    if url and not re.fullmatch(r"https?://[^\s@]+", url):
+        raise PerfgateError(f"--url must look like https://github.com/OWNER/REPO, not '{url}'.")
+    repo, index = past.ancestry.repo, folder / "index.html"
+    is_own = any(commit in past.ancestry.keys for commit in past.commits)
+    site = (
+        url.rstrip("/")
+        if url
+        else web_address(repo.ask("remote", "get-url", "origin") or "")
+        if repo and is_own
+        else ""
+    )
+    if index.exists() and dashboard.GENERATOR not in index.read_bytes():
+        raise PerfgateError(
+            f"{index} is not perfgate's, and was left as it is. Choose another folder with -o."
+        )
+    title = "/".join(site.split("/")[3:]) or (repo.root.name if repo and is_own else "")
+    files = dashboard.render(
+        past.changes(), list(past.tracks.values()), selector_record(past.runs), site, title
+    )
+    for name, data in files.items():
+        documents.write(folder / name, data)
+    for old in folder.glob(dashboard.SERIES_FILE.format("*")):
+        if str(old.relative_to(folder)) not in files:
+            old.unlink()
+    return index
+
+
+def web_address(remote: str) -> str:
+    """A remote's page, without any credential that its address holds."""
+    found = _REMOTE.fullmatch(remote)
+    if not found:
+        return ""
+    scheme, host, port, path = found.groups()
+    return f"{scheme or 'https'}://{host}{port if scheme and port else ''}/{path}"
