@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from perfgate.changes import kinds, languages
+from perfgate.changes import definitions, kinds, languages
 from perfgate.changes.outline import EMPTY, Function, Outline, Statement
 from perfgate.changes.python import outline as python
 from perfgate.git import Entry, Repository
@@ -78,7 +78,7 @@ class FileChange:
 
     @property
     def is_source(self) -> bool:
-        return not self.is_link and (kinds.is_python(self.path) or languages.knows(self.path))
+        return not self.is_link and is_source(self.path)
 
     @cached_property
     def code(self) -> CodeChange | None:
@@ -129,7 +129,7 @@ class FileChange:
             return EMPTY
         if len(source) > LARGEST_PARSED:
             return None
-        return _outline(self.path, source)
+        return outline_of(self.path, source)
 
 
 class Diff:
@@ -167,8 +167,15 @@ class Diff:
         return [(file, function) for file in files if file.code for function in file.code.functions]
 
 
+def is_source(path: str) -> bool:
+    return bool(kinds.is_python(path) or definitions.language_of(path) or languages.knows(path))
+
+
 @lru_cache(maxsize=256)
-def _outline(path: str, source: bytes) -> Outline | None:
+def outline_of(path: str, source: bytes) -> Outline | None:
+    if definitions.language_of(path):
+        parsed = definitions.parse(path, source)
+        return parsed.outline() if parsed else None
     return python.outline(source) if kinds.is_python(path) else languages.outline(path, source)
 
 
@@ -196,7 +203,9 @@ def _compare(before: Outline, after: Outline) -> CodeChange:
     ]
     old_marks, new_marks = ([each.fingerprint for each in side.outside] for side in (before, after))
     if old_marks == new_marks:
-        return CodeChange(functions, [], [])
+        # Functions may have only changed places, or something between the definitions differs.
+        is_unexplained = not functions and before.whole != after.whole
+        return CodeChange(functions, [Statement(after.whole, 1)] * is_unexplained, [])
     old_set, new_set = set(old_marks), set(new_marks)
     added = [each for each in after.outside if each.fingerprint not in old_set]
     removed = [each for each in before.outside if each.fingerprint not in new_set]

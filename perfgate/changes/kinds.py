@@ -11,6 +11,7 @@ _BUILD = re.compile(
       | (GNUm|M|m)akefile(\.am|\.in)? | [^/]*\.(mk|cmake|bzl|gradle) | CMakeLists\.txt | configure(\.ac)?
       | meson(\.build|\.options|_options\.txt) | BUILD(\.bazel)? | SConstruct | hatch(\.toml|_build\.py)
       | Cargo\.toml | build\.rs | rust-toolchain(\.toml)? | go\.(mod|sum|work) | pom\.xml | Gemfile
+      | \.cargo/config(\.toml)? | CMakePresets\.json | \.nvmrc | \.npmrc
       | package(-lock)?\.json | pnpm-lock\.yaml
     )""",
     re.VERBOSE,
@@ -23,7 +24,7 @@ _PROSE = re.compile(
     )""",
     re.VERBOSE,
 )
-_TEST = re.compile(r"(.*/)?(tests?|testing)/.*|(.*/)?test_[^/]*\.py")
+_TEST = re.compile(r"(.*/)?(tests?|testing)/.*|(.*/)?test_[^/]*\.py|.*\.(test|spec)\.[cm]?js")
 
 
 def is_build_file(path: str) -> bool:

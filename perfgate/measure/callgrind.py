@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,12 @@ class Trace(NamedTuple):
     """Those inside the fence, or all."""
     operations: int = 1
 
+    @property
+    def per_operation(self) -> float:
+        if not self.timed:
+            raise Failure("was not seen to enter its harness's loop; build it with symbols")
+        return sum(dump.total for dump in self.timed) / self.operations
+
 
 def is_installed() -> bool:
     return shutil.which("valgrind") is not None
@@ -63,8 +70,7 @@ def trace(
         bound = invocation._replace(env={"LD_BIND_NOW": "1", **invocation.env}) if fence else invocation
         execute(placement, bound.under(tool, placement), seed, patience(timeout), grace=_GRACE)
         dumps = read_dumps(folder)
-    timed = inside(dumps, fence) if fence else dumps
-    return Trace(dumps, timed)
+    return Trace(dumps, inside(dumps, fence) if fence else dumps)
 
 
 def patience(timeout: float) -> float:
@@ -72,11 +78,21 @@ def patience(timeout: float) -> float:
 
 
 def inside(dumps: list[Dump], fence: Fence) -> list[Dump]:
-    closing = f"--dump-before={fence.end.rstrip('*')}" if fence.end else "--dump-after="
-    timed = [dump for dump in dumps if dump.trigger.startswith(closing)]
-    if not timed:
-        raise Failure(f"was not seen to call {fence.start}; build it with symbols")
-    return timed
+    """One dump for each pass through the fence. A fork in between splits it, and is joined here."""
+    opening = f"--dump-before={fence.start}"
+    closing = f"--dump-before={fence.end}" if fence.end else "--dump-after=*"
+    passes, parts = [], None
+    for dump in dumps:
+        if fnmatchcase(dump.trigger, opening):
+            parts = []
+        elif parts is not None:
+            parts.append(dump)
+            if fnmatchcase(dump.trigger, closing):
+                paths = {path for part in parts for path in part.costs}
+                costs = {path: sum((part.costs.get(path, Counter()) for part in parts), Counter[int]()) for path in paths}
+                passes.append(Dump(dump.trigger, sum(part.total for part in parts), costs))
+                parts = None
+    return passes
 
 
 @contextlib.contextmanager
@@ -94,7 +110,8 @@ def recording(
     tool += [f"--dump-before={name}" for name in _HAND_OVERS]
     if fence:
         tool += [f"--dump-before={fence.start}"]
-        tool += [f"--dump-before={fence.end}" if fence.end else f"--dump-after={fence.start}"]
+        # Of two options with one pattern, callgrind drops the second. So this one lacks a letter.
+        tool += [f"--dump-before={fence.end}" if fence.end else f"--dump-after=*{fence.start.lstrip('*')[1:]}"]
     done = threading.Event()
     keeper = threading.Thread(target=_keep_parts, args=(folder, done), daemon=True)
     keeper.start()

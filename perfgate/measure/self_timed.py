@@ -25,7 +25,7 @@ class SelfTimedHost:
         self._served: set[str] = set()
 
     def wait_until_loaded(self) -> None:
-        assert self.runner.listing
+        """Each program is built when its first benchmark is tried."""
 
     @contextlib.contextmanager
     def worker(self, name: str, timeout: float, seed: int) -> Iterator["_Worker"]:
@@ -58,7 +58,7 @@ class _Worker:
 
     def trial(self) -> Trial:
         run = self._host.run(self._name, None, self._seed, self._timeout)
-        samples, reading = _samples(run), self._reading(run)
+        samples, reading = samples_of(run), self._reading(run)
         units = {metric: samples[metric].unit if metric in samples else "s" for metric in reading}
         higher = frozenset(metric for metric, sample in samples.items() if sample.higher_is_better)
         if not self._runner.times_one_benchmark:
@@ -74,7 +74,7 @@ class _Worker:
         return self._reading(self._host.run(self._name, number, seed, self._timeout))
 
     def _reading(self, run: Run) -> Reading:
-        reading = {metric: statistics.median(sample.values) for metric, sample in _samples(run).items()}
+        reading = {metric: statistics.median(sample.values) for metric, sample in samples_of(run).items()}
         if self._runner.times_one_benchmark:
             if "time" not in reading:
                 raise Failure("reported no time", run.process.output[-4000:].decode(errors="replace"))
@@ -85,7 +85,7 @@ class _Worker:
         return reading
 
 
-def _samples(run: Run) -> dict[str, Sample]:
+def samples_of(run: Run) -> dict[str, Sample]:
     results = run.results
     if run.key in results.failed:
         raise Failure("failed", results.failed[run.key])

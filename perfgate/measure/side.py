@@ -25,6 +25,7 @@ from perfgate.measure.watcher import Watcher
 from perfgate.measure.workspace import Workspace
 from perfgate.model.config import Config, Suite
 from perfgate.model.plan import Revision
+from perfgate.model.text import portable
 
 Made = TypeVar("Made")
 _INSTALLS = re.compile(
@@ -60,6 +61,8 @@ class Side:
         """Why this side may not have its own dependencies."""
         self.read_by_build: set[str] | None = set()
         """The files that the build opened, or None if the kernel did not report them all."""
+        self.products: set[str] = set()
+        """The files that the config's build left in the checkout."""
         self._import_path: list[str] = []
         self._made: dict[Hashable, object] = {}
 
@@ -157,7 +160,9 @@ class Side:
             self._make_own_environment()
         self._write_launchers()
         if build:
+            before = self._files()
             self.build_step(["sh", "-c", build], self.root, name=build)
+            self.products = self._files() - before
         if interpreters.is_built(self.config):
             self.python = str(self.root / str(self.config.python))
             if not os.path.exists(self.python):
@@ -167,6 +172,12 @@ class Side:
         installed = {path.name for path in self.home.glob("**/site-packages/*")} if build else set()
         if not installed & self.own_modules:
             self._import_path += [os.path.normpath(self.root / root) for root in self._roots]
+
+    def _files(self) -> set[str]:
+        start = len(str(self.root)) + 1
+        return {
+            portable(f"{folder}/{name}"[start:]) for folder, _, names in os.walk(self.root) for name in names
+        }
 
     def _make_own_environment(self) -> None:
         """An install must not go into the environment that the user and the other side share."""

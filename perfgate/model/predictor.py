@@ -20,6 +20,8 @@ INDICATORS = (
     ),
     "touched",
 )
+STATIC_INDICATORS = ("del_func", "new_func", "top_chg_len", "flux", "complexity_chg", "coupling_chg")
+"""Those that need no profile."""
 PAST_HIT_RATE = "past_hit_rate"
 SCORE = "score"
 

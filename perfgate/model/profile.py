@@ -1,6 +1,6 @@
 """What a benchmark was seen to touch. Paths are relative to the repository."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -12,7 +12,7 @@ ANY = "*"
 
 class Reach(Struct, kw_only=True, omit_defaults=True):
     functions: dict[str, set[str]] = {}
-    """Each Python file that was loaded, with the functions of it that ran, or that made what was used."""
+    """Each source file that was loaded or used, with its functions that ran, or that made what was used."""
     reached: dict[str, set[str]] = {}
     """By file, the positions of the forks that were reached, and the names of functions that count whole."""
     names: dict[str, set[str]] = {}
@@ -52,9 +52,29 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     """Why code may have run unseen."""
     unwatched: bool = False
     """The kernel did not report the files opened, so those of untraced code are unknown."""
+    compiled: dict[str, set[str]] = {}
+    """By language other than Python: the files, `folders/` or `*` that are judged by their definitions."""
+    words: set[str] = set()
+    """The names that its code in those languages uses, directly or through other definitions."""
+    word_patterns: set[str] = set()
+    """The same for names that it puts together."""
+    inputs: set[str] = set()
+    """Other files that its build reads."""
+    covered: set[str] = set()
+    """Files in further languages, of which a user's profile tells the functions that ran."""
+    partial: str = ""
+    """Why changes to files outside these count too."""
+    evidence: Literal["", "sampled", "static"] = ""
+    """What a predictor has to go by in code that was not traced."""
 
     def ran(self, path: str, function: str) -> bool:
         return function in self.functions.get(path, ())
+
+    def compiles(self, path: str, language: str | None) -> bool:
+        """Whether a file is judged by its definitions."""
+        return not self.compiled.get(language or "", set()).isdisjoint(
+            (ANY, path, f"{path.rpartition('/')[0]}/")
+        )
 
     def __or__(self, other: "Reach") -> "Reach":
         return Reach(
@@ -91,7 +111,7 @@ class Cost(Struct, array_like=True):
     """A function's own part in one warm call of a benchmark."""
 
     work: int = 0
-    """Lines run, plus calls made to code outside the repository."""
+    """Instructions, statements or blocks run. In Python, lines plus calls to code outside the repository."""
     share: float = 0.0
     line: int = 1
 
@@ -108,6 +128,10 @@ class Profile(Struct, kw_only=True, omit_defaults=True):
 
     def cost(self, path: str, function: str) -> Cost:
         return self.costs.get(path, {}).get(function) or Cost()
+
+    def add(self, other: "Profile") -> None:
+        """Take in the profile of another language in the same run."""
+        self.reach, self.costs = self.reach | other.reach, self.costs | other.costs
 
     @property
     def work(self) -> int:

@@ -28,7 +28,7 @@ class Edit:
         base, head = contest.placements
         assert base and head
         self._contest, self._base, self._head = contest, base, head
-        if base.suite.harness == "command":
+        if base.suite.command:
             words = re.findall(r"[^\s'\";&|<>()=]+", f"{base.suite.command} {head.suite.command}")
             named = {posixpath.normpath(word) for word in words}
             named |= {f"{word.replace('.', '/')}.py" for word in words}  # python -m
@@ -43,6 +43,9 @@ class Edit:
                 for path in contact.diff.by_path
                 if path in modules or any(lies_in(path, folder) for folder in folders)
             }
+            # So is a compiled program that uses nothing else of it.
+            if profile and profile.reach.compiled and profile.reach.functions.keys() <= modules:
+                self._paths = set()
         touched = (
             {t.place.path for t in contact.touches(profile.reach) if not t.is_addition} if profile else own
         )

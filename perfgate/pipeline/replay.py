@@ -162,7 +162,7 @@ class _Walk:
         """By whole files, so that labels owe nothing to the analysis that they test."""
         reach, files = last.profile.reach, self._contact(last.revision, head).diff.files
         used = reach.functions.keys() | reach.opened | reach.probed
-        is_unseen = reach.gaps or reach.built or reach.listed
+        is_unseen = reach.gaps or reach.built or reach.listed or reach.compiled or reach.partial
         return any(
             file.paths & used
             or file.is_link
@@ -177,7 +177,11 @@ class _Walk:
         revision, inventory = self._listed.get(suite, (head, None))
         folders = self._setup.head.benchmarks[suite].paths
         changed = self._contact(revision, head).diff.by_path
-        return not inventory or any(lies_in(path, folder) for path in changed for folder in folders)
+        return (
+            not inventory
+            or bool(inventory.reach.gaps)
+            or any(lies_in(path, folder) for path in changed for folder in folders)
+        )
 
     def _in_package(self, path: str) -> bool:
         return any(lies_in(path, folder) for folder in self._package) or not (self._package or is_test(path))

@@ -15,6 +15,7 @@ from perfgate.measure import interpreter
 from perfgate.measure.layout import Layout
 from perfgate.model.config import Config, Suite
 from perfgate.model.text import lies_in
+from perfgate.pipeline import scaffold_compiled
 
 _BENCHMARK_PATH = re.compile(r"(^|[/_-])(bench|perf(ormance)?([/_.-]|$)|asv)", re.IGNORECASE)
 _ASV_FUNCTION = re.compile(rb"^\s*def (time|timeraw|peakmem|mem|track)_\w+\(", re.MULTILINE)
@@ -26,7 +27,7 @@ _EXAMPLE = """
 command = "python bench/parse.py"
 
 [benchmarks.core]
-harness = "asv"  # or "pytest"
+harness = "asv"  # or "pytest", "go", "criterion", "google-benchmark"
 path = "benchmarks"
 """
 
@@ -52,7 +53,7 @@ def propose(repo: Repository) -> Config:
     )
     suites = [*_asv_suites(sources, declared), *_pytest_suites(sources)]
     benchmarks: dict[str, Suite] = {}
-    for name, suite in suites or _scripts(sources):
+    for name, suite in [*suites, *scaffold_compiled.suites(repo, tree)] or _scripts(sources):
         benchmarks[name if name not in benchmarks else f"{name}-{len(benchmarks) + 1}"] = suite
     if not benchmarks:
         raise PerfgateError(
@@ -60,6 +61,10 @@ def propose(repo: Repository) -> Config:
         )
     layout = Layout(repo, tree)
     build = layout.usual_build(interpreter.find(Config(), repo.root))
+    if any(suite.harness == "google-benchmark" for suite in benchmarks.values()):
+        build = " && ".join(filter(None, (build, scaffold_compiled.CMAKE)))
+    elif any((suite.command or "").startswith("node ") for suite in benchmarks.values()):
+        build = build or ("npm ci" if "package-lock.json" in files else None)
     inputs = [] if build else _generated_modules(repo, layout)
     return Config(threshold="5%", build=build, inputs=inputs, benchmarks=benchmarks)
 
@@ -126,6 +131,6 @@ def to_toml(config: Config) -> str:
     lines += [f"{key} = {spelled(value)}" for key in ("build", "inputs") if (value := getattr(config, key))]
     for name, suite in config.benchmarks.items():
         lines += ["", f"[benchmarks.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else spelled(name)}]"]
-        keys = ("command",) if suite.command else ("harness", "path")
+        keys = ["harness"] * (suite.harness != "command") + ["command" if suite.command else "path"]
         lines += [f"{key} = {spelled(getattr(suite, key))}" for key in keys]
     return "\n".join(lines) + "\n"

@@ -68,9 +68,11 @@ def unreached(diff: Diff, profiles: Iterable[Profile]) -> list[Place]:
     ran: dict[str, set[str]] = {}
     uses_other_languages = False
     for reach in (profile.reach for profile in profiles):
-        uses_other_languages |= bool(reach.gaps or reach.built)
+        uses_other_languages |= bool(reach.gaps or reach.built or reach.partial)
         for path in reach.functions.keys() & diff.by_path.keys():
-            ran.setdefault(diff.by_path[path].path, set()).update(reach.functions[path])
+            ran.setdefault(diff.by_path[path].path, set()).update(
+                reach.functions[path], () if kinds.is_python(path) else reach.names.get(path, ())
+            )
     return [
         file.place(function)
         for file, function in diff.functions

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from perfgate.model.config import Policy
-from perfgate.model.predictor import SCORE, Predictor
+from perfgate.model.predictor import SCORE, STATIC_INDICATORS, Predictor
 from perfgate.model.profile import Profile
 from perfgate.model.text import count, some
+from perfgate.predict.definition_touches import is_compiled
 from perfgate.predict.touches import Contact
 
 _REASONS_SHOWN = 5
@@ -50,7 +51,9 @@ def decide(
         if name != "touched"
     ]
     # No indicator measures a change of dependencies or of untraced code.
-    decisive = touches if "touched" in reached else [touch for touch in touches if not touch.is_in_code]
+    needs_no_profile = predictor.thresholds.keys() <= set(STATIC_INDICATORS)
+    unsized = [touch for touch in touches if not (touch.is_in_code or (touch.is_static and needs_no_profile))]
+    decisive = touches if "touched" in reached else unsized
     reasons += [touch.reason for touch in decisive[:_REASONS_SHOWN]]
     if len(decisive) > _REASONS_SHOWN:
         reasons.append(f"and {count(len(decisive) - _REASONS_SHOWN, 'more change')}")
@@ -74,7 +77,12 @@ def _why_untouched(profile: Profile, contact: Contact, policy: Policy) -> str:
         return "base and head hold the same files"
     if policy.ignore and contact.touches(profile.reach):
         return "the config ignores the changed files that it uses"
-    loaded = [file for file in diff.files if file.old_path in profile.reach.functions]
+    reach = profile.reach
+    loaded = [
+        file
+        for file in diff.files
+        if file.old_path in reach.functions or file.old_path in reach.covered or is_compiled(file, reach)
+    ]
     changed = [(file, function) for file in loaded if file.code for function in file.code.functions]
     passed = [each.name for file, each in changed if profile.reach.ran(file.old_path, each.name)]
     idle = [each.name for file, each in changed if each.before and each.name not in passed]
@@ -96,6 +104,8 @@ def _why_untouched(profile: Profile, contact: Contact, policy: Policy) -> str:
         return "; ".join(clauses) or f"it uses nothing that changed in {some(file.path for file in others)}"
     if diff.build_files:
         return f"nothing that it loads changed in {some(file.path for file in diff.files)}"
+    if added := [each.name for _, each in changed if not each.before]:
+        return f"it does not use {some(added)}"
     if loaded:
         return f"only comments, docstrings or formatting changed in {some(file.path for file in loaded)}"
     if all(file.is_cosmetic for file in diff.files):

@@ -1,8 +1,10 @@
 """Which cached profiles still hold for a tree."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from perfgate.changes.definitions import language_of
 from perfgate.changes.diff import Diff
 from perfgate.changes.kinds import is_python
 from perfgate.git import GitError, Repository
@@ -11,6 +13,12 @@ from perfgate.model.config import Policy, Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.model.text import lies_in
 from perfgate.predict.touches import Contact
+
+_DEFINES_BENCHMARKS = {
+    "go": re.compile(rb"testing\.T?B\b"),
+    "criterion": re.compile(rb"[Cc]riterion|\bbench_(function|with_input)\b"),
+    "google-benchmark": re.compile(rb"\bBENCHMARK|\bbenchmark::"),
+}
 
 
 @dataclass
@@ -85,6 +93,10 @@ def still_lists(inventory: Inventory, suite: Suite, contact: Contact, policy: Po
     """Whether a suite is sure to hold the same benchmarks after a change."""
     if suite.harness == "command":
         return True
+    if sign := _DEFINES_BENCHMARKS.get(suite.harness):
+        sources = contact.diff.read(file for file in contact.diff.files if language_of(file.path))
+        if any(not file.is_cosmetic and sign.search(b"".join(file.contents or ())) for file in sources):
+            return False
     appeared = (path for file in contact.diff.files if not file.in_place for path in file.paths)
     if any(is_python(path) and lies_in(path, folder) for path in appeared for folder in suite.paths):
         return False

@@ -13,7 +13,9 @@ class Touch(NamedTuple):
     """Only a new definition or import, which leaves what was there as it was."""
     is_certain: bool = True
     is_in_code: bool = False
-    """In Python that was traced, where the indicators can size it up."""
+    """In code that was traced or sampled, where the indicators can size it up."""
+    is_static: bool = False
+    """In code without a profile, where only the indicators of the diff alone can."""
 
     @property
     def reason(self) -> str:

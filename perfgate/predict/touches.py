@@ -6,13 +6,15 @@ from functools import cache, cached_property
 
 from pathspec import GitIgnoreSpec
 
-from perfgate.changes import kinds, requirements
+from perfgate.changes import definitions, kinds, requirements
 from perfgate.changes.diff import Diff, FileChange
 from perfgate.changes.python.source import analyse
 from perfgate.model.config import Policy
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
 from perfgate.model.text import canonical, lies_in, some
+from perfgate.predict import definition_touches
+from perfgate.predict.definition_touches import is_compiled
 from perfgate.predict.indicators import Indicators
 from perfgate.predict.python_touches import PythonChange
 from perfgate.predict.touch import Touch
@@ -56,11 +58,14 @@ class Contact:
     def _find(self, reach: Reach) -> list[Touch]:
         found = [
             *self._in_code(reach),
+            *self._in_other_languages(reach),
             *self._in_data(reach),
             *self._by_appearing(reach),
             *self._in_build(reach),
         ]
-        return list(dict.fromkeys(found + list(self._unseen(reach, {touch.place.path for touch in found}))))
+        for more in (self._in_inputs, self._unseen):
+            found += more(reach, {touch.place.path for touch in found})
+        return list(dict.fromkeys(found))
 
     def _in_build(self, reach: Reach) -> Iterator[Touch]:
         for file, pins in self._build_changes:
@@ -86,7 +91,7 @@ class Contact:
         ]
 
     def _in_code(self, reach: Reach) -> Iterator[Touch]:
-        loaded = sorted(reach.functions.keys() & self.diff.by_path.keys())
+        loaded = sorted(filter(kinds.is_python, reach.functions.keys() & self.diff.by_path.keys()))
         for file in self.diff.read(self.diff.by_path[path] for path in loaded):
             if not file.in_place:
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark loads it")
@@ -99,6 +104,29 @@ class Contact:
             elif file.in_place:
                 yield Touch(Place(file.path), "changed and cannot be parsed, and the benchmark loads it")
 
+    def _in_other_languages(self, reach: Reach) -> Iterator[Touch]:
+        compiled = [file for file in self.diff.files if is_compiled(file, reach)] if reach.compiled else []
+        for file in self.diff.read(compiled):
+            yield from definition_touches.touches(file, reach)
+        sampled = reach.functions.keys() if reach.evidence else set()
+        for file in self.diff.read(
+            self.diff.by_path[p] for p in sorted((reach.covered | sampled) & self.diff.by_path.keys())
+        ):
+            if not kinds.is_python(file.path):
+                yield from _by_outline(file, reach)
+
+    def _in_inputs(self, reach: Reach, explained: set[str]) -> Iterator[Touch]:
+        for file in self.diff.read(
+            self.diff.by_path[p] for p in sorted(reach.inputs & self.diff.by_path.keys())
+        ):
+            if not (file.is_cosmetic or file.path in explained):
+                yield Touch(Place(file.path), f"{file.verb}, and the benchmark's build reads it")
+        # Only Python is seen to look for files that are not there.
+        for file, path in self._appearances if reach.compiled else ():
+            is_apart = kinds.is_documentation(path) or kinds.is_test(path) or definitions.language_of(path)
+            if file.after and path == file.path and not (is_apart or path in explained or _is_config(file)):
+                yield Touch(Place(path), f"{file.verb}, and the benchmark or its build may look for it")
+
     def _in_data(self, reach: Reach) -> Iterator[Touch]:
         for path in sorted(reach.opened & self.diff.by_path.keys()):
             file = self.diff.by_path[path]
@@ -106,7 +134,7 @@ class Contact:
             if not path.endswith("pyproject.toml") or not kinds.is_build_file(path):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark opens it")
         for file in self._links:
-            used = (*reach.functions, *reach.opened, *reach.listed, *reach.probed)
+            used = (*reach.functions, *reach.opened, *reach.listed, *reach.probed, *reach.inputs)
             if any(lies_in(path, link) for link in file.paths for path in used):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark uses files through it")
 
@@ -135,16 +163,28 @@ class Contact:
             why = some(sorted(reach.gaps), 2)
         elif reach.built:
             why = f"it uses {some(sorted(reach.built), 2)} from the build, whose sources are unknown"
-        else:
+        elif not (why := reach.partial):
             return
         for file in self.diff.files:
             is_docs = all(map(kinds.is_documentation, file.paths)) and not reach.unwatched
-            is_traced = not reach.gaps and (file.old_path in reach.functions or kinds.is_test(file.path))
+            is_loaded = file.old_path in reach.functions and kinds.is_python(file.path)
+            is_traced = not reach.gaps and (is_loaded or kinds.is_test(file.path))
+            is_traced |= not (reach.gaps or reach.built) and (
+                file.old_path in reach.covered or is_compiled(file, reach)
+            )
             is_traced |= file.path.endswith("pyproject.toml")
             if not (
                 file.path in explained or is_docs or is_traced or _is_config(file) or self._is_cosmetic(file)
             ):
-                yield Touch(Place(file.path), f"{file.verb}, and may matter: {why}", is_certain=False)
+                # The indicators count functions, and know nothing of a macro or a constant.
+                is_sized = bool(file.code and not (file.code.added_outside or file.code.removed_outside))
+                yield Touch(
+                    Place(file.path),
+                    f"{file.verb}, and may matter: {why}",
+                    is_certain=False,
+                    is_in_code=is_sized and reach.evidence == "sampled",
+                    is_static=is_sized and reach.evidence == "static",
+                )
 
     def _is_cosmetic(self, file: FileChange) -> bool:
         return self._all_read and file.is_cosmetic
@@ -160,6 +200,24 @@ class Contact:
     @cached_property
     def _appearances(self) -> list[tuple[FileChange, str]]:
         return [(file, path) for file in self.diff.files if not file.in_place for path in sorted(file.paths)]
+
+
+def _by_outline(file: FileChange, reach: Reach) -> Iterator[Touch]:
+    """Where only the functions that ran are known, everything outside a function counts."""
+    if not (file.code and file.in_place):
+        yield Touch(Place(file.path), f"{file.verb}, and the benchmark uses it")
+        return
+    for function in file.code.functions:
+        if reach.ran(file.old_path, function.name):
+            verb = "changed" if function.kind == "changed" else f"was {function.kind}"
+            yield Touch(file.place(function), f"{verb}, and the benchmark runs it", is_in_code=True)
+        elif function.kind != "changed":
+            what = f"was {function.kind}, and can change what the benchmark calls"
+            yield Touch(file.place(function), what, is_addition=True, is_in_code=True)
+    for statement in (file.code.added_outside + file.code.removed_outside)[:1]:
+        yield Touch(
+            Place(file.path, statement.line), "changed outside any function, and the benchmark uses the file"
+        )
 
 
 @cache

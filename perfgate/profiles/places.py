@@ -29,7 +29,12 @@ class Places:
 
     def is_built(self, name: str, path: str) -> bool:
         is_known = name in self._tracked or any(lies_in(name, folder) for folder in self._brought)
-        return not is_known and bool(self._side.build) and os.path.isfile(path)
+        # What the benchmark wrote itself is no product, unless it lies where an install puts things.
+        return (
+            not is_known
+            and (name in self._side.products or name.startswith("site-packages/"))
+            and os.path.isfile(path)
+        )
 
     def distributions(self, modules: set[str]) -> set[str]:
         """The installed packages that provide these top-level modules. Without a record, their own names."""

@@ -5,6 +5,8 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from perfgate.model.text import some
+
 _HARMLESS = re.compile(r"cd|export|set|exec|env|true|:|echo|sleep|uname|ldconfig|nproc|getconf|lscpu|sysctl")
 _PYTHON = re.compile(r"(python|pypy)[\d.t]*")
 _SHELLS = ("sh", "bash", "dash")
@@ -20,6 +22,10 @@ def untraced(spawns: list[list[str]], traced: list[str]) -> set[str]:
     return unseen | (
         {"a Python that ignores PYTHONPATH"} if isolated or len(pythons) > len(traced) else set()
     )
+
+
+def gap(unseen: set[str]) -> str:
+    return f"it runs {some(sorted(unseen))}, which cannot be traced"
 
 
 def _is_isolated(arguments: list[str]) -> bool:

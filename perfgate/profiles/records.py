@@ -9,15 +9,33 @@ from pathlib import Path
 from typing import Any
 
 from perfgate.changes.python.source import Source
+from perfgate.measure.harness import Placement
 from perfgate.measure.side import Side
 from perfgate.model.profile import MODULE, Cost, Reach
-from perfgate.model.text import some
 from perfgate.profiles import programs
 from perfgate.profiles.places import Places
 
 Record = dict[str, Any]
+GRACE = 1.0
+"""Seconds for traced processes to write their records."""
+SEED = 1
+"""Fixed, so that the same code gives the same count of work."""
 _ALWAYS_LOADED = {"_distutils_hack"}
 """By setuptools, into every Python that has it."""
+
+
+def new_folder(side: Side) -> Path:
+    folder = side.workspace.fresh("trace")
+    folder.mkdir()
+    return folder
+
+
+def settings(placement: Placement, folder: Path) -> dict[str, object]:
+    """What the probe needs to know to trace."""
+    # A suite outside the repository is followed too, as what it opens is the benchmark's doing.
+    outside = [Path(path).resolve() for path in placement.suite.paths if Path(path).is_absolute()]
+    roots = [placement.side.home, *(path if path.is_dir() else path.parent for path in outside)]
+    return {"folder": str(folder), "roots": list(map(str, roots))}
 
 
 def collect(folder: Path) -> list[Record]:
@@ -52,6 +70,8 @@ class Trace:
     is_opaque: bool = False
     """Some of the project's code could not be read, so it may use any name."""
     drew_random: bool = False
+    unseen: set[str] = field(default_factory=set)
+    """The programs that ran and are not a traced Python."""
 
 
 class Reader:
@@ -92,8 +112,8 @@ class Reader:
             {name for name in reach.imports if "." not in name} - files.keys() - sys.stdlib_module_names
         )
         started = [record["program"] for record in traced if record.get("program") is not None]
-        if unseen := programs.untraced(spawns, started):
-            reach.gaps.add(f"it runs {some(sorted(unseen))}, which cannot be traced")
+        trace.unseen = programs.untraced(spawns, started)
+        reach.gaps.update([programs.gap(trace.unseen)] * bool(trace.unseen))
         trace.is_opaque |= any(name.endswith((".so", ".pyd")) for name in reach.built)
         return trace
 

@@ -16,7 +16,7 @@ from perfgate.measure.instructions import Counting
 from perfgate.measure.processes import Failure
 from perfgate.measure.runners.base import Entry, Listing, Run, Runner, exactly, invoke, named_apart, readable
 
-_FENCE = callgrind.Fence("criterion::bencher::*iter*")
+_FENCE = callgrind.Fence("*criterion::bencher::*Bencher*::iter*")
 _WITH_LINES = ("profile.bench.debug=1", "profile.bench.strip=false", 'profile.bench.split-debuginfo="off"')
 _BRIEF = ("--noplot", "--sample-size=10", "--nresamples=1001")
 
@@ -112,7 +112,7 @@ class CriterionRunner(Runner):
         once = callgrind.trace(
             self.placement, self._one(name, "--test"), seed, timeout, _FENCE, addresses=False
         )
-        return sum(dump.total for dump in once.timed)
+        return once.per_operation
 
     def trace(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
         once = callgrind.trace(

@@ -40,6 +40,15 @@ class GoRunner(Runner):
         text = self._ask(invoke("go", "list", "-e", "-json", *arguments, folder=folder))
         return [json.loads(each) for each in re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL)]
 
+    def entry(self, name: str) -> Entry:
+        """From the name alone, since listing runs every benchmark."""
+        package = max(
+            (each for each in self.packages if name.startswith(f"{each}.Benchmark")), key=len, default=""
+        )
+        if not package:
+            raise Failure("is not in the suite")
+        return Entry("", package, name.removeprefix(f"{package}."))
+
     def binary(self, package: str, flags: Sequence[str] = ()) -> Path:
         def build() -> Path:
             target = self.side.workspace.fresh("test")

@@ -78,8 +78,7 @@ class GoogleRunner(Runner):
         return Run(_taken(output, process), self.entry(name).own_name, process)
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        trace = self.trace(name, seed, timeout, addresses=False)
-        return sum(dump.total for dump in trace.timed) / trace.operations
+        return self.trace(name, seed, timeout, addresses=False).per_operation
 
     def trace(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
         output = self.side.workspace.fresh("results")

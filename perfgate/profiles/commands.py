@@ -1,0 +1,137 @@
+"""Profiles a shell command, in whichever languages it turns out to run."""
+
+import contextlib
+import json
+import posixpath
+import re
+import time
+from functools import partial
+
+from perfgate.changes.definitions import language_of
+from perfgate.measure import callgrind
+from perfgate.measure.command import Invocation, execute
+from perfgate.measure.harness import Placement
+from perfgate.measure.runners.results import with_name
+from perfgate.measure.watcher import Watcher
+from perfgate.model.profile import Profile, Reach
+from perfgate.profiles import imported, programs, records
+from perfgate.profiles.coverage import Sources
+from perfgate.profiles.native.binary import is_program
+from perfgate.profiles.native.profiler import NativeProfiler, Target
+from perfgate.profiles.node import NodeProfiler
+from perfgate.profiles.reach import Loaded
+from perfgate.profiles.records import GRACE, SEED
+
+_UTILITIES = (
+    *(
+        "basename",
+        "cat",
+        "chmod",
+        "cmp",
+        "cp",
+        "cut",
+        "date",
+        "diff",
+        "dirname",
+        "expr",
+        "grep",
+        "head",
+        "ln",
+        "ls",
+    ),
+    *(
+        "mkdir",
+        "mktemp",
+        "mv",
+        "readlink",
+        "rm",
+        "rmdir",
+        "sed",
+        "seq",
+        "sleep",
+        "sort",
+        "tail",
+        "tee",
+        "touch",
+    ),
+    *("tr", "uname", "uniq", "wc", "yes"),
+)
+"""They start no other program, so Valgrind can leave them out."""
+_GLUE = re.compile(
+    rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|test|\[|printf|{'|'.join(_UTILITIES)}"
+)
+"""All that these do with the repository shows in the files that they open, or in what they start."""
+
+
+def profile_command(placement: Placement, invocation: Invocation, timeout: float) -> Profile:
+    side = placement.side
+    sources, reader, folder = Sources.of(side), records.Reader(side), records.new_folder(side)
+    node = NodeProfiler(sources)
+
+    def run(phase: str, seed: int = SEED) -> list[records.Record]:
+        env = node.environment(side.environment(placement.suite), phase)
+        env["PERFGATE_TRACE"] = json.dumps(records.settings(placement, folder) | {"phase": phase})
+        execute(placement, invocation._replace(env=env), seed, timeout, grace=GRACE)
+        return records.collect(folder)
+
+    with contextlib.closing(Watcher(side.root)) as watcher:
+        cold = run("cold", SEED + 1)
+        repeats = bool(cold) or node.has_started
+        warm = run("warm") if repeats else []
+        started = time.monotonic()
+        sampled = run("sample")
+        seconds = time.monotonic() - started
+        watched, listed = watcher.take(), set(watcher.listed)
+    calls = reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
+    varies = calls.lines.get("cold") != calls.lines.get("warm")
+    reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
+    profile = Profile(reach=reach, costs=reader.costs(warm + sampled), seconds=seconds)
+
+    if built := [str(side.root / name) for name in reach.built if is_program(side.root / name)]:
+        native = NativeProfiler(placement, SEED, timeout)
+        skipped = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in _UTILITIES] + ["*/node"]
+        trace = partial(
+            callgrind.trace, placement, invocation, SEED, timeout, addresses=True, skipped=skipped
+        )
+        profile.add(native.profile(Target(trace, invocation, built)))
+        profile.reach.built -= set(filter(None, map(sources.name, native.traced)))
+    if node.has_started:
+        profile.add(node.profile())
+        profile.reach.opened -= profile.reach.compiled["javascript"]
+        # The lock file stands for them.
+        for paths in (profile.reach.built, profile.reach.opened):
+            paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
+    if built or node.has_started:
+        profile.reach.listed |= sources.listed(listed)
+        _forgive_glue(profile.reach, calls.unseen)
+    if not (profile.reach.functions or profile.reach.opened or profile.reach.gaps):
+        profile.reach.gaps.add("it was not seen to use any file of the repository")
+    return profile
+
+
+def _forgive_glue(reach: Reach, unseen: set[str]) -> None:
+    """Scripts and programs of the repository are accounted for, by their trace or as files."""
+    own = {posixpath.basename(path) for path in reach.opened}
+    others = {name for name in unseen - own if reach.unwatched or not _GLUE.fullmatch(name)}
+    reach.gaps -= {programs.gap(unseen)}
+    reach.gaps |= {programs.gap(others)} if others else set()
+    if reach.unwatched:
+        reach.gaps.add("the kernel did not report the files that it opens")
+
+
+def import_profile(placement: Placement, name: str, timeout: float) -> Profile:
+    """Run the config's `profile` command, and read what it prints."""
+    side, sources = placement.side, Sources.of(placement.side)
+    invocation = Invocation(with_name(placement.suite.profile or "", name))
+    with contextlib.closing(Watcher(side.root)) as watcher:
+        done = execute(placement, invocation, SEED, timeout, keeps_output=True)
+        opened = {path for each in watcher.take() or () if (path := sources.name(each)) in sources.tracked}
+    profile = imported.read(done.output, f"The output of 'benchmarks.{placement.name}.profile'", sources)
+    reach = profile.reach
+    # A sampled profile counts every change anyway.
+    if not reach.gaps:
+        reach.opened |= {
+            path for path in opened - reach.covered if path and not reach.compiles(path, language_of(path))
+        }
+    profile.seconds = done.wall
+    return profile

@@ -1,0 +1,1 @@
+"""Profiles of compiled programs, through their debug lines."""
