@@ -79,7 +79,9 @@ def test_lcov_skips_only_the_functions_that_it_saw_idle(project):
 
 
 def test_folded_stacks_give_shares_and_justify_no_safe_skip(project, tmp_path):
-    sampled = Profiled(project, bringing("<main>;Object#parse 30\n<main>;block (lib/a.rb:3);sleep 10\nGC 10\n"))
+    sampled = Profiled(
+        project, bringing("<main>;Object#parse 30\n<main>;block (lib/a.rb:3);sleep 10\nGC 10\n")
+    )
     sampled.edit("lib/a.rb", "  2\n", "  5\n")
     assert "only samples" in project.plan().rows["a"]["reasons"][0]
     sampled.edit("lib/a.rb", "  LIMIT\n", "  LIMIT + 1\n")

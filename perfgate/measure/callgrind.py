@@ -81,7 +81,8 @@ def inside(dumps: list[Dump], fence: Fence) -> list[Dump]:
     """One dump for each pass through the fence. A fork in between splits it, and is joined here."""
     opening = f"--dump-before={fence.start}"
     closing = f"--dump-before={fence.end}" if fence.end else "--dump-after=*"
-    passes, parts = [], None
+    passes = []
+    parts: list[Dump] | None = None
     for dump in dumps:
         if fnmatchcase(dump.trigger, opening):
             parts = []
@@ -89,7 +90,10 @@ def inside(dumps: list[Dump], fence: Fence) -> list[Dump]:
             parts.append(dump)
             if fnmatchcase(dump.trigger, closing):
                 paths = {path for part in parts for path in part.costs}
-                costs = {path: sum((part.costs.get(path, Counter()) for part in parts), Counter[int]()) for path in paths}
+                costs = {
+                    path: sum((part.costs.get(path, Counter()) for part in parts), Counter[int]())
+                    for path in paths
+                }
                 passes.append(Dump(dump.trigger, sum(part.total for part in parts), costs))
                 parts = None
     return passes
@@ -111,7 +115,9 @@ def recording(
     if fence:
         tool += [f"--dump-before={fence.start}"]
         # Of two options with one pattern, callgrind drops the second. So this one lacks a letter.
-        tool += [f"--dump-before={fence.end}" if fence.end else f"--dump-after=*{fence.start.lstrip('*')[1:]}"]
+        tool += [
+            f"--dump-before={fence.end}" if fence.end else f"--dump-after=*{fence.start.lstrip('*')[1:]}"
+        ]
     done = threading.Event()
     keeper = threading.Thread(target=_keep_parts, args=(folder, done), daemon=True)
     keeper.start()

@@ -15,7 +15,10 @@ WORD = re.compile(r"(?<![\w$])(?:[^\W\d]|\$)[\w$]*")
 _CALL = re.compile(r"(\w+)\s*(?:(?:::)?<[^()<>;]*>\s*)?\(")
 _BRANCH = re.compile(r"\b(?:if|for|while|case|catch|match)\b|&&|\|\||\?")
 _CONDITION = re.compile(_BRANCH.pattern + r"|\belse\b|=>|\|")
-_LOOP = re.compile(r"\b(?:for|while|loop|goto)\b(?!\s*\(\s*(?:0|false)\s*\))")
+_LOOP = re.compile(
+    r"\b(?:for|while|loop|goto)\b(?!\s*\(\s*(?:0|false)\s*\))"
+    r"|\.(?:fold|for_each|sum|product|count|collect|sort\w*)\s*[(:]"
+)
 _NOT_CALLS = {"if", "for", "while", "switch", "catch", "return", "sizeof", "func", "function"}
 
 
@@ -78,7 +81,10 @@ class Definition:
     def can_vanish(self) -> bool:
         """Whether a compiler is likely to replace a call by its result, and leave no instruction of it."""
         is_constant = re.search(r"\bconst(expr|eval|\s+(unsafe\s+)?fn)\b", self.code[: self.body_start])
-        return bool(is_constant) or not _LOOP.search(self._body)
+        recurs = any(
+            re.search(rf"(?<![\w.:>]){name}\s*\(", self._body) for name in self.callees & self.defines
+        )
+        return bool(is_constant) or not (recurs or _LOOP.search(self._body))
 
     def as_function(self) -> Function:
         return Function(

@@ -20,6 +20,10 @@ class Splitter(BaseSplitter):
     def walk(self) -> None:
         self._block(self.root, "", "")
 
+    def names_nothing(self, string: Node) -> bool:
+        # A format string may name a constant.
+        return "{" not in self.text(string)
+
     def _attributed(self, block: Node | None, context: str) -> Iterator[tuple[Node, str]]:
         attributes = ""
         for node in self.items(block):

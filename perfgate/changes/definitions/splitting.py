@@ -38,7 +38,6 @@ class BaseSplitter(ABC):
     strings: tuple[str, ...]
     """Nodes in which white space counts."""
     plain_strings: tuple[str, ...] = ()
-    """Those that name nothing."""
 
     def __init__(self, path: str, source: bytes) -> None:
         self.path = path
@@ -53,7 +52,7 @@ class BaseSplitter(ABC):
         for node in self.find(self.strings):
             span = slice(node.start_byte, node.end_byte)
             self._exact[span] = self.source[span].translate(_VISIBLE_SPACE)
-            if node.type in self.plain_strings:
+            if self.names_nothing(node):
                 self._code[span] = self.source[span].translate(_BLANK)
         for node in self.find(self.comments):
             if not self.is_directive(node):
@@ -65,6 +64,9 @@ class BaseSplitter(ABC):
     @abstractmethod
     def walk(self) -> None:
         """Call `define` for all that the file holds."""
+
+    def names_nothing(self, string: Node) -> bool:
+        return string.type in self.plain_strings
 
     def is_directive(self, comment: Node) -> bool:
         return False
