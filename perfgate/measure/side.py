@@ -60,7 +60,7 @@ class Side:
         self.caveat: str | None = None
         """Why this side may not have its own dependencies."""
         self.read_by_build: set[str] | None = set()
-        """The files that the build opened, or None if the kernel did not report them all."""
+        """The files that the build read or ran, or None if the kernel did not report them all."""
         self.products: set[str] = set()
         """The files that the config's build left in the checkout."""
         self._import_path: list[str] = []
@@ -94,7 +94,7 @@ class Side:
     ) -> bytes:
         """Run a compiler or a build script, note what it reads, and return its output."""
         timeout = seconds(self.config.build_timeout)
-        with contextlib.closing(Watcher(self.root)) as watcher:
+        with contextlib.closing(Watcher(self.root, only_reads=True)) as watcher:
             try:
                 output = processes.run(
                     command, folder, self.environment(suite), self.home / "build.log", timeout

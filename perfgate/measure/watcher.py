@@ -7,12 +7,13 @@ import sys
 import threading
 from pathlib import Path
 
-_IN_OPEN, _IN_OVERFLOW, _IN_ISDIR = 0x20, 0x4000, 0x40000000
+_IN_CLOSE_NOWRITE, _IN_OPEN, _IN_OVERFLOW, _IN_ISDIR = 0x10, 0x20, 0x4000, 0x40000000
 _EVENT = struct.Struct("iIII")
 
 
 class Watcher:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, only_reads: bool = False) -> None:
+        self._event = _IN_CLOSE_NOWRITE if only_reads else _IN_OPEN
         self._folders: dict[int, str] = {}
         self._opened: set[str] | None = set()
         self.listed: set[str] = set()
@@ -33,7 +34,7 @@ class Watcher:
             subfolders[:] = [
                 name for name in subfolders if name not in (".git", "site-packages", "__pycache__")
             ]
-            watch = libc.inotify_add_watch(descriptor, os.fsencode(folder), _IN_OPEN)
+            watch = libc.inotify_add_watch(descriptor, os.fsencode(folder), self._event)
             if watch < 0:
                 os.close(descriptor)
                 return -1

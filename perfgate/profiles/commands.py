@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import posixpath
 import re
 import time
@@ -93,8 +94,9 @@ def profile_command(placement: Placement, invocation: Invocation, timeout: float
         trace = partial(
             callgrind.trace, placement, invocation, SEED, timeout, addresses=True, skipped=skipped
         )
-        profile.add(native.profile(Target(trace, invocation, built)))
-        profile.reach.built -= set(filter(None, map(sources.name, native.traced)))
+        data = (reach.built & side.products) - {os.path.relpath(path, side.root) for path in built}
+        profile.add(native.profile(Target(trace, invocation, built, data)))
+        profile.reach.built -= native.explained
     if node.has_started:
         profile.add(node.profile())
         profile.reach.opened -= profile.reach.compiled["javascript"]

@@ -21,6 +21,7 @@ from perfgate.model.profile import Inventory, Profile, Reach
 from perfgate.profiles.commands import profile_command
 from perfgate.profiles.coverage import Sources
 from perfgate.profiles.go import GoProfiler
+from perfgate.profiles.native.binary import is_program
 from perfgate.profiles.native.profiler import NativeProfiler, Target
 from perfgate.profiles.records import SEED
 
@@ -69,8 +70,9 @@ def profile(placement: Placement, name: str, timeout: float) -> Profile:
     else:
         native = NativeProfiler(placement, SEED, timeout)
         trace = partial(runner.trace, name, SEED, timeout, addresses=True)
-        found = native.profile(Target(trace, runner.busy(name), [entry.program]))
-        used -= set(map(sources.name, native.traced))
+        data = {path for path in used & side.products if not is_program(side.root / path)}
+        found = native.profile(Target(trace, runner.busy(name), [entry.program], data))
+        used -= native.explained
     found.seconds, found.skip = seconds, skip
     found.reach |= Reach(opened=used, built=used & side.products, listed=sources.listed(listed))
     if opened is None:

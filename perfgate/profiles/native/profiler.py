@@ -14,7 +14,7 @@ from perfgate.measure.command import Invocation
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure
 from perfgate.model.profile import ANY, Profile, Reach
-from perfgate.model.text import some
+from perfgate.model.text import lies_in, some
 from perfgate.profiles.coverage import Coverage, Line, Sources
 from perfgate.profiles.native import perf
 from perfgate.profiles.native.binary import Binary, Symbol
@@ -30,6 +30,8 @@ class Target(NamedTuple):
     busy: Invocation
     programs: Collection[str]
     """The build's programs and libraries that it is known to use."""
+    data: Collection[str] = ()
+    """The build's other products that it opens, by their names in the checkout."""
 
 
 class NativeProfiler:
@@ -40,8 +42,8 @@ class NativeProfiler:
         self._seed = seed
         self._timeout = timeout
         self._coverage = Coverage()
-        self.traced: set[str] = set()
-        """The programs and libraries that the profile accounts for."""
+        self.explained: set[str] = set()
+        """The products of the build that the profile accounts for, by their names in the checkout."""
 
     def profile(self, target: Target) -> Profile:
         is_sampled = self._sample(target)
@@ -110,9 +112,20 @@ class NativeProfiler:
         for dump in trace.timed:
             for path in executed.keys() & dump.costs.keys():
                 self._add_work(self._binary(path), dump.costs[path], trace.operations)
-        reach = self._reach(symbols)
-        self.traced = set(executed)
+        reach = self._reach(symbols, uses_products=bool(target.data))
+        self.explained = set(filter(None, map(self._sources.name, executed)))
+        if not any(map(self._may_have_run_in_build, executed)):
+            self.explained.update(target.data)
         return reach
+
+    def _may_have_run_in_build(self, program: str) -> bool:
+        """If so, any function of it may have made the data. Folders that the build made were not watched."""
+        read, folder = self._side.read_by_build, os.path.relpath(os.path.dirname(program), self._side.root)
+        return (
+            read is None
+            or program in read
+            or not any(lies_in(path, folder) for path in self._sources.tracked)
+        )
 
     def _cover(self, binary: Binary, addresses: set[int]) -> dict[Symbol, bool]:
         """Note the lines that ran and those beside them that did not. Tells which symbols have lines."""
@@ -140,7 +153,7 @@ class NativeProfiler:
             for line in self._own_lines(frames)[:1]:
                 self._coverage.add_work(line, counts[address] / operations)
 
-    def _reach(self, executed: dict[Binary, dict[Symbol, bool]]) -> Reach:
+    def _reach(self, executed: dict[Binary, dict[Symbol, bool]], *, uses_products: bool) -> Reach:
         coverage, sources = self._coverage, self._sources
         for path, lines in coverage.idle.items():
             lines -= coverage.ran.get(path, set())
@@ -180,7 +193,9 @@ class NativeProfiler:
             for path in (read or set()) | coverage.ran.keys()
             if path not in index.files or path not in sources.tracked
         }
-        reach.inputs = set(filter(sources.is_versioned, whole | self._build_tools(index, reach, executed)))
+        reach.inputs = set(
+            filter(sources.is_versioned, whole | self._build_tools(index, reach, executed, uses_products))
+        )
         reach.functions, reach.names = (
             {path: names for path, names in by_path.items() if path in sources.tracked}
             for by_path in (reach.functions, reach.names)
@@ -196,7 +211,9 @@ class NativeProfiler:
     def _generated(self) -> set[str]:
         return {path for path in self._side.products if language_of(path) and "CMakeFiles/" not in path}
 
-    def _build_tools(self, index: Index, reach: Reach, binaries: Collection[Binary]) -> set[str]:
+    def _build_tools(
+        self, index: Index, reach: Reach, binaries: Collection[Binary], uses_products: bool
+    ) -> set[str]:
         """Sources that may run in the build and write code, rather than run in the benchmark."""
         sources = self._sources
         manifests = {
@@ -213,7 +230,7 @@ class NativeProfiler:
         has_script = any(os.path.basename(path) == "build.rs" for path in index.files) or any(
             re.search(rb'^build\s*=\s*"', text, re.MULTILINE) for text in manifests.values()
         )
-        if has_script or not all(map(sources.is_versioned, reach.functions)):
+        if uses_products or has_script or not all(map(sources.is_versioned, reach.functions)):
             linked = {sources.name(unit) for binary in binaries for unit in binary.units}
             tools |= {
                 path for path in index.files.keys() - linked - reach.functions.keys() if not is_header(path)
