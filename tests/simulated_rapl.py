@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+MEMORY = "/dev/shm" if os.path.isdir("/dev/shm") else None
 IDLE_WATTS = 10
 REAL_RANGE = 262143.32885
 # Each zone's name, and its power as a multiple of the load.
@@ -99,7 +100,7 @@ class Machine:
 @contextlib.contextmanager
 def simulating(zones, wraps_at=REAL_RANGE, writing="overwrite"):
     """For a script: a running machine, in memory if possible, that this process's environment points at."""
-    folder = tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
+    folder = tempfile.TemporaryDirectory(dir=MEMORY)
     with folder, Machine(folder.name, zones, wraps_at).running(writing) as machine:
         os.environ.update(machine.env)
         yield machine

@@ -15,7 +15,7 @@ import pytest
 from perfgate.config import quantities
 from perfgate.energy.meter import Meter
 from perfgate.energy.surroundings import Surroundings
-from perfgate.energy.window import Unmeasurable, Window
+from perfgate.energy.window import Unmeasurable, Window, typical_domains
 from perfgate.energy.zones import Unavailable
 from perfgate.errors import PerfgateError
 from perfgate.formats.table import write_table
@@ -209,11 +209,7 @@ def _summary(samples: dict[str, list[Window]], meter: Meter, surroundings: Surro
     lines = []
     for name, windows in samples.items():
         joules = statistics.median(each.joules for each in windows)
-        domains = ", ".join(
-            f"{domain} {statistics.median(each.domains[domain] for each in windows):.3g} J"
-            for domain in windows[0].domains
-            if all(domain in each.domains for each in windows)
-        )
+        domains = ", ".join(f"{domain} {value:.3g} J" for domain, value in typical_domains(windows).items())
         watts = statistics.fmean(each.watts for each in windows)
         lines.append(
             f"{name}: {joules:.3g} J a call at {watts:.3g} W, in {count(len(windows), 'sample')} ({domains})"

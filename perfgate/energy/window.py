@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import statistics
 from collections.abc import Iterator, Sequence
 
 from perfgate.energy.meter import Meter, Misread
@@ -42,7 +43,7 @@ class Window:
         try:
             watts = self.meter.watts(start, end, list(self._polls))
         except Misread as misread:
-            self._misreads.append(str(misread))
+            self.refuse(str(misread))
             return
         so_far = self._joules or dict.fromkeys(watts, 0.0)
         self._joules = {
@@ -51,8 +52,12 @@ class Window:
         self.seconds += seconds
         self.operations += operations
         if self.seconds >= self.length and not self.meter.total(self._joules):
-            self._misreads.append("the RAPL counters stopped moving")
+            self.refuse("the RAPL counters stopped moving")
             self.seconds = self.operations = self._spent = 0.0
+
+    def refuse(self, reason: str) -> None:
+        """Note a run that could not be counted."""
+        self._misreads.append(reason)
 
     def is_full(self) -> bool:
         """Raises Unmeasurable once it is plain that it never will be."""
@@ -69,10 +74,11 @@ class Window:
             f"({self.meter.shortest_window * 1000:.0f} ms); give each run more work"
         )
 
-    def calls_to_fill(self, seconds_per_call: float) -> int:
+    def calls_to_fill(self, seconds_per_call: float, longest: float = math.inf) -> int:
         if self.operations:
             seconds_per_call = self.seconds / self.operations
-        return max(1, math.ceil((self.length * _MARGIN - self.seconds) / max(seconds_per_call, 1e-8)))
+        wanted = min(self.length * _MARGIN - self.seconds, longest)
+        return max(1, math.ceil(wanted / max(seconds_per_call, 1e-10)))
 
     @property
     def joules(self) -> float:
@@ -87,6 +93,13 @@ class Window:
     def domains(self) -> dict[str, float]:
         """Joules for one operation."""
         return {domain: joules / self.operations for domain, joules in self._joules.items()}
+
+
+def typical_domains(windows: Sequence[Window]) -> dict[str, float]:
+    """The median joules for one operation, in each domain that every window could read."""
+    readings = [window.domains for window in windows]
+    common = [domain for domain in readings[0] if all(domain in each for each in readings)]
+    return {domain: statistics.median(each[domain] for each in readings) for domain in common}
 
 
 def received(counts: Sequence[Sequence[float] | None]) -> Mark:

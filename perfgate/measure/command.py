@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from perfgate.errors import PerfgateError
-from perfgate.measure import processes
+from perfgate.measure import metering, processes
 from perfgate.measure.harness import Placement, Reading, Trial
 from perfgate.measure.processes import Failure, Log
 from perfgate.probe import meters
@@ -161,6 +161,8 @@ def _expire(expired: threading.Event, pid: int) -> None:
 
 
 def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
+    tap = metering.TAP.get()
+    first_mark = tap.meter.mark() if tap else []
     waited_before = meters.scheduler_times(str(pid))[1]
     own_wait = meters.scheduler_times()[1]
     start = time.perf_counter()
@@ -171,6 +173,7 @@ def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     elapsed = time.perf_counter() - start
     woken_late = meters.scheduler_times()[1] - own_wait - own_wait_to_start
+    last_mark = tap.meter.mark() if tap else []
     ran, waited = meters.scheduler_times(str(pid))
     _, status, usage = os.wait4(pid, 0)
     elapsed = elapsed - woken_late if hasattr(os, "waitid") else time.perf_counter() - start
@@ -180,6 +183,8 @@ def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
         "cpu": cpu,
         "memory": usage.ru_maxrss * meters.RUSAGE_BYTES,
     }
+    if tap:
+        tap.spans.append(metering.Span(first_mark, last_mark, elapsed, reading["time"]))
     return os.waitstatus_to_exitcode(status), Finished(reading, elapsed)
 
 

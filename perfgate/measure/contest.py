@@ -41,6 +41,8 @@ class Contest:
     tail_open: bool = False
     is_counting: bool = False
     """Instructions are a metric, and still undecided."""
+    is_metering: bool = False
+    """Energy is a metric, and still gets windows."""
     order: list[int] = field(default_factory=list)
 
     @property
@@ -113,7 +115,11 @@ class Contest:
             self.series["instructions"].groups.append([count])
         if self.processes in LOOKS:
             findings = decision.judge(self.series, self.policy, self.alpha)
+            if "energy" in findings and not (self.is_metering or "energy" in self.trials[HEAD].units):
+                # Its share of the budget is spent, if it is not settled, so more processes would not help.
+                findings["energy"] = findings["energy"]._replace(settled=True, leaning=False)
             self.settled = decision.is_settled(findings)
+            self.is_metering &= not ("energy" in findings and findings["energy"].settled)
             self.is_counting &= not ("instructions" in findings and findings["instructions"].settled)
             self.leaning = any(finding.leaning for finding in findings.values())
             self.tail_open = self.processes > LOOKS[0] and any(each.tail_open for each in findings.values())

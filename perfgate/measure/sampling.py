@@ -6,9 +6,11 @@ import random
 import time
 from collections.abc import Iterator
 
-from perfgate.measure import instructions
+from perfgate.energy.window import Window
+from perfgate.measure import instructions, metering
 from perfgate.measure.contest import BASE, HEAD, Contest
-from perfgate.measure.harness import Host, Worker, new_seed
+from perfgate.measure.energy import EnergySampler
+from perfgate.measure.harness import Host, Reading, Worker, new_seed
 from perfgate.measure.hosts import start_host
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
@@ -42,8 +44,9 @@ class Sampler:
                     _start_counting(contest)
 
     def measure(self, contests: list[Contest]) -> list[str]:
-        """Sample in rounds of fresh processes. Returns the warnings that were given up front."""
-        warnings = self._budget_warnings(contests)
+        """Sample in rounds of fresh processes. Returns warnings about the budget and the machine."""
+        energy = EnergySampler(contests, self._budget, self._random)
+        warnings = self._budget_warnings(contests) + energy.warnings
         for warning in warnings:
             self._progress.warn(warning)
         deadline = time.monotonic() + self._budget
@@ -54,9 +57,9 @@ class Sampler:
                     break
                 self._progress.step(f"Measuring {contest.name}", done, len(contests))
                 started = time.monotonic()
-                self._sample_process(contest, hosts)
+                self._sample_process(contest, hosts, energy)
                 contest.seconds += time.monotonic() - started
-        return warnings
+        return warnings + energy.finish()
 
     def _budget_warnings(self, contests: list[Contest]) -> list[str]:
         warnings = [
@@ -113,23 +116,28 @@ class Sampler:
                     contest.trouble |= failures
                     yield contest, {side: host for side, host in hosts.items() if side not in failures}
 
-    def _sample_process(self, contest: Contest, hosts: dict[int, Host]) -> None:
+    def _sample_process(self, contest: Contest, hosts: dict[int, Host], energy: EnergySampler) -> None:
         if not contest.is_sound:
             return
         seed, number, readings = new_seed(self._random), contest.number, []
+        workers: dict[int, Worker] = {}
+
+        def run(side: int, number: int, seed: int, window: Window | None = None) -> Reading:
+            with _blaming(contest, side):
+                if window:
+                    return metering.run_into(window, workers[side], number, seed)
+                return workers[side].run(number, seed)
+
         with contextlib.suppress(*_TROUBLE), contextlib.ExitStack() as stack:
-            workers = {}
             for side in self._random.sample((BASE, HEAD), 2):
                 workers[side] = stack.enter_context(_worker(contest, hosts[side], side, seed))
                 if contest.trials[side].warm_up:
-                    with _blaming(contest, side):
-                        workers[side].run(number, seed)
-            for _ in range(contest.pairs_for_next_process(hosts[HEAD].runs_per_process)):
-                seed, pair = new_seed(self._random), {}
-                for side in contest.next_order(self._random):
-                    with _blaming(contest, side):
-                        pair[side] = workers[side].run(number, seed)
-                readings.append((pair[BASE], pair[HEAD]))
+                    run(side, number, seed)
+            with energy.pair(contest, run) as windows:
+                for _ in range(contest.pairs_for_next_process(hosts[HEAD].runs_per_process)):
+                    seed, order = new_seed(self._random), contest.next_order(self._random)
+                    pair = {side: run(side, number, seed, windows.get(side)) for side in order}
+                    readings.append((pair[BASE], pair[HEAD]))
         count = self._count(contest, hosts) if contest.is_counting and contest.is_sound else None
         if contest.is_sound:
             contest.add_process(readings, count)

@@ -10,8 +10,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from perfgate.config.quantities import seconds
+from perfgate.energy.window import received
 from perfgate.errors import PerfgateError
-from perfgate.measure import processes
+from perfgate.measure import metering, processes
 from perfgate.measure.harness import Placement, Reading, Trial
 from perfgate.measure.instructions import Counting
 from perfgate.measure.interpreter import PROBE
@@ -163,7 +164,12 @@ class ServedWorker:
         return Trial(answer["seconds"], units, answer["number"], answer["warm_up"])
 
     def run(self, number: int, seed: int) -> Reading:
-        reading = self._ask(self._timeout, do="batch", number=number, seed=seed)
+        tap = metering.TAP.get()
+        counters = tap.meter.sources if tap else []
+        reading = self._ask(self._timeout, do="batch", number=number, seed=seed, counters=counters)
+        if tap:
+            first, last = map(received, reading.pop("marks"))
+            tap.spans.append(metering.Span(first, last, reading["elapsed"], reading["time"] * number))
         if math.isnan(reading.get("value", 0)):
             raise HarnessSkip("it returned NaN, which asv takes for no result")
         if math.isinf(reading.get("value", 0)):

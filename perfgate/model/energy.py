@@ -6,11 +6,12 @@ from msgspec import Struct
 
 
 class Draw(Struct):
-    """One side's means over all its windows."""
+    """One side's windows, summed up."""
 
     watts: float
+    """The mean."""
     domains: dict[str, float]
-    """Joules for one operation. The domains overlap."""
+    """The median joules for one operation. The domains overlap."""
 
 
 class Power(Struct, kw_only=True):
@@ -44,3 +45,5 @@ class EnergyDetail(Struct, kw_only=True):
 class EnergyStatus(Struct, kw_only=True):
     status: Literal["measured", "partial", "unavailable"]
     reason: str | None = None
+    disagrees_with_time: list[str] = []
+    """The benchmarks in which only one of the two changed, or they went opposite ways."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perfgate.model.energy import EnergyDetail, EnergyStatus
 from perfgate.model.plan import Audit, Place, Revision, Since
 from perfgate.model.results import Growth, Suspect
 
@@ -37,6 +38,7 @@ class Comparison(Struct, kw_only=True):
     """In `compare`, if it is inconclusive: how many samples, or else processes, a side needs."""
     gates: bool = True
     """Whether it counts towards the benchmark's outcome."""
+    detail: EnergyDetail | None = None
 
 
 class Row(Struct, kw_only=True):
@@ -97,3 +99,5 @@ class Report(Struct, kw_only=True):
     reused: bool = False
     """The numbers are those of an earlier run on the same two trees."""
     advice: str | None = None
+    energy: EnergyStatus | None = None
+    """None if no benchmark that gates energy was run."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perfgate.model.energy import Power
 from perfgate.model.plan import Place, Plan, Since
 from perfgate.model.profile import Snapshot
 
@@ -19,6 +20,10 @@ class Series(Struct):
     unit: str
     groups: list[Group] = []
     higher_is_better: bool = False
+    power: Power | None = None
+    """For energy that perfgate metered."""
+    missing: str | None = None
+    """Why a metric that was wanted has no groups."""
 
 
 class Suspect(Struct):

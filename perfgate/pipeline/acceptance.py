@@ -42,9 +42,12 @@ def _judged(row: Row, acceptances: Sequence[Acceptance]) -> Row:
 
 
 def _accepted_as(metric: str, slowdowns: dict[str, float]) -> str:
-    """Wall time and CPU time show one slowdown, and either may be the first to be sure of it."""
-    twin = {"time": "cpu", "cpu": "time"}.get(metric, metric)
-    return metric if metric in slowdowns else twin
+    """Wall time and CPU time show one slowdown, and either may be the first to be sure of it.
+
+    A slowdown costs energy in proportion, which a runner without counters could not have shown.
+    """
+    twins = {"time": ("cpu",), "cpu": ("time",), "energy": ("time", "cpu")}.get(metric, ())
+    return next((each for each in (metric, *twins) if each in slowdowns), metric)
 
 
 def _size(comparison: Comparison) -> float:

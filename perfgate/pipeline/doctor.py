@@ -17,6 +17,7 @@ from perfgate.measure import interpreter
 from perfgate.measure.watcher import Watcher
 from perfgate.model.config import Config
 from perfgate.model.text import count
+from perfgate.pipeline import toolchains
 from perfgate.probe import meters
 from perfgate.store.cache import Cache
 
@@ -30,8 +31,9 @@ class Check(Struct):
 def examine(folder: Path, explicit: Path | None) -> list[Check]:
     config = _config(folder, explicit)
     every_rule = (config, *config.benchmarks.values(), *config.overrides.values())
+    tools = toolchains.checks(config)
     energy = diagnosis.checks(is_required=any("energy" in (rules.metrics or ()) for rules in every_rule))
-    return [*_project(folder, explicit), *_machine(), *(Check(*line) for line in energy)]
+    return [*_project(folder, explicit), *_machine(), *(Check(*line) for line in (*tools, *energy))]
 
 
 def _config(folder: Path, explicit: Path | None) -> Config:

@@ -10,6 +10,7 @@ from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict
 from perfgate.model.results import Measurement, Results
 from perfgate.model.text import count, some
+from perfgate.pipeline import energy_verdict
 from perfgate.stats.benchmark import judge
 
 WORST_FIRST: tuple[Outcome, ...] = get_args(Outcome)
@@ -49,6 +50,7 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         thresholds=plan.setup.predictor.thresholds,
         scheduled=plan.scheduled,
         audit=Audit(plan.audit.checked + found.checked, plan.audit.missed + found.missed),
+        energy=energy_verdict.status(rows, list(measurements.values())),
     )
     return conclude(report, plan.setup.policy)
 
@@ -75,6 +77,7 @@ def pending_report(plan: Plan) -> Report:
 def conclude(report: Report, policy: Config) -> Report:
     """Set the verdict from the rows, and put the worst of them first."""
     report.benchmarks.sort(key=_severity)
+    energy_verdict.point_out_disagreements(report)
     gating = [row for row in report.benchmarks if row.gates]
     outcomes = {row.outcome for row in gating}
     # Benchmarks were due and the harness skipped them all: nobody has looked.
@@ -157,13 +160,15 @@ def _row(measurement: Measurement, config: Config) -> Row:
         for comparison in row.metrics.values():
             comparison.outcome = "inconclusive"
     elif not findings:
-        row.notes.append("the budget ran out before it was measured")
+        is_explained = policy.requested == {"energy"} and "energy" in measurement.series
+        row.notes += ["the budget ran out before it was measured"] * (not is_explained)
     else:
         if measurement.caveat:
             row.notes.append(measurement.caveat)
             for comparison in row.metrics.values():
                 comparison.outcome = "regressed" if comparison.outcome == "regressed" else "inconclusive"
         row.outcome = min((each.outcome for each in row.metrics.values()), key=WORST_FIRST.index)
+    energy_verdict.add_detail(row, (drift or measurement).series, policy)
     if row.outcome in ("regressed", "inconclusive"):
         row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth
     _add_earlier_commits(row, measurement, policy)

@@ -12,7 +12,7 @@ from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report, Row
 from perfgate.model.text import count, some
-from perfgate.report import wording
+from perfgate.report import energy, wording
 from perfgate.report.escaping import one_line, printable, without_commands
 
 _STYLES = {
@@ -61,6 +61,8 @@ def render_report(report: Report, is_terminal: bool) -> str:
         page.line(notice, "inconclusive")
     page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
     _show_rows(page, [row for row in report.benchmarks if row.outcome != "skipped"])
+    if said := energy.footing(report) or energy.absence(report):
+        page.line(f"\n{said}")
     if skips := wording.skips_by_reason(report):
         page.line(f"\nSkipped{', with ' + wording.savings(report) if wording.savings(report) else ''}:")
         for reason, names in skips.items():
@@ -115,7 +117,7 @@ def _cells(row: Row) -> list[tuple[str, ...]]:
 
 
 def _explanation(row: Row) -> tuple[str, ...]:
-    lines = wording.remarks(row)
+    lines = wording.remarks(row) + energy.lines(row)
     lines += [f"suspect: {suspect.place} {suspect.what}" for suspect in row.suspects]
     lines += [f"work grew: {each.place} {each.base:,} → {each.head:,}" for each in row.growth]
     return (*lines, *(f"| {line}" for line in printable(row.output).splitlines()))

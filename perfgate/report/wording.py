@@ -4,13 +4,14 @@ from collections import Counter
 
 from perfgate.model.plan import Since
 from perfgate.model.report import Comparison, Report, Row
-from perfgate.model.text import count
+from perfgate.model.text import count, some
 
 _SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     "B": ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")),
     "B/s": ((1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")),
     "J": ((1e3, "kJ"), (1, "J"), (1e-3, "mJ"), (1e-6, "µJ"), (1e-9, "nJ")),
+    "W": ((1, "W"), (1e-3, "mW")),
 }
 
 
@@ -53,12 +54,17 @@ def outcome(row: Row) -> str:
 
 
 def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
-    """The metrics that gave a row its outcome. For an unchanged row, just the first."""
+    """The metrics that gave a row its outcome. For an unchanged row, just the first.
+
+    Energy and time are read together, so where there is energy, both are shown.
+    """
     metrics = sorted(row.metrics.items(), key=lambda item: item[0] != "time")
     leading = [
         (name, each) for name, each in metrics if each.outcome == row.outcome and each.gates
     ] or metrics
-    return leading[:1] if row.outcome == "unchanged" else leading
+    leading = leading[:1] if row.outcome == "unchanged" else leading
+    beside = {"time", "energy"} - dict(leading).keys() if "energy" in row.metrics else set()
+    return leading + [(name, each) for name, each in metrics if name in beside]
 
 
 def remarks(row: Row) -> list[str]:
@@ -144,7 +150,9 @@ def first_lines(report: Report) -> list[str]:
         for each in report.acceptances
     ]
     reused = ["These two trees were measured by an earlier run."] * report.reused
-    return report.problems + report.notices + accepted + reused
+    at_odds = report.energy.disagrees_with_time if report.energy else []
+    disagreement = [f"Energy and time disagree in {count(len(at_odds), 'benchmark')}: {some(at_odds)}."]
+    return report.problems + report.notices + accepted + reused + disagreement * bool(at_odds)
 
 
 def summary(report: Report) -> str:
