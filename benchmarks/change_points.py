@@ -1,4 +1,4 @@
-"""Steps put into shuffled real noise, and four public sets as they are: perfgate beside Apache Otava.
+"""Steps put into shuffled real noise, and three public sets as they are: perfgate beside Apache Otava.
 
 Usage: change_points.py [SEED]. Needs ../shared, and `pip install apache-otava`.
 """
@@ -26,7 +26,7 @@ def otava(values):
     from otava.analysis import compute_change_points
 
     with warnings.catch_warnings(action="ignore"):
-        return [each.index for each in compute_change_points(list(values))[0]]
+        return [int(each.index) for each in compute_change_points(list(values))[0]]
 
 
 def plain_ranks(values, offset=0):
@@ -112,11 +112,14 @@ def tcpd_f1(detector):
 def main(seed):
     generator, pools = random.Random(seed), noises()
     cases = [stepped(generator, pools[number % len(pools)]) for number in range(SERIES)]
+    wholes = [values for values, _ in mozilla()]
+    rougher = [stepped(generator, wholes[number % len(wholes)]) for number in range(SERIES)]
     tigerbeetle = json.loads((DATA / "tigerbeetle/otava_series.json").read_text())
     print(f"{SERIES} series of {POINTS} points, from {len(pools)} stretches of noise; seed {seed}")
     for name, detector in DETECTORS.items():
         detector(cases[0][0])  # Imports are not timed.
         print(f"\n{name}\n  steps, within 2: {score(detector, cases, 2)}")
+        print(f"  the same in whole series, shuffled: {score(detector, rougher, 2)}")
         print(f"  tcpd: {tcpd_f1(detector)}")
         print(f"  Mozilla as it is, within 5: {score(detector, list(mozilla()), 5)}")
         print(f"  tigerbeetle: {detector(np.array(tigerbeetle['series'], dtype=float))}")

@@ -14,13 +14,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import log_ndtr
 
-from perfgate.history.steps import Values, locate, median, shift
+from perfgate.history.steps import Values, locate, median, shift, spread
 
 SHORTEST = 3
 """A level takes at least this many points."""
 _RISK = 0.004
 """Divided by the number of points, it is the p-value that a cut must reach. A short series gets more."""
 _PROPOSAL_Z = 2.9
+_TOWERING = 2.5
+"""In interquartile ranges. The two halves of a steady ramp are two apart."""
 
 
 def find_steps(series: Sequence[float] | Values) -> list[int]:
@@ -28,13 +30,10 @@ def find_steps(series: Sequence[float] | Values) -> list[int]:
     values = np.asarray(series, dtype=float)
     if len(values) < 2 * SHORTEST or values.min() == values.max():
         return []
-    cuts, inflation = _proposals(values), 1.0
-    # Too many cuts hide slow noise, so its weight is estimated anew as they go.
-    while cuts:
+    cuts = _pruned(values, _proposals(values), 1.0)
+    # Only once: each real step that was dropped would pass for slow noise, and take others with it.
+    if cuts and (inflation := _inflation(values, cuts)) > 1:
         cuts = _pruned(values, cuts, inflation)
-        before, inflation = inflation, _inflation(values, cuts) if cuts else 1.0
-        if inflation < 1.1 * before:
-            break
     return _without_bursts(values, locate(values, cuts, SHORTEST))
 
 
@@ -133,7 +132,12 @@ def _best_cut(values: Values, present: int, inflation: float) -> tuple[float, in
     scores = _z_scores(ranks(values))
     by_ranks = -float(log_ndtr(-scores.max())) - math.log(2), int(scores.argmax()) + SHORTEST
     weight, cut = max(by_ranks, _by_sides(values, median(first), median(second)))
-    return weight / inflation, cut
+    return weight if inflation == 1 or _towers(values[:cut], values[cut:]) else weight / inflation, cut
+
+
+def _towers(first: Values, second: Values) -> bool:
+    """Whether a step is beyond what slow noise does. Ranks cannot show that: they stop at "all apart"."""
+    return abs(median(second) - median(first)) > _TOWERING * (spread(first) + spread(second)) / 2
 
 
 def _are_plainly_apart(first: Values, second: Values) -> bool:
@@ -168,13 +172,13 @@ def _log_choose(size: int, chosen: int) -> float:
 def _inflation(values: Values, cuts: list[int]) -> float:
     """How many points it takes to tell as much as one independent point, if neighbours are alike."""
     scores = [ranks(values[start:end]) for start, end in pairwise([0, *cuts, len(values)])]
-    spread = sum(float(each @ each) for each in scores)
-    if not spread:
+    squares = sum(float(each @ each) for each in scores)
+    if not squares:
         return 1.0
-    alike = sum(float(each[1:] @ each[:-1]) for each in scores) / spread
+    alike = sum(float(each[1:] @ each[:-1]) for each in scores) / squares
     # Only what chance does not explain, and each level's own mean hides a little.
     alike = min(alike + len(scores) / len(values), 0.8)
-    return (1 + alike) / (1 - alike) if alike > 2.5 / math.sqrt(len(values)) else 1.0
+    return (1 + alike) / (1 - alike) if alike > 2.0 / math.sqrt(len(values)) else 1.0
 
 
 def _without_bursts(values: Values, cuts: list[int]) -> list[int]:

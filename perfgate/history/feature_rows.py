@@ -12,7 +12,7 @@ from perfgate.formats.table import Line, Numbers, as_text, parse_table, write_ta
 from perfgate.history.rows import NO_VALUE
 from perfgate.history.times import Times
 from perfgate.model.text import count, some
-from perfgate.model.triage import FEATURE_GROUPS, PART, Example, Features
+from perfgate.model.triage import FEATURE_GROUPS, PART, TEXT_FEATURES, Example, Features
 
 MOST_COLUMNS = 1000
 _REAL = ("real", "accepted", "truepositive", "tp", "true", "yes", "1", "10")
@@ -24,7 +24,6 @@ _USUAL_TITLES = {
 }
 _OTHER_DETECTORS = ("performalist", "voting")
 """In MongoDB's published table these hold other detectors' answers, which are no features."""
-_TEXTS = FEATURE_GROUPS["series configuration"][:-1]
 
 
 class Columns(NamedTuple):
@@ -84,7 +83,7 @@ def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
 
 def _parts(title: str, names: list[str]) -> dict[str, list[float | str]]:
     """Series that are all named like project/variant/task have their configuration in the name."""
-    split = [name.split("/", len(_TEXTS)) for name in names]
+    split = [name.split("/", len(TEXT_FEATURES)) for name in names]
     depth = min(map(len, split), default=0)
     return {f"{title}{PART}{n + 1}": [each[n] for each in split] for n in range(depth if depth > 1 else 0)}
 
@@ -139,7 +138,7 @@ def _column(
             )
         except ValueError as error:
             trouble.append((f"'{cell}' under '{title}' {error}.", line))
-    if title in _TEXTS or len(trouble) >= len(values):
+    if title in TEXT_FEATURES or len(trouble) >= len(values):
         return [as_text(cell) for _, cell in cells]
     if trouble:
         raise source.error(*trouble[0])

@@ -15,6 +15,7 @@ _SEARCHED = 25
 _NOISE_POINTS = 150
 _BANDWIDTHS = np.array([0.04, 0.1, 0.25, 0.6])
 _SURE = 0.9
+_LARGEST = 1e100
 _Z_95 = 1.96
 _IQR_IN_DEVIATIONS = 1.349
 
@@ -50,17 +51,18 @@ def size(before: Values, after: Values) -> Step:
     outside = max(0, int(pairs / 2 - _Z_95 * math.sqrt(pairs * (len(old) + len(new) + 1) / 12)))
     centre, *ends = median(differences), float(differences[outside]), float(differences[-1 - outside])
     change, low, high = (
-        math.expm1(min(each, 700)) if is_positive else relative(level, level + each)
+        math.expm1(min(each, math.log(_LARGEST))) if is_positive else relative(level, level + each)
         for each in (centre, *ends)
     )
-    noise = _spread(np.concatenate([old, new - centre])) / _IQR_IN_DEVIATIONS
+    noise = spread(np.concatenate([old, new - centre])) / _IQR_IN_DEVIATIONS
     reached = level * (1 + change) if is_positive else level + centre
     return Step(level, reached, change, low, high, z_score(centre, noise))
 
 
 def relative(before: float, after: float) -> float:
     """From zero, a thousandfold stands in for infinity, as it does in a check."""
-    return (after - before) / abs(before) if before else math.copysign(999, after) * bool(after)
+    change = (after - before) / abs(before) if before else math.copysign(999, after) * bool(after)
+    return max(-_LARGEST, min(change, _LARGEST))
 
 
 def z_score(difference: float, noise: float) -> float:
@@ -68,7 +70,8 @@ def z_score(difference: float, noise: float) -> float:
     return math.copysign(min(abs(difference) / noise, 100) if noise else 100 * bool(difference), difference)
 
 
-def _spread(values: Values) -> float:
+def spread(values: Values) -> float:
+    """The interquartile range, rounded outwards."""
     ordered = np.sort(values)
     return float(ordered[3 * (len(values) - 1) // 4 + 1] - ordered[(len(values) - 1) // 4])
 
@@ -96,14 +99,14 @@ def _chances(values: Values, cut: int, shortest: int) -> tuple[int, Values]:
     start, end = max(0, cut - _NOISE_POINTS), cut + _NOISE_POINTS
     step = shift(values[:cut], values[cut:])
     noise = np.concatenate([values[start:cut], values[cut:end] - step])
-    scale = _spread(noise) or abs(step) / 10
+    scale = spread(noise) or abs(step) / 10
     if not scale or first == last:
         return cut, np.ones(1)
     points, own = values[first:last], np.arange(first, last) - start
 
     def densities(of: Values, widths: Values) -> Values:
         """By a kernel with heavy tails, for each width. No point vouches for itself."""
-        distances = np.minimum(np.abs(np.subtract.outer(of, noise)) / scale, 1e6) ** 2
+        distances = (np.minimum(np.abs(np.subtract.outer(of, noise)), 1e6 * scale) / scale) ** 2
         kernels = 1 / (1 + distances / widths[:, None, None] ** 2 / 3)
         kernels *= kernels
         kernels[:, np.arange(len(own)), own] = 0

@@ -1,25 +1,26 @@
 """What the history holds of one benchmark on one commit, and the series that are made of it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 UNNAMED = "\0"
 """Begins what stands in for the commit of a row that has none. No output shows it."""
 PAIRED = "paired"
 """Stands for the machine of a stretch that is built from ratios, which hold on any machine."""
+Number = Annotated[float, Meta(gt=-1e100, lt=1e100)]
 
 
 class Ratio(Struct, kw_only=True, omit_defaults=True, gc=False):
     """A commit measured in pairs with an earlier one. `change`, `low` and `high` are head / base - 1."""
 
     against: str
-    base: float
-    head: float
-    change: float
-    low: float
-    high: float
-    threshold: float = 0.05
+    base: Number
+    head: Number
+    change: Annotated[float, Meta(gt=-1, lt=1e100)]
+    low: Number
+    high: Number
+    threshold: Annotated[float, Meta(ge=0)] = 0.05
     decided: bool = False
     """The gate called it a regression or an improvement."""
 
@@ -34,11 +35,11 @@ class Observation(Struct, kw_only=True, omit_defaults=True, gc=False):
     commit: str = ""
     time: float | None = None
     """Of the commit, in seconds since 1970."""
-    value: float | None = None
+    value: Number | None = None
     low: float | None = None
     high: float | None = None
     """The quartiles, where the samples are not kept."""
-    samples: tuple[float, ...] = ()
+    samples: tuple[Number, ...] = ()
     failure: str = ""
     machine: str = ""
     environment: str = ""

@@ -12,8 +12,9 @@ NoticeKind = Literal["summary", "claim", "release", "issue"]
 Features = dict[str, float | str]
 
 _SPREAD = ("max", "min", "avg")
+TEXT_FEATURES = ("suite", "machine", "group", "benchmark", "metric", "environment")
 FEATURE_GROUPS = {
-    "series configuration": ["suite", "machine", "group", "benchmark", "metric", "environment", "parameter"],
+    "series configuration": [*TEXT_FEATURES, "parameter"],
     "execution result": [
         *("percent_change", "z_score_change", "num_failures", "last_change_age", "last_status"),
         *("change_rate", *(f"{kind}_value" for kind in _SPREAD)),

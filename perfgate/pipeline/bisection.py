@@ -1,6 +1,7 @@
 """`perfgate bisect`: the commit in a range that made a benchmark change."""
 
 from bisect import bisect_left
+from itertools import groupby
 from pathlib import Path
 
 from perfgate.errors import PerfgateError, suggest
@@ -145,7 +146,9 @@ class _Search:
             if high - low > 1:
                 low = self._last_alike(line, low, high)
                 high = self._first_alike(line, high, low)
-            usable = [at for at in range(low + 1, high) if line[at] not in self._unusable]
+            # The longest run of usable commits, so that a long broken stretch is left quickly.
+            runs = groupby(range(low + 1, high), key=lambda at: line[at] in self._unusable)
+            usable = max((list(run) for is_unusable, run in runs if not is_unusable), key=len, default=[])
             if not usable or len(self._unusable) >= _MOST_UNUSABLE:
                 return line[low : high + 1]
             middle = usable[len(usable) // 2]

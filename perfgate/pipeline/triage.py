@@ -9,7 +9,16 @@ from perfgate.history.features import by_rule
 from perfgate.model.bisection import Bisection
 from perfgate.model.history import Finding
 from perfgate.model.text import count
-from perfgate.model.triage import FEATURE_GROUPS, Event, Example, Judgement, Label, Ranker, TriageStudy
+from perfgate.model.triage import (
+    FEATURE_GROUPS,
+    TEXT_FEATURES,
+    Event,
+    Example,
+    Judgement,
+    Label,
+    Ranker,
+    TriageStudy,
+)
 from perfgate.pipeline.past import BISECT, Past
 from perfgate.store.history import History
 
@@ -95,7 +104,8 @@ def outline(examples: Sequence[Example], folds: int) -> TriageStudy:
 
 def fits_the_store(examples: Sequence[Example]) -> bool:
     """Whether a model of these rows could rank perfgate's own findings."""
-    return examples[0].features.keys() == {name for group in FEATURE_GROUPS.values() for name in group}
+    kinds = {name: isinstance(value, str) for name, value in examples[0].features.items()}
+    return kinds == {name: name in TEXT_FEATURES for group in FEATURE_GROUPS.values() for name in group}
 
 
 def retrain(repo: Repository, past: Past, examples: Sequence[Example], summary: TriageStudy) -> None:

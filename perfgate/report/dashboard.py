@@ -85,7 +85,10 @@ def _event(event: Event, numbers: dict[tuple[str, str], int], site: str) -> dict
         "label": event.label,
         "note": event.note,
         "issue": event.issue,
-        "findings": [_finding(each, numbers[each.benchmark, each.metric]) for each in event.findings],
+        "findings": [
+            _finding(each, numbers[each.benchmark, each.metric]) | {"origin": origin}
+            for each, origin in zip(event.findings, events.origins(event), strict=True)
+        ],
     }
 
 

@@ -53,11 +53,12 @@ def where(event: Event) -> str:
     return f"{lead} the {count(event.commits, 'commit')} of {span}" if event.commits else f"{lead} {span}"
 
 
-def _origin(finding: Finding, event: Event) -> str:
-    """Where an event was seen on several machines, each finding names its own."""
-    origins = {(each.machine, each.environment) for each in event.findings if each.method == "series"}
-    named = [finding.machine, finding.environment] if len(origins) > 1 else []
-    return ", ".join(filter(None, [f"point {finding.index}", *named]))
+def origins(event: Event) -> list[str]:
+    """For each finding its machine, if the event was seen on several."""
+    named = [
+        ", ".join(filter(None, (f.machine, f.environment))) * (f.method == "series") for f in event.findings
+    ]
+    return named if len(set(named)) > 1 else [""] * len(named)
 
 
 def headline(event: Event) -> str:
@@ -76,8 +77,16 @@ def render_changes(changes: Changes, is_terminal: bool) -> str:
         if event.subject and (event.culprit or event.commits == 1):
             page.line(f"  {one_line(event.subject, 100)}")
         rows = (
-            (f.direction, f.benchmark, f.metric, levels(f), change(f), interval(f), _origin(f, event))
-            for f in event.findings[:_FINDINGS_SHOWN]
+            (
+                f.direction,
+                f.benchmark,
+                f.metric,
+                levels(f),
+                change(f),
+                interval(f),
+                f"point {f.index}  {origin}",
+            )
+            for f, origin in zip(event.findings[:_FINDINGS_SHOWN], origins(event), strict=False)
         )
         page.table(("",) * 7, rows)
         if len(event.findings) > _FINDINGS_SHOWN:

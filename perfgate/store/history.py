@@ -115,8 +115,8 @@ class Shelf:
             self.entries: dict[str, Entry] = folder.entries()
         except GitError as error:
             raise PerfgateError(
-                f"{ref.ref} is damaged ({error}), and was left as it is. Restore it from another clone: "
-                f"git fetch origin +{ref.ref}:{ref.ref}"
+                f"{ref.ref} is damaged ({error}), and was left as it is. Restore it from a backup, "
+                "or remove the ref and run `perfgate history pull`."
             ) from None
         self._forgotten: set[str] = set()
         self._forgotten = {each.path for each in self.read(FORGOTTEN, Forgotten)}

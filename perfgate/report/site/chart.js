@@ -8,6 +8,11 @@ const MACHINE_COLOURS = ["rgb(217, 130, 43)", "rgb(160, 110, 220)", "rgb(38, 166
 const plain = (text) => text.replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 const faded = (rgb, alpha) => rgb.replace("rgb(", "rgba(").replace(")", `, ${alpha})`);
 
+function fitted(text, letters) {
+  const half = Math.floor(letters / 2);
+  return text.length > letters ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
+}
+
 function colour(name) {
   const probe = document.body.appendChild(make("span"));
   probe.style.color = `var(--${name})`;
@@ -79,7 +84,7 @@ async function drawSeries(element, series, points, onPick) {
         mode: "markers",
         meta: "points",
         marker: { color: faded(tint, 0.8), size: places.length > 300 ? 3 : 6 },
-        name: plain(points.origins[origin] || "unnamed machine"),
+        name: plain(fitted(points.origins[origin] || "unnamed machine", element.clientWidth / 8)),
         showlegend: origins.length > 1 && Boolean(isFirstOfOrigin),
         customdata: indexes,
         hoverinfo: "text",

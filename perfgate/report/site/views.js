@@ -21,7 +21,9 @@ function matching(items, wordsOf = (item) => item.words) {
   return items.filter((item) => wanted.every((word) => wordsOf(item).includes(word)));
 }
 
-const seriesName = (series) => make("span", link(seriesAddress(series), series.name), " ", make("span.faint", series.metric));
+function seriesName(series, origin) {
+  return make("span", link(seriesAddress(series), series.name), " ", make("span.faint", series.metric, origin && `, ${origin}`));
+}
 
 function findingRow(finding, title) {
   return make(
@@ -47,7 +49,7 @@ function eventCard({ event, findings }) {
     ),
     event.subject && make("p", event.subject),
     event.note && make("p.faint", event.note),
-    paged(findings, (finding) => findingRow(finding, seriesName(perfgate.series[finding.series])), 4),
+    paged(findings, (finding) => findingRow(finding, seriesName(perfgate.series[finding.series], finding.origin)), 4),
   );
 }
 
