@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/bisect_rich.py CLONE PYTHON
 
-CLONE is Textualize/rich, and is left as it is. PYTHON needs attrs, commonmark, pygments and typing_extensions.
+CLONE is Textualize/rich, and is left as it is.
+PYTHON needs attrs, commonmark, pygments and typing_extensions.
 """
 
 import json

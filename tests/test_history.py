@@ -113,7 +113,7 @@ def test_a_sparse_series_blames_the_pair_and_a_skipped_change_the_range(project)
     nightly = [
         record(START + 20 + n, c[6], c[n], row(change, level=c[0])) for n, change in ((7, 0.305), (11, 0.6))
     ]
-    store(project, pushes(c, [row(), None, None, None, None, row(0.3)]) + nightly)
+    store(project, pushes(c, [row(), *[None] * 4, row(0.3), None, None, None, row()]) + nightly)
     first, second = ask(project, "changes")["changes"]
     assert (first["start"], first["end"], first["method"]) == (c[5], c[6], "paired")
     assert (first["low"], first["high"]) == pytest.approx((0.28, 0.32))

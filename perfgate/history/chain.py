@@ -68,7 +68,8 @@ class Chain:
         )
         if shift:
             self._plateau = level
-        if shift or is_on_plateau:
+        # A pair of neighbours says nothing of the commits that were skipped before them.
+        if shift or (is_on_plateau and self._places[ratio.against] <= self._places[self._plateau_end]):
             self._plateau_end = point.commit
         return shift
 

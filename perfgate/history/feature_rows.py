@@ -17,6 +17,8 @@ from perfgate.model.triage import FEATURE_GROUPS, PART, TEXT_FEATURES, Example, 
 MOST_COLUMNS = 1000
 _REAL = ("real", "accepted", "truepositive", "tp", "true", "yes", "1", "10")
 _NOISE = ("noise", "falsepositive", "fp", "false", "no", "0", "00")
+_NUMERIC = re.compile(r"[-+\u2212]?[\d.,]*\d[\d.,'\s]*(e[-+]?\d+)?%?", re.IGNORECASE)
+_TINY = re.compile(r"-?[\d.,]+e-\d{3}", re.IGNORECASE)
 _USUAL_TITLES = {
     "label": ("label", "real", "changepoint", "status"),
     "group": ("event", "series", "file"),
@@ -56,8 +58,9 @@ def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
         leaking
     )
     warnings += ["No column groups the rows, so each stands alone. Name one with --group."] * (group is None)
+    numbers = Numbers(cell for _, cells in labelled for cell in cells if _NUMERIC.fullmatch(cell))
     columns = {
-        title: _column(source, title, [(line, cells[at]) for line, cells in labelled], warnings)
+        title: _column(source, title, [(line, cells[at]) for line, cells in labelled], numbers, warnings)
         for at, title in enumerate(header)
         if title and at not in {label, group, time, *dropped, *leaking}
     }
@@ -100,7 +103,7 @@ def _table(source: Source, named: Columns) -> tuple[list[str], list[Line]]:
         lambda cells: len(cells) > 1 and not titles.isdisjoint(map(_squeezed, cells)),
     )
     if table is None:
-        raise source.error(f"no column is named '{named.label or 'label'}'. Name the labels' with --label.")
+        raise source.error(f"no column is named '{named.label or 'label'}'. Name it with --label.")
     header, lines = table
     if len(header) > MOST_COLUMNS:
         raise source.error(f"there are more than {MOST_COLUMNS:,} columns. Remove some.")
@@ -126,22 +129,18 @@ def _find(source: Source, header: list[str], role: str, named: str | None) -> in
 
 
 def _column(
-    source: Source, title: str, cells: list[tuple[int, str]], warnings: list[str]
+    source: Source, title: str, cells: list[tuple[int, str]], numbers: Numbers, warnings: list[str]
 ) -> list[float | str]:
     """Numbers, with the median for those that are missing, unless most cells are words."""
     filled = [(line, cell) for line, cell in cells if not NO_VALUE.fullmatch(cell)]
-    numbers, values, trouble = Numbers(cell for _, cell in filled), {}, []
+    if title in TEXT_FEATURES or 2 * sum(bool(_NUMERIC.fullmatch(cell)) for _, cell in filled) <= len(filled):
+        return [as_text(cell) for _, cell in cells]
+    values = {}
     for line, cell in filled:
         try:
-            values[line] = (
-                float(cell) if re.fullmatch(r"-?[\d.]+e-\d{3}", cell) else numbers.read(cell, is_count=False)
-            )
+            values[line] = 0.0 if _TINY.fullmatch(cell) else numbers.read(cell, is_count=False)
         except ValueError as error:
-            trouble.append((f"'{cell}' under '{title}' {error}.", line))
-    if title in TEXT_FEATURES or len(trouble) >= len(values):
-        return [as_text(cell) for _, cell in cells]
-    if trouble:
-        raise source.error(*trouble[0])
+            raise source.error(f"'{cell}' under '{title}' {error}.", line) from None
     if len(values) < len(cells):
         warnings.append(f"'{title}' lacks {count(len(cells) - len(values), 'value')}; its median stands in.")
     middle = statistics.median(values.values())

@@ -12,6 +12,7 @@ from perfgate.formats.units import understand
 from perfgate.history.times import Times, as_date
 from perfgate.model.config import METRICS
 from perfgate.model.history import PAIRED, UNNAMED, Observation, Track
+from perfgate.model.text import count
 
 _COLUMNS = (*own_csv.COLUMNS, "machine", "environment", "version", "better", "failure")
 _SYNONYMS = {"date": "time", "timestamp": "time", "sha": "commit", "revision": "commit"}
@@ -60,9 +61,11 @@ def _rows(source: Source) -> Iterator[tuple[int, Cells]]:
     needed = max(at for column, at in places.items() if column in own_csv.COLUMNS)
     empty = dict.fromkeys(_COLUMNS, "")
     for line, cells in table[1]:
+        if cells == ["```"]:
+            continue
         if len(cells) <= needed or any(cells[len(titles) :]):
             raise source.error(
-                f"the row has {len(cells)} cells, and the header {len(titles)}. "
+                f"the row has {count(len(cells), 'cell')}, and the header {len(titles)}. "
                 "Look for a cut-off line, or a comma outside quotes.",
                 line,
             )
@@ -87,7 +90,7 @@ def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
     except ValueError as error:
         raise ValueError(f"'{cell}' {error}") from None
     return Observation(
-        benchmark=row["benchmark"],
+        benchmark=row["benchmark"].replace("\xa0", " ").rstrip("\0"),
         metric=known.metric or ("" if is_gap else "value"),
         unit=known.base,
         higher_is_better=row["better"].lower() == "higher" if row["better"] else known.higher_is_better,
