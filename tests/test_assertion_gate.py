@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from projects import ASV, PERFGATE, Project
 from scipy import stats
 
+from perfgate.assertions.due import due_assertions
 from perfgate.changes.diff import Diff
 from perfgate.config.sources import load_setup
 from perfgate.errors import PerfgateError
@@ -19,7 +20,7 @@ from perfgate.measure.progress import Progress
 from perfgate.measure.workspace import open_workspace
 from perfgate.model.assertion import AssertionDecision, AssertionOutcome
 from perfgate.model.plan import Decision, Plan
-from perfgate.pipeline.asserting import assert_on_files, due_assertions, run_assertions
+from perfgate.pipeline.asserting import assert_on_files, run_assertions
 from perfgate.pipeline.sides import Sides, profiler_for
 from perfgate.report import assertions as claims
 from perfgate.report import escaping

@@ -8,7 +8,6 @@ from perfgate.assertions.labels import parameter_names
 from perfgate.assertions.names import Catalogue
 from perfgate.assertions.parsing import parse
 from perfgate.errors import PerfgateError
-from perfgate.pipeline.asserting import check_formula
 from perfgate.testing import evaluate
 
 EXACT = {"low": [1, 1], "medium": [2, 2], "high": [4, 4], "a b": [3, 3], "low@v1.0": [10, 10]}
@@ -101,9 +100,9 @@ def test_a_mistake_gets_a_caret_at_its_column(marked, message):
     column, text = marked.index("▸"), marked.replace("▸", "")
     column = min(column, len(text.rstrip()))
     with pytest.raises(PerfgateError) as caught:
-        check_formula(text, "perfgate.toml")
+        parse(text)
     first, shown, caret = str(caught.value).split("\n")
-    assert message in first and first.startswith("perfgate.toml: ") and f"column {column + 1}:" in first
+    assert message in first and f"column {column + 1}:" in first
     assert (shown, caret) == (f"  {text}", " " * (column + 2) + "^")
 
 

@@ -194,9 +194,9 @@ def test_inconclusive_can_be_made_to_fail():
     assert [compared(*files, config).exit_code for config in ("", 'inconclusive = "fail"')] == [0, 1]
 
 
-def test_instructions_gate_finely_whatever_the_plain_threshold():
+def test_instructions_gate_finely_when_they_are_asked_for():
     files = [csv_text({"a": noisy(level, 5, 1e-5)}, "instructions") for level in (1e6, 1.01e6)]
-    assert compared(*files, 'threshold = "5%"').verdict == "fail"
+    assert compared(*files, 'metrics = ["instructions"]').verdict == "fail"
     assert compared(*files, 'threshold = { instructions = "2%" }').verdict == "pass"
 
 

@@ -89,7 +89,7 @@ def test_rules_narrow_from_the_top_to_a_suite_to_a_pattern():
     assert policy_for(config, "core", "core/slow").exclude
 
 
-def test_a_later_percentage_replaces_an_amount_and_leaves_instructions_alone():
+def test_a_later_percentage_replaces_an_amount_and_the_fine_threshold_of_instructions():
     config = parse(
         b"""
         threshold = { time = "2% and 5 ms", "p99-sec" = "1 s" }
@@ -102,7 +102,7 @@ def test_a_later_percentage_replaces_an_amount_and_leaves_instructions_alone():
     first, second = (policy_for(config, "", name) for name in "ab")
     asked = (("time", "s"), ("p99-sec", "s"), ("hits", ""), ("instructions", ""))
     assert [first.threshold_of(*each) for each in asked] == [(0.02, 0.005), (0, 1), (0.05, 0), (0.005, 0)]
-    assert [second.threshold_of(*each) for each in asked] == [(0.2, 0), (0.2, 0), (0.2, 0), (0.005, 0)]
+    assert [second.threshold_of(*each) for each in asked] == [(0.2, 0), (0.2, 0), (0.2, 0), (0.2, 0)]
     assert (first.requested, policy_for(Config(), "", "a").requested) == ({"instructions", "p99-sec"}, set())
 
 
@@ -118,7 +118,8 @@ def test_a_later_percentage_replaces_an_amount_and_leaves_instructions_alone():
         ('threshold = "5 ms"', "time", ("s", 1, 1.006), "regressed"),
         ('threshold = "5% and 5 ms"', "time", ("s", 1, 1.006), "unchanged"),
         ('threshold = "1 kB"', "memory", ("B", 1000, 3000), "regressed"),
-        ("", "instructions", ("", 1000, 1010), "regressed"),
+        ('metrics = ["instructions"]', "instructions", ("", 1000, 1010), "regressed"),
+        ("", "instructions", ("", 1000, 1010), "unchanged"),
         ("", "allocs/op", ("allocs", 10, 12), "regressed"),
         ('threshold = { "allocs/op" = "50%" }', "allocs/op", ("allocs", 10, 12), "unchanged"),
         ("higher_is_better = true", "time", ("s", 1, 2), "regressed"),
@@ -206,5 +207,5 @@ def test_a_new_table_cannot_take_the_name_of_a_gated_benchmark(counted):
 def test_the_manual_shows_a_valid_config_and_every_key():
     manual = (Path(__file__).parent.parent / "docs/config.md").read_text()
     assert parse(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1].encode(), "manual").benchmarks
-    keys = {*Config.__struct_fields__, *Suite.__struct_fields__} - {"benchmarks", "overrides"}
+    keys = {*Config.__struct_encode_fields__, *Suite.__struct_fields__} - {"benchmarks", "overrides"}
     assert not [key for key in keys if f"| `{key}` |" not in manual]

@@ -63,9 +63,10 @@ def assert_(
     perfgate assert "for n in {1000, 10000}: sort(n=10*n) <= 15 * sort(n=n)"
     perfgate assert "energy(new) < energy(old) and memory(new) <= 200 MB"
     """
+    from perfgate.assertions.parsing import parse
     from perfgate.pipeline import asserting
 
-    asserting.check_formula(formula)
+    parse(formula)
     if not files:
         repo = Repository.find(Path.cwd())
         with showing_progress() as progress:

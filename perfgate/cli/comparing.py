@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from perfgate.cli import gate
 from perfgate.cli.output import FILE, json_option
+from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
 from perfgate.config import sources
 from perfgate.config.parsing import with_threshold
 from perfgate.model.text import portable
@@ -24,7 +24,7 @@ _RESULTS = click.Path(path_type=Path)
 @click.option("--higher-is-better", is_flag=True, help="For every metric, whatever its unit suggests.")
 @click.option("--config", type=FILE, help="The rules to judge by. Default: the project's, if there is one.")
 @json_option
-@gate._markdown_option
+@markdown_option
 def compare(
     old: Path,
     new: Path,
@@ -38,7 +38,7 @@ def compare(
     from perfgate import formats
     from perfgate.pipeline.comparing import compare_results
 
-    gate._refuse_two_outputs(as_json, markdown)
+    refuse_two_outputs(as_json, markdown)
     rules = sources.from_path(config) if config else sources.nearest(Path.cwd())
     if threshold is not None:
         rules = with_threshold(rules, threshold)
@@ -47,6 +47,4 @@ def compare(
         for metrics in sides[1].benchmarks.values():
             for sample in metrics.values():
                 sample.higher_is_better = True
-    return gate._show(
-        compare_results(*sides, rules, (portable(str(old)), portable(str(new)))), as_json, markdown
-    )
+    return show(compare_results(*sides, rules, (portable(str(old)), portable(str(new)))), as_json, markdown)

@@ -16,13 +16,13 @@ from perfgate.cli.output import (
     showing_progress,
     tell,
 )
+from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
 from perfgate.config.sources import load_setup
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
 from perfgate.measure import interpreter
 from perfgate.model import documents
 from perfgate.model.plan import Plan
-from perfgate.model.report import Report
 from perfgate.model.results import Results
 from perfgate.pipeline import acceptance
 from perfgate.pipeline.planning import make_plan
@@ -43,11 +43,6 @@ def _comparing(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(options):
         command = option(command)
     return command
-
-
-_markdown_option = click.option(
-    "--markdown", type=FILE, help="Also write the verdict as Markdown; - prints it."
-)
 
 
 def _plan(
@@ -71,34 +66,14 @@ def _plan(
     return make_plan(repo, request, interpreter.find(request.setup.base, repo.root), shards)
 
 
-def _show(report: Report, as_json: bool, markdown: Path | None) -> int:
-    is_markdown_printed = str(markdown) == "-" and not as_json
-    if as_json:
-        print_json(report)
-    elif not is_markdown_printed:
-        print_text(terminal.render_report(report, sys.stdout.isatty()))
-    if markdown:
-        from perfgate.report.markdown import render
-
-        print_text(render(report)) if is_markdown_printed else documents.write(
-            markdown, render(report).encode()
-        )
-    return report.exit_code
-
-
-def _refuse_two_outputs(as_json: bool, markdown: Path | None) -> None:
-    if as_json and str(markdown) == "-":
-        raise click.UsageError("--json and `--markdown -` both want standard output. Give --markdown a file.")
-
-
 @click.command()
 @_comparing
 @click.option("--accept", is_flag=True, help="Accept what regresses, and make head its level.")
 @json_option
-@_markdown_option
+@markdown_option
 def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any) -> int:
     """Plan, run and report: the whole gate."""
-    _refuse_two_outputs(as_json, markdown)
+    refuse_two_outputs(as_json, markdown)
     repo = Repository.find(Path.cwd())
     planned = _plan(repo, **comparison)
     with showing_progress() as progress:
@@ -109,7 +84,7 @@ def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any)
             acceptance.apply(verdict, [acceptance.acceptance_of(verdict, None, None)]), planned.setup.policy
         )
     record_locally(repo, planned.setup.policy.store, verdict, results)
-    return _show(verdict, as_json, markdown)
+    return show(verdict, as_json, markdown)
 
 
 @click.command()
@@ -156,10 +131,10 @@ def run(
 @click.argument("files", metavar="[RESULTS]...", nargs=-1, type=FILE)
 @click.option("--plan", "plan_file", type=FILE, help="The plan that the results must answer.")
 @json_option
-@_markdown_option
+@markdown_option
 def report(files: Sequence[Path], plan_file: Path | None, as_json: bool, markdown: Path | None) -> int:
     """Give the verdict on the results of `run`: by default, the last in this clone."""
-    _refuse_two_outputs(as_json, markdown)
+    refuse_two_outputs(as_json, markdown)
     if not (files or plan_file):
         files = [_last_results(Repository.find(Path.cwd()))]
         if not files[0].exists():
@@ -168,7 +143,7 @@ def report(files: Sequence[Path], plan_file: Path | None, as_json: bool, markdow
             )
     results = [documents.read(path, Results) for path in files]
     planned = documents.read(plan_file, Plan) if plan_file else results[0].plan
-    return _show(make_report(planned, results), as_json, markdown)
+    return show(make_report(planned, results), as_json, markdown)
 
 
 def _last_results(repo: Repository) -> Path:

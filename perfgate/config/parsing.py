@@ -96,10 +96,10 @@ def _check_table(table: Any, kind: type[Rules], where: str) -> None:
     if not isinstance(table, dict):
         name = where.rstrip(".") or "tool.perfgate"
         raise _Invalid(f"'{name}' must be a table. Each benchmark has its own, such as [benchmarks.parse].")
-    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     for key, value in table.items():
         if key not in types:
-            misplaced = where and key in Config.__struct_fields__
+            misplaced = where and key in Config.__struct_encode_fields__
             fix = "It belongs at the top, above the first table." if misplaced else suggest(key, types)
             raise _Invalid(f"unknown key '{where}{key}'. {fix}")
         if key == "env" and isinstance(value, dict):

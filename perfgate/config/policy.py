@@ -26,10 +26,19 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def policy_for(config: Config, suite: str, name: str) -> Policy:
     """The top-level rules, then the suite's, then each matching override's in the order written."""
     policy = Policy(thresholds=dict.fromkeys(METRICS, DEFAULT_THRESHOLD), metrics=list(METRICS))
-    policy.thresholds["instructions"] = INSTRUCTIONS_THRESHOLD
     overrides = [rules for pattern, rules in config.overrides.items() if matches(pattern, name)]
-    for rules in (config, config.benchmarks.get(suite, Rules()), *overrides):
+    applied = (config, config.benchmarks.get(suite, Rules()), *overrides)
+    for rules in applied:
         _apply(rules, policy, name, name.removeprefix(f"{suite}/"))
+    # Whoever asks for instructions wants their resolution. Counters that serve unasked must not add alarms.
+    is_set = any(
+        "%" in str(each.threshold)
+        if isinstance(each.threshold, str)
+        else "instructions" in (each.threshold or ())
+        for each in applied
+    )
+    if "instructions" in policy.requested and not is_set:
+        policy.thresholds["instructions"] = INSTRUCTIONS_THRESHOLD
     return policy
 
 
@@ -58,11 +67,11 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
 
 
 def _set_plain_threshold(policy: Policy, text: str) -> None:
-    """A percentage is for every metric but instructions, and an amount for those in its unit."""
+    """A percentage is for every metric, and an amount for those in its unit."""
     share, amount = quantities.threshold(text)
     if share:
         policy.usual_threshold = share
-        for metric in {*policy.thresholds, *policy.amounts} - {"instructions"}:
+        for metric in {*policy.thresholds, *policy.amounts}:
             _set_threshold(policy, metric, share, None)
     if amount:
         for metric, unit in (BASE_UNITS | {"B/op": "B", "value": amount.unit}).items():

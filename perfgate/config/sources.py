@@ -91,7 +91,10 @@ def load_setup(
         notices.append(f"Head's config serves both sides, because the one at base is invalid. {error}")
     if at_base and at_head:
         policy = replace(at_base, benchmarks=at_head.benchmarks | at_base.benchmarks)
-        setup = Setup(base=at_base, head=at_head, policy=policy, notices=_edits(at_base, at_head))
+        added = [text for text in at_head.assertions if text not in at_base.assertions]
+        setup = Setup(
+            base=at_base, head=at_head, policy=policy, notices=_edits(at_base, at_head), new_assertions=added
+        )
         return _completed(replace(setup, files=list(names)), partial(repo.read, base.tree))
     if at_base:
         notices.append("This change removes perfgate's config. The one at base serves both sides.")
@@ -99,6 +102,7 @@ def load_setup(
     if only is None:
         raise PerfgateError(f"No config found in {' or '.join(names)}. Run `perfgate init` to write one.")
     setup = Setup(base=only, head=only, policy=only, files=list(names), notices=notices)
+    setup.new_assertions = [] if at_base else only.assertions
     return _completed(
         setup,
         partial(repo.read, (base if at_base else head).tree) if at_base or at_head else _beside(repo.root),
@@ -129,7 +133,11 @@ def _completed(setup: Setup, read: Callable[[str], bytes | None]) -> Setup:
 
 
 def _edits(base: Config, head: Config) -> list[str]:
-    notices = []
+    notices = [
+        f"This change removes or edits the assertion {text}"
+        for text in base.assertions
+        if text not in head.assertions
+    ]
     rules = [key for key in _POLICY_KEYS if getattr(base, key) != getattr(head, key)]
     for name, before in base.benchmarks.items():
         after = head.benchmarks.get(name)

@@ -83,6 +83,7 @@ class Config(Rules, kw_only=True, omit_defaults=True):
     overrides: dict[str, Rules] = {}
     aliases: dict[str, str] = {}
     """Each renamed benchmark's old name, with its new one."""
+    assertions: list[str] = field(default_factory=list, name="assert")
 
     @property
     def recipe(self) -> tuple[object, ...]:
@@ -100,6 +101,7 @@ class Setup(Struct, kw_only=True):
     files: list[str] = []
     """Where a commit keeps its config. Empty if one given config serves all commits."""
     notices: list[str] = []
+    new_assertions: list[str] = []
 
     @property
     def suites(self) -> list[str]:

@@ -4,6 +4,7 @@ import zlib
 
 from msgspec import Struct
 
+from perfgate.model.assertion import AssertionDecision
 from perfgate.model.config import Setup
 
 
@@ -80,13 +81,14 @@ class Plan(Struct, kw_only=True):
     audit: Audit = Audit()
     shards: int = 0
     benchmarks: list[Decision] = []
+    assertions: list[AssertionDecision] = []
     unreached: list[Place] = []
     warnings: list[str] = []
     setup: Setup
 
     @property
     def due(self) -> bool:
-        return any(decision.run for decision in self.benchmarks)
+        return any(each.run for each in self.benchmarks) or any(each.run for each in self.assertions)
 
 
 class Shard:

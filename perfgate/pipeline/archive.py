@@ -1,10 +1,8 @@
 """Profiles and labels of past commits, kept on disk so that a replay can be resumed."""
 
 import contextlib
-import gzip
 import os
 import shutil
-import zlib
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,7 +26,7 @@ from perfgate.pipeline.running import run_plan
 from perfgate.pipeline.sides import profiler_for
 from perfgate.pipeline.verdict import make_report
 from perfgate.profiles import keys
-from perfgate.store.cache import pack
+from perfgate.store.packing import pack, unpack
 
 Kept = TypeVar("Kept")
 
@@ -130,6 +128,6 @@ def _keep_bytecode(old: Side, new: Side) -> None:
 
 def _load(path: Path, kind: type[Kept]) -> Kept | None:
     try:
-        return documents.decode(gzip.decompress(path.read_bytes()), kind, str(path))
-    except (OSError, EOFError, zlib.error, PerfgateError):
+        return unpack(path.read_bytes(), kind, str(path))
+    except (OSError, PerfgateError):
         return None

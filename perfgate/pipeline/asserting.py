@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from perfgate.assertions.due import due_assertions
 from perfgate.assertions.parsing import parse
 from perfgate.config.sources import load_setup
 from perfgate.errors import PerfgateError
@@ -19,16 +18,6 @@ from perfgate.model.plan import Plan
 from perfgate.model.profile import Inventory
 from perfgate.pipeline.asserting_stages import Stage, Stages
 from perfgate.pipeline.sides import Sides
-
-__all__ = ["assert_by_measuring", "assert_on_files", "check_formula", "due_assertions", "run_assertions"]
-
-
-def check_formula(text: str, origin: str = "") -> None:
-    """Raises PerfgateError if the syntax, the size or the units are wrong. `origin` is where it is from."""
-    try:
-        parse(text)
-    except PerfgateError as error:
-        raise PerfgateError(f"{origin}: {error}" if origin else str(error)) from None
 
 
 def run_assertions(

@@ -9,6 +9,7 @@ from perfgate.model.documents import digest
 from perfgate.model.plan import Decision, Plan
 from perfgate.model.profile import Profile
 from perfgate.model.text import lies_in
+from perfgate.pipeline import asserting_gate
 from perfgate.pipeline.selection import Selector
 from perfgate.predict import blame
 from perfgate.predict.knowledge import still_lists
@@ -30,7 +31,8 @@ def make_plan(
         request.unreached = blame.unreached(planner.selector.contact.diff, planner.profiles)
     request.warnings += planner.selector.cache.warnings
     request.audit = planner.selector.ledger.audit
-    request.shards = assign_shards(request.benchmarks, most_shards)
+    request.assertions = asserting_gate.decide(request.setup, request.benchmarks)
+    request.shards = max(assign_shards(request.benchmarks, most_shards), int(request.due))
     request.id = digest(request)
     return request
 

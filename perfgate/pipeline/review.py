@@ -6,7 +6,7 @@ from perfgate.errors import PerfgateError
 from perfgate.measure.contest import Contest
 from perfgate.measure.processes import Failure
 from perfgate.measure.progress import Progress
-from perfgate.model.plan import Shard
+from perfgate.model.plan import Decision, Shard
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.model.results import Measurement, Status
 from perfgate.pipeline.selection import Selector
@@ -49,9 +49,14 @@ class Review:
         taken = [profiler.snapshot for profiler in (self.base, self.head) if profiler]
         return [snapshot for snapshot in taken if snapshot.profiles or snapshot.inventory]
 
+    @property
+    def is_excluded(self) -> bool:
+        """As a whole, so that it need not even be listed."""
+        return self._excludes(self.suite) and not self._selector.setup.policy.overrides
+
     def select(self, shard: Shard) -> None:
         """List both sides, profile base where the cache falls short, and decide."""
-        if self._excludes(self.suite) and not self._selector.setup.policy.overrides:
+        if self.is_excluded:
             self.listed = [self.suite]
             self.results = {self.suite: self._result(self.suite, "skipped", "the config excludes it")}
             self.results = self.results if shard.owns(self.suite) else {}
@@ -80,6 +85,24 @@ class Review:
                 self._enter(name, ["it is new"])
             else:
                 self._decide(name)
+
+    def decisions(self) -> list[Decision]:
+        """For every benchmark that was listed, whichever shard it belongs to."""
+        if self.is_excluded:
+            return [Decision(name=self.suite, suite=self.suite, run=False, reasons=[], undiscovered=True)]
+        before, after = self._at_base.modules, self._at_head.modules
+        return [
+            self._selector.decide(self.suite, name, self.known)
+            if name in before and name in after
+            else Decision(
+                name=name, suite=self.suite, run=name in after, reasons=[], removed=name not in after
+            )
+            for name in self.listed
+        ]
+
+    @property
+    def inventories(self) -> tuple[Inventory, Inventory]:
+        return self._at_base, self._at_head
 
     def profile_head(self, names: list[str]) -> None:
         if self.head and not self._selector.plan.only:

@@ -13,8 +13,10 @@ from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
 from perfgate.measure.sampling import Sampler
 from perfgate.measure.workspace import open_workspace
+from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.plan import Plan, Shard
 from perfgate.model.results import Measurement, Results
+from perfgate.pipeline import asserting_gate
 from perfgate.pipeline.like_for_like import Edit
 from perfgate.pipeline.looking_back import look_back
 from perfgate.pipeline.review import Review
@@ -67,6 +69,7 @@ class _Run:
     def __init__(self, selector: Selector, sides: Sides, shard: Shard, progress: Progress) -> None:
         self._selector = selector
         self._sides = sides
+        self._progress = progress
         self._shard = shard
         self._sampler = Sampler(seconds(selector.setup.policy.budget), progress, random.Random())
         self.reviews = [
@@ -74,18 +77,20 @@ class _Run:
             for suite in dict.fromkeys(selector.plan.only.values() or selector.setup.suites)
         ]
         self._warnings: list[str] = []
+        self._assertions: list[AssertionOutcome] = []
 
     def carry_out(self, caching: bool, alpha: float | None) -> Results:
         for review in self.reviews:
             review.select(self._shard)
         if caching:
             self._save_profiles()
+        alpha_of_benchmarks = self._assert(FALSE_ALARM_RATE / self._shard.count)
         self._sampler.try_out([contest for review in self.reviews for contest in review.contests])
         for review in self.reviews:
             self._compare_like_for_like(review)
         sound = [contest for review in self.reviews for contest in review.contests if contest.is_sound]
         for contest in sound:
-            contest.alpha = alpha or FALSE_ALARM_RATE / self._shard.count / len(sound)
+            contest.alpha = alpha or alpha_of_benchmarks / len(sound)
         self._warnings += self._sampler.measure(sound)
         for review in self.reviews:
             review.profile_head(
@@ -96,6 +101,33 @@ class _Run:
         if caching and any(review.contests for review in self.reviews):
             self._save_profiles()
         return self._results()
+
+    def _assert(self, alpha: float) -> float:
+        """Evaluate this shard's assertions, and return what they leave of the false-alarm budget."""
+        plan = self._selector.plan
+        if plan.only or not plan.assertions:
+            return alpha
+        from perfgate.pipeline.asserting import run_assertions
+
+        decisions = [each for review in self.reviews for each in review.decisions()]
+        own = [
+            each for each in asserting_gate.decide(plan.setup, decisions) if self._shard.owns(each.formula)
+        ]
+        due, contests = sum(each.run for each in own), sum(len(review.contests) for review in self.reviews)
+        share = alpha * due / max(due + contests, 1)
+        at_base, at_head = (
+            {
+                review.suite: review.inventories[side]
+                for review in self.reviews
+                if (review.base, review.head)[side] and not review.is_excluded
+            }
+            for side in (BASE, HEAD)
+        )
+        remote = self._selector.remote
+        self._assertions = run_assertions(
+            plan, self._sides, at_base, at_head, own, share, self._progress, remote
+        )
+        return alpha - share
 
     def _compare_like_for_like(self, review: Review) -> None:
         modules = {module for contest in review.contests for module in contest.modules}
