@@ -26,10 +26,7 @@ from perfgate.model.plan import Plan
 from perfgate.model.results import Results
 from perfgate.pipeline import acceptance
 from perfgate.pipeline.planning import make_plan
-from perfgate.pipeline.recording import record_locally
-from perfgate.pipeline.running import run_plan
 from perfgate.pipeline.verdict import conclude, make_report
-from perfgate.report import terminal
 
 
 def _comparing(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,6 +70,9 @@ def _plan(
 @markdown_option
 def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any) -> int:
     """Plan, run and report: the whole gate."""
+    from perfgate.pipeline.recording import record_locally
+    from perfgate.pipeline.running import run_plan
+
     refuse_two_outputs(as_json, markdown)
     repo = Repository.find(Path.cwd())
     planned = _plan(repo, **comparison)
@@ -99,7 +99,12 @@ def plan(output: Path | None, as_json: bool, **comparison: Any) -> None:
     planned = _plan(Repository.find(Path.cwd()), **comparison)
     if output:
         documents.write(output, documents.encode(planned))
-    print_json(planned) if as_json else print_text(terminal.render_plan(planned, sys.stdout.isatty()))
+    if as_json:
+        print_json(planned)
+    else:
+        from perfgate.report.terminal import render_plan
+
+        print_text(render_plan(planned, sys.stdout.isatty()))
 
 
 @click.command()
@@ -112,6 +117,8 @@ def run(
     plan_file: Path | None, shard: int | None, output: Path | None, as_json: bool, **comparison: Any
 ) -> None:
     """Measure base against head, and save the samples for `report`."""
+    from perfgate.pipeline.running import run_plan
+
     repo = Repository.find(Path.cwd())
     if plan_file and any(comparison.values()):
         raise click.UsageError(

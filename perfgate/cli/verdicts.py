@@ -8,7 +8,6 @@ import click
 from perfgate.cli.output import FILE, print_json, print_text
 from perfgate.model import documents
 from perfgate.model.report import Report
-from perfgate.report import terminal
 
 markdown_option = click.option(
     "--markdown", type=FILE, help="Also write the verdict as Markdown; - prints it."
@@ -20,7 +19,9 @@ def show(report: Report, as_json: bool, markdown: Path | None) -> int:
     if as_json:
         print_json(report)
     elif not is_markdown_printed:
-        print_text(terminal.render_report(report, sys.stdout.isatty()))
+        from perfgate.report.terminal import render_report
+
+        print_text(render_report(report, sys.stdout.isatty()))
     if markdown:
         from perfgate.report.markdown import render
 
