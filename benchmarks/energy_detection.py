@@ -8,22 +8,27 @@ a machine of its own.
 Usage: python benchmarks/energy_detection.py [TRIALS [CHECKS AT ONCE]]
 """
 
+import contextlib
+import json
 import os
 import statistics
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+from click.testing import CliRunner
 from projects import ASV, Project
 from simulated_rapl import LOAD, MEMORY, Machine
 
+from perfgate.cli import perfgate
+
 CASES = ((0.10, "5%"), (0.03, "1%"), (0, "1%"))
-AT_ONCE = 2 * (os.cpu_count() or 1)
+AT_ONCE = 3 * (os.cpu_count() or 1)
 BENCHMARK = """
 import os
 import random
@@ -52,16 +57,20 @@ def trial(change, threshold, _):
         project.commit({"perfgate.toml": config, "load.py": LOAD, "benchmarks/b.py": BENCHMARK})
         for watts in (20, 20.0 * (1 + change)):
             project.commit({"lib.py": f"def watts():\n    return {watts}\n"})
-        with Machine(Path(folder, "sys"), wraps_at=100).running() as machine:
-            return project.check("--all", env=machine.env)["benchmarks"][0]["metrics"]
+        with Machine(Path(folder, "sys"), wraps_at=100).running() as machine, contextlib.chdir(project.root):
+            # In this process, so that perfgate's imports are paid for once.
+            words = ["check", "--base", "HEAD~1", "--head", "HEAD", "--all", "--json"]
+            done = CliRunner().invoke(perfgate, words, env=machine.env, catch_exceptions=False)
+        return json.loads(done.stdout)["benchmarks"][0]["metrics"]
 
 
 def main(trials=20, at_once=AT_ONCE):
     print("| More energy | Threshold | Energy | Time | Median change | Median processes |")
     print("|--:|--:|:--|:--|--:|--:|")
-    for change, threshold in CASES:
-        with ThreadPoolExecutor(at_once) as pool:
-            found = list(pool.map(partial(trial, change, threshold), range(trials)))
+    with ProcessPoolExecutor(at_once) as pool:
+        started = [pool.map(partial(trial, *case), range(trials)) for case in CASES]
+        results = [list(each) for each in started]
+    for (change, threshold), found in zip(CASES, results, strict=True):
         cells = [f"{change:.0%}", threshold]
         for metric in ("energy", "time"):
             tally = Counter(each[metric]["outcome"] if metric in each else "unavailable" for each in found)

@@ -3,9 +3,11 @@
 Energy follows from the clock and a log of the load, so a late tick is stale but never wrong.
 """
 
+import atexit
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -56,6 +58,12 @@ class Machine:
     def __init__(self, folder, zones=ONE_PACKAGE, wraps_at=REAL_RANGE):
         self.folder, self.zones, self.wraps_at = Path(folder), zones, wraps_at
         self.root, self.load = self.folder / "class", self.folder / "load"
+        if MEMORY and not self.folder.is_relative_to(MEMORY):
+            # On a busy disk, rewriting a file can take far longer than a tick.
+            kept = tempfile.mkdtemp(dir=MEMORY)
+            atexit.register(shutil.rmtree, kept)
+            os.chmod(kept, 0o755)
+            self.folder.symlink_to(kept)
         self.root.mkdir(parents=True)
         self.load.write_text(f"{time.monotonic()} {IDLE_WATTS}\n")
         for key, (name, _) in zones.items():

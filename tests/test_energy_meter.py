@@ -10,8 +10,11 @@ import time
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from projects import ASV
 from simulated_rapl import AMD, INTEL, ONE_PACKAGE, REAL_RANGE, TWO_SOCKETS, Machine
 
+from perfgate.cli import perfgate
 from perfgate.energy import calibration, diagnosis, perf_events, powercap, surroundings, zones
 from perfgate.energy.meter import Meter, Misread
 from perfgate.energy.window import Unmeasurable, Window
@@ -160,6 +163,12 @@ def test_the_interval_is_the_counters_and_not_the_readers():
     assert pace.watts == pytest.approx(20, rel=0.02)
 
 
+def test_one_stall_does_not_lengthen_the_window():
+    ticks = [min(step // 10, 5) + max(step // 10 - 300, 0) for step in range(3100)]
+    pace = calibration.pace_of([Count(step / 1e4, tick, step / 1e4) for step, tick in enumerate(ticks)], 1e-6)
+    assert pace.interval < 0.002
+
+
 def test_no_counters_is_explained_by_the_machine(tmp_path, monkeypatch):
     monkeypatch.setattr(zones, "is_x86_linux", lambda: True)
     cpuinfo = tmp_path / "cpuinfo"
@@ -176,7 +185,7 @@ def test_no_counters_is_explained_by_the_machine(tmp_path, monkeypatch):
 def test_root_only_counters(build):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.ExitStack() as stack:
         os.chmod(folder, 0o755)
-        for path in build(INTEL, folder=folder).root.glob("*/energy_uj"):
+        for path in build(INTEL, folder=Path(folder, "sys")).root.glob("*/energy_uj"):
             path.chmod(0)
         if os.geteuid() == 0:
             os.seteuid(NOBODY)
@@ -243,16 +252,20 @@ def power_events(build, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("power_events")
-def test_perf_events_serve_where_powercap_is_closed():
+def test_perf_events_serve_a_benchmarks_process_where_powercap_is_closed(project, monkeypatch):
     try:
-        perf_events.find(perf_events.ROOT)
-        meter = Meter()
+        if not perf_events.find(perf_events.ROOT):
+            pytest.skip("RAPL needs Linux on x86")
     except Unavailable as unavailable:
         pytest.skip(unavailable.reason)
-    with contextlib.closing(meter):
-        watts = watts_over(meter, 0.3)
-    assert meter.interface == "perf"
-    assert watts == pytest.approx({"package": 40, "core": 24, "dram": 6, "psys": 70}, rel=0.05)
+    config = f'window = "20ms"\nthreshold = "900%"\nmetrics = ["energy"]\n{ASV}'
+    project.commit({"perfgate.toml": config, "benchmarks/b.py": "def time_it():\n    pass\n"})
+    monkeypatch.chdir(project.root)
+    done = CliRunner().invoke(perfgate, ["check", "--base", "HEAD", "--all", "--json"])
+    head = json.loads(done.stdout)["benchmarks"][0]["metrics"]["energy"]["detail"]["power"]["head"]
+    assert head["watts"] == pytest.approx(46, rel=0.1)
+    watts = {domain: 40 * joules / head["domains"]["package"] for domain, joules in head["domains"].items()}
+    assert watts == pytest.approx({"package": 40, "core": 24, "dram": 6, "psys": 70}, rel=0.1)
 
 
 @pytest.mark.skipif(not zones.is_x86_linux(), reason="RAPL needs Linux on x86")

@@ -15,7 +15,9 @@ CONFIDENCE = 0.95
 PATIENCE = 1.0
 """Seconds after which a counter is taken not to move."""
 _USUAL_SECONDS = 0.1
-_FEWEST_UPDATES = 4
+_FEWEST_UPDATES = 20
+_STALL = 2
+"""A value that stands this many times as long as usual shows a stalled machine, not the counter's pace."""
 
 
 class Pace(NamedTuple):
@@ -58,7 +60,7 @@ def pace_of(counts: Sequence[Count], joules_per_count: float) -> Pace:
     step = statistics.median(later.before - earlier.before for earlier, later in pairwise(counts))
     rise = sum(max(later.value - earlier.value, 0) for earlier, later in pairwise(counts))
     return Pace(
-        interval=sorted(holds)[int(0.95 * len(holds))] + step,
+        interval=min(sorted(holds)[int(0.95 * len(holds))], _STALL * statistics.median_high(holds)) + step,
         watts=rise * joules_per_count / (counts[-1].after - counts[0].before),
         values=frozenset(count.value for count in counts),
     )
