@@ -6,7 +6,14 @@ import shutil
 import pytest
 from toolchains import Profiled, needs
 
+from perfgate.git.revisions import resolve
 from perfgate.measure import instructions
+from perfgate.measure.command import Invocation
+from perfgate.measure.harness import Placement
+from perfgate.measure.interpreter import find
+from perfgate.measure.side import Side
+from perfgate.measure.workspace import Workspace
+from perfgate.model.config import Config, Suite
 from perfgate.profiles.native import perf
 
 pytestmark = needs("cc", "make", "valgrind", "addr2line")
@@ -38,8 +45,6 @@ PROGRAM = {
         }
         total_t sum(void);
         unsigned hash(void);
-        void spin_a(void);
-        void spin_b(void);
     """,
     "main.c": """
         #include <stdio.h>
@@ -118,6 +123,8 @@ def test_each_kind_of_change_selects_what_it_can_affect(tool):
         ("hash.c", "unsigned table[]", "volatile unsigned table[]"): "hash",
         ("sum.c", '#include "limits.h"', '#pragma GCC optimize("O0")\n#include "limits.h"'): "sum",
         ("hash.c", "", "__attribute__((constructor)) static void prepare(void) {}\n"): "sum hash",
+        ("sum.c", '#include "limits.h"', '#define NDEBUG\n#include "limits.h"'): "sum",
+        ("spare.h", "", "#pragma once\n#include <stdio.h>\nint spare(void);\n"): "",
         ("primes.inc", "5", "7"): "sum hash",
         ("Makefile", "-O2", "-O0"): "sum hash",
         ("bench/hash.sh", "| cat", "| cat | cat"): "hash",
@@ -152,6 +159,21 @@ def test_functions_that_the_compiler_merged_both_count(project):
     merged = Profiled(project, {"perfgate.toml": config, "a.c": source})
     assert "one" in merged.selected_by("a.c", "i < 1000", "i < 9000")
     assert "two" in merged.selected_by("a.c", "j < 1000", "j < 9000")
+
+
+def test_a_shared_library_is_traced_too(project):
+    build = (
+        "cc -O2 -g -shared -fPIC sum.c hash.c -o libtool.so && cc -g main.c -o tool -L. -ltool -Wl,-rpath,."
+    )
+    linked = Profiled(project, PROGRAM | {"perfgate.toml": commands(build, sum="./tool sum", usage="./tool")})
+    assert linked.mistakes({("sum.c", "+= i", "-= i"): "sum", ("hash.c", "i & 1", "i & 0"): ""}) == {}
+
+
+def test_data_that_the_program_itself_made_in_the_build_depends_on_all_of_it(project):
+    config = commands("make && ./tool hash > seed", sum="cat seed && ./tool sum")
+    assert Profiled(project, PROGRAM | {"perfgate.toml": config}).selected_by("hash.c", "i & 1", "0") == {
+        "sum"
+    }
 
 
 def test_a_generator_that_the_build_runs_counts(project):
@@ -216,6 +238,24 @@ def test_instructions_resolve_a_change_of_under_one_percent(project):
     assert list(metrics) == ["instructions"]
     assert metrics["instructions"]["outcome"] == "regressed"
     assert 0.006 < metrics["instructions"]["low"] <= metrics["instructions"]["high"] < 0.0075
+
+
+@needs_perf
+def test_perf_stat_counts_a_command_and_its_children(project, tmp_path):
+    """Hardware counters may be missing, so a software event takes their path."""
+    project.commit({"a.txt": ""})
+    suite = Suite(command="true")
+    side = Side(
+        "head",
+        project.repo,
+        resolve(project.repo, "HEAD"),
+        Config(),
+        find(Config(), project.root),
+        Workspace(tmp_path / "tmp"),
+    )
+    placement, faults = Placement(side, "a", suite), instructions.Counting("page-faults:u")
+    one, many = (faults.process(placement, Invocation("cat a.txt; " * n), 1, 60) for n in (1, 20))
+    assert 5 * one < many
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ LIBRARY = {
 }
 
 
-def test_templates_and_overloads_select_what_they_can_affect(project, tmp_path):
+def test_templates_and_overloads_select_what_they_can_affect(project):
     library = Profiled(project, LIBRARY)
     cases = {
         ("lib.h", "value * 3", "value * 5"): "Sum<unsigned>",
@@ -102,3 +102,6 @@ def test_templates_and_overloads_select_what_they_can_affect(project, tmp_path):
     assert (answer.code, answer.outcomes) == (1, {"cpp/Sum<unsigned>": "regressed", "cpp/Scan/8": "skipped"})
     # Both sides run for equally long, so only a figure per operation can differ.
     assert answer.rows["cpp/Sum<unsigned>"]["metrics"]["cpu"]["change"] > 3
+
+    claim = '200 <= instructions("Scan/8") <= 600'
+    assert project.json("assert", claim, "--runs", 2, "--interpretation", "mean")["verdict"] == "pass"

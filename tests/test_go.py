@@ -32,6 +32,8 @@ MODULE = {
 
         func (c *Counter) Add(n int) { c.total += n }
 
+        func (c *Counter) Marker() {}
+
         func Count(n int) int {
             c := Counter{}
             for i := 0; i < rounds*n; i++ {
@@ -105,6 +107,7 @@ def test_each_kind_of_change_selects_what_it_can_affect(project, tmp_path):
         ("text.go", "total int", "total, spare int"): COUNT,
         ("text.go", "", "func (c *Counter) String() string { return words }\n"): COUNT,
         ("text.go", "[]int{1, 2}", "[]int{1, 3}"): "Weigh",
+        ("text.go", "func (c *Counter) Marker() {}", ""): COUNT,
         ("inner/inner.go", "len(s)", "len(s) + 1"): "Weigh",
         ("testdata/input.md", "Some", "More"): "Weigh",
         ("text_test.go", "[]int{1, 2}", "[]int{2, 1}"): COUNT,
@@ -128,6 +131,13 @@ def test_each_kind_of_change_selects_what_it_can_affect(project, tmp_path):
     assert metrics["time"]["base"] < 1e-3
     assert metrics["cpu"]["base"] < 1e-3
     assert metrics["allocs/op"]["head"] == 0
+
+
+@needs("valgrind")
+def test_instructions_are_per_operation(project):
+    project.commit(MODULE)
+    claim = '10000 <= instructions("BenchmarkCount/n=1_(x)") <= 40000'
+    assert project.json("assert", claim, "--runs", 2, "--interpretation", "mean")["verdict"] == "pass"
 
 
 def test_a_benchmark_that_breaks_is_an_error_and_one_that_skips_is_named(project):

@@ -77,7 +77,9 @@ class _Use:
         elif old.name in self._reach.names.get(self._file.old_path, ()):
             why = "the benchmark may run it unseen" if old.kind == "function" else "the benchmark runs it"
         else:
-            why = None if old.kind == "function" else self._why_it_matters(old)
+            # Without a method, even one that is never called, a type may no longer fit an interface.
+            is_method_lost = not new and len(old.defines) > 1
+            why = self._why_it_matters(old) if old.kind != "function" or is_method_lost else None
         return Touch(place, f"{verb}, and {why}", is_in_code=True) if why else None
 
     def of_new(self, new: Definition, old: Definition | None) -> Touch | None:
@@ -93,10 +95,11 @@ class _Use:
     def _why_it_matters(self, each: Definition) -> str | None:
         path = self._file.path
         if each.kind == "action" and (self._is_used or not kinds.is_test(path)):
-            return "it may run when the benchmark starts"
+            return "it may run without being called"
         if each.is_private and not self._is_used:
             return None
-        if each.kind == "directive" and (self._is_used or not kinds.is_test(path)):
+        # A new header does nothing until another file includes it.
+        if each.kind == "directive" and (self._is_used or (self._file.before and not kinds.is_test(path))):
             return "it can change what the benchmark's code means"
         is_named = not each.defines.isdisjoint(self._reach.words) or any(
             fnmatch.filter(each.defines, pattern) for pattern in self._reach.word_patterns

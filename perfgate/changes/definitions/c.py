@@ -17,7 +17,7 @@ _TYPES = ("struct_specifier", "union_specifier", "class_specifier", "enum_specif
 _DECLARATIONS = ("declaration", "type_definition", "alias_declaration", "concept_definition", *_TYPES)
 _WRAPPERS = ("template_declaration", "friend_declaration")
 _REGISTRATION = re.compile(r"BENCHMARK\w*|(INSTANTIATE_|TYPED_)?TEST\w*")
-_RUNS_AT_START = re.compile(r"\b(con|de)structor\b")
+_RUNS_UNNAMED = re.compile(r"\b((con|de)structor|operator\s*(new|delete)|(m|c|re)alloc\s*\()")
 
 
 class _Scope(NamedTuple):
@@ -36,13 +36,19 @@ class Splitter(BaseSplitter):
         is_c = path.endswith(".c") or (path.endswith(".h") and not _IS_CPP.search(source))
         self.grammar = "c" if is_c else "cpp"
         self._macros: set[int] = set()
+        self._last_include = 0
 
     def walk(self) -> None:
+        includes = (each for each in self.find(("preproc_include",)) if self._is_at_top(each))
+        self._last_include = max((each.start_byte for each in includes), default=0)
         self._block(self.root, _Scope())
         # One in the body of a function or a type holds outside it too.
         for node in self.find(_MACROS):
             if node.start_byte not in self._macros:
                 self._macro(node, _Scope())
+
+    def _is_at_top(self, node: Node) -> bool:
+        return node.parent is not None and node.parent.type in ("translation_unit", *_CONDITIONALS)
 
     def _block(self, block: Node | None, scope: _Scope) -> None:
         for node in self.items(block):
@@ -93,9 +99,11 @@ class Splitter(BaseSplitter):
             "".join("*" if part in parameters else part for part in WORD.findall(chain))
             for chain in re.findall(r"\w+(?:\s*##\s*\w+)+", self.field(node, "value"))
         ]
+        # A header from elsewhere may test for it, as <assert.h> does for NDEBUG.
+        configures = re.fullmatch(r"NDEBUG|_[A-Z_]\w*", name) or node.start_byte < self._last_include
         self.define(
             node,
-            "value",
+            "directive" if configures else "value",
             name,
             [name],
             context=f"{scope.context} {node.type}",
@@ -130,8 +138,8 @@ class Splitter(BaseSplitter):
             body=body,
             is_private=is_private,
         )
-        if _RUNS_AT_START.search(header):
-            self.define(node, "action", f"start-up call of {name}", context=scope.context)
+        if _RUNS_UNNAMED.search(header):
+            self.define(node, "action", f"implicit calls of {name}", context=scope.context)
 
     def _declaration(self, node: Node, inner: Node, scope: _Scope) -> None:
         declarators = inner.children_by_field_name("declarator")

@@ -130,7 +130,7 @@ class NativeProfiler:
     def _cover(self, binary: Binary, addresses: set[int]) -> dict[Symbol, bool]:
         """Note the lines that ran and those beside them that did not. Tells which symbols have lines."""
         frames = binary.frames(addresses)
-        if not any(frames.values()):
+        if not (any(frames.values()) or binary.units):
             raise Failure(f"runs {os.path.basename(binary.path)}, which has no debug lines; {_ADD_LINES}")
         has_lines: dict[Symbol, bool] = {}
         own: set[str] = set()
