@@ -208,6 +208,19 @@ def test_a_small_budget_drops_energy_before_time_unless_it_is_required(bench):
     assert "Energy cannot be decided within the budget" in machine.warnings[0]
 
 
+def test_energy_that_stays_undecided_stops_at_its_allowance_and_time_goes_on(bench, monkeypatch):
+    noise = random.Random(3)
+    machine = bench(lambda side, clock: noise.uniform(5, 50))
+    for module in ("sampling", "energy"):
+        monkeypatch.setattr(
+            f"perfgate.measure.{module}.time", SimpleNamespace(monotonic=lambda: machine.clock)
+        )
+    found = machine.measure(benchmark_budget="2s", threshold={"energy": "0.1%"})
+    assert (found["energy"].outcome, found["time"].outcome) == ("inconclusive", "unchanged")
+    assert found["time"].note is None
+    assert 2 < machine.contests[0].energy_seconds < 6.5
+
+
 def test_a_counter_that_stops_midway_leaves_no_reading(bench):
     machine = bench(lambda side, clock: 20 * (clock < 1.5))
     assert set(machine.measure()) == {"time", "cpu"}

@@ -11,7 +11,7 @@ from perfgate.probe.counters import Count, Mark, now
 _MOST_MISREADS = 6
 _MARGIN = 1.05
 """Calls are sized to overfill a window a little, as a second batch would add two more cut updates."""
-_MOST_STRETCH = 15
+MOST_STRETCH = 15
 """A window may take this many times its length, with the set-ups between its runs."""
 
 
@@ -65,7 +65,7 @@ class Window:
             return True
         if len(self._misreads) >= _MOST_MISREADS:
             raise Unmeasurable(self._misreads[-1])
-        if self._spent < _MOST_STRETCH * self.length or not self.seconds:
+        if self._spent < MOST_STRETCH * self.length or not self.seconds:
             return False
         if self.seconds >= self.meter.shortest_window and self.meter.total(self._joules):
             return True

@@ -12,6 +12,8 @@ from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, processes_need
 
 BASE, HEAD = 0, 1
 USUAL_TIMEOUT = 300.0
+_LEANING_BUDGET = 3
+"""A benchmark that leans towards a regression may take this many times its budget."""
 
 
 def usual_seconds(call_seconds: float, policy: Policy) -> float:
@@ -33,6 +35,8 @@ class Contest:
     trouble: dict[int, Failure | HarnessSkip] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
     seconds: float = 0.0
+    energy_seconds: float = 0.0
+    """The part of them spent on runs that only energy needed."""
     load_seconds: float = 0.0
     processes: int = 0
     pairs: int = 0
@@ -69,6 +73,11 @@ class Contest:
     def least_seconds(self) -> float:
         """What the earliest possible decision costs."""
         return self.least_processes * (2 if self.trials[HEAD].warm_up else 1) * self.pair_seconds
+
+    @property
+    def allowance(self) -> float:
+        """Seconds for the timed runs, and as many for energy's, so that neither starves the other."""
+        return self.policy.benchmark_budget * (_LEANING_BUDGET if self.leaning else 1)
 
     def timeout(self) -> float:
         """For one run. Unless the config says, base shows how long is too long."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from perfgate.energy.meter import Meter
 from perfgate.energy.surroundings import Surroundings
-from perfgate.energy.window import Unmeasurable, Window, typical_domains
+from perfgate.energy.window import MOST_STRETCH, Unmeasurable, Window, typical_domains
 from perfgate.energy.zones import Unavailable
 from perfgate.measure import metering
 from perfgate.measure.contest import BASE, HEAD, Contest
@@ -22,6 +22,8 @@ from perfgate.model.text import count, some
 
 Run = Callable[[int, int, int, Window], object]
 """Makes one run: on a side, of a number of calls, with a seed, into a window."""
+_BETWEEN_RUNS = 0.002
+"""About the seconds that it takes to start a command, or to set a call up."""
 _RESERVED_FOR_TIME = 2
 """Times the least that the other metrics need, since loading and forking come on top of that."""
 
@@ -32,8 +34,6 @@ class _Track:
     length: float
     pairs: list[dict[int, Window]] = field(default_factory=list)
     order: list[int] = field(default_factory=list)
-    seconds: float = 0.0
-    """Spent on runs that only energy needed."""
 
     @property
     def uses_timed_runs(self) -> bool:
@@ -43,8 +43,12 @@ class _Track:
 
     @property
     def least_seconds(self) -> float:
-        missing = 2 * self.length - self.contest.pair_seconds * self.uses_timed_runs
-        return self.contest.least_processes * max(missing, 0)
+        """What the extra runs for the earliest possible decision cost."""
+        contest, missing = self.contest, 2 * self.length
+        if self.uses_timed_runs:
+            stretch = 1 + 2 * _BETWEEN_RUNS / max(contest.pair_seconds, 1e-9)
+            missing = max(missing - contest.pair_seconds, 0) * min(stretch, MOST_STRETCH)
+        return contest.least_processes * missing
 
 
 class EnergySampler:
@@ -128,7 +132,7 @@ class EnergySampler:
             self._give_up(contest, str(reason))
             return
         finally:
-            track.seconds += time.monotonic() - started
+            contest.energy_seconds += time.monotonic() - started
         track.pairs.append(windows)
         contest.series["energy"].groups.append([(windows[BASE].joules, windows[HEAD].joules)])
         contest.is_metering = not self._has_spent_its_share(track)
@@ -150,12 +154,14 @@ class EnergySampler:
     def _has_spent_its_share(self, track: _Track) -> bool:
         """What the decided ones have left over is shared among the others."""
         contest = track.contest
-        if _is_required(contest) or contest.leaning or len(track.pairs) < contest.least_processes:
+        if len(track.pairs) < contest.least_processes or not track.least_seconds:
             return False
-        tracks = self._tracks.values()
-        spent = sum(each.seconds for each in tracks if not each.contest.is_metering)
-        sharing = sum(each.contest.is_metering for each in tracks)
-        return track.least_seconds > 0 and track.seconds > (self._spare - spent) / sharing
+        if _is_required(contest) or contest.leaning:
+            return contest.energy_seconds > contest.allowance
+        metered = [each.contest for each in self._tracks.values()]
+        spent = sum(each.energy_seconds for each in metered if not each.is_metering)
+        share = (self._spare - spent) / sum(each.is_metering for each in metered)
+        return contest.energy_seconds > min(share, contest.allowance)
 
     def finish(self) -> list[str]:
         """Complete each benchmark's series. Returns the warnings that only show afterwards."""

@@ -18,8 +18,6 @@ from perfgate.model.results import Pair, Series
 from perfgate.stats.sequential import LOOKS
 
 _TROUBLE = (Failure, HarnessSkip)
-_LEANING_BUDGET = 3
-"""A benchmark that leans towards a regression may take this many times its budget."""
 _CHEAP_LOADS = 1.0
 """Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
 
@@ -91,8 +89,8 @@ class Sampler:
             return False
         if contest.least_seconds > self._budget:
             return False  # It would only starve the others.
-        allowance = contest.policy.benchmark_budget * (_LEANING_BUDGET if contest.leaning else 1)
-        return contest.seconds < allowance or contest.processes < contest.least_processes
+        timed = contest.seconds - contest.energy_seconds
+        return timed < contest.allowance or contest.processes < contest.least_processes
 
     def _hosted(self, contests: list[Contest]) -> Iterator[tuple[Contest, dict[int, Host]]]:
         """Each contest with freshly started hosts, which those from the same files share."""

@@ -7,6 +7,7 @@ from perfgate.model.config import Policy
 from perfgate.model.energy import EnergyStatus
 from perfgate.model.report import Report, Row
 from perfgate.model.results import Measurement, Series
+from perfgate.report.wording import percent
 
 _DECIDED = ("regressed", "improved", "unchanged")
 
@@ -58,7 +59,7 @@ def _disagreement(row: Row) -> str | None:
     if not is_apart or energy.outcome not in _DECIDED or time.outcome not in _DECIDED:
         return None
     said = [
-        f"{name} {'is ' * (each.outcome == 'unchanged')}{each.outcome} ({each.change:+.1%})"
+        f"{name} {'is ' * (each.outcome == 'unchanged')}{each.outcome} ({percent(each.change)})"
         for name, each in (("energy", energy), ("time", time))
     ]
     return f"energy and time disagree: {said[0]}, while {said[1]}"
