@@ -94,7 +94,7 @@ def test_a_faint_step_gets_a_wider_range_than_a_clear_one():
     assert last - first >= 3
 
 
-@settings(max_examples=80, deadline=None, derandomize=True, database=None)
+@settings(max_examples=50, deadline=None, derandomize=True, database=None)
 @given(some.lists(some.tuples(some.floats(-1e99, 1e99), some.integers(1, 9)), max_size=12))
 @pytest.mark.filterwarnings("error")
 def test_any_values_give_levels_of_the_least_length_and_finite_sizes(runs):

@@ -124,6 +124,8 @@ def render_ranking(changes: Changes, top: int, is_terminal: bool) -> str:
 
 def _tally(changes: Changes) -> str:
     looked_at = f"{changes.series:,} series of {count(changes.points, 'point')} in all"
+    if not changes.series:
+        return "There is nothing to look at."
     if not changes.events:
         return f"No change found in {looked_at}."
     found = f"{count(len(changes.changes), 'change')} in {count(len(changes.events), 'event')}"
