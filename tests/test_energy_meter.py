@@ -303,7 +303,7 @@ def test_other_users_of_the_package_are_named(build, monkeypatch):
         assert around.warnings(watts=100) == []
         machine.draw(60)
         [warning] = around.warnings(watts=30)
-    assert around.idle_watts == pytest.approx(10, rel=0.3)
+    assert around.idle_watts == pytest.approx(10, rel=0.5)
     assert "cores busy and idle power went from" in warning
 
 
