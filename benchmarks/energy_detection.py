@@ -3,7 +3,7 @@
 Each check has five asv benchmarks that draw more at head, and one that does not. They sleep while the
 simulator draws about 20 W, give or take a percent for each process and another for each tenth of a second.
 That is about the spread of the published readings of Newtonsoft.Json. As the benchmarks sleep, four checks
-run at once, each on a machine of its own. It takes about two minutes, and much longer on a busy machine.
+run at once, each on a machine of its own. It takes a few minutes, and longer on a busy machine.
 
 Usage: python benchmarks/energy_detection.py [CHECKS FOR EACH CASE]
 """
