@@ -24,6 +24,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setenv("PERFGATE_POWERCAP", str(tmp_path / "no-powercap"))
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
 
 

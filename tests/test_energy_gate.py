@@ -108,6 +108,17 @@ def test_without_counters_it_says_why_and_fails_only_if_required(
     assert ("unavailable" in json.dumps(answer["energy"])) == bool(mentions)
 
 
+def test_an_assertion_can_be_about_energy(project, tmp_path):
+    both = (
+        "from load import draw\ndef time_cool():\n    draw(20, 0.004)\ndef time_hot():\n    draw(90, 0.004)\n"
+    )
+    project.commit({"perfgate.toml": f'window = "50ms"\n{ASV}', "load.py": LOAD, "benchmarks/b.py": both})
+    with Machine(tmp_path / "sys").running() as machine:
+        done = project.run("assert", "energy(time_hot) < energy(time_cool)", env=machine.env)
+    assert done.returncode == 1
+    assert "mJ" in done.stdout
+
+
 class Bench:
     """Stands in for the hosts and the counter: runs take no time, and draw what `watts` says."""
 

@@ -18,6 +18,7 @@ from perfgate.energy.meter import Meter
 from perfgate.energy.zones import Unavailable
 from perfgate.measure.harness import Placement
 from perfgate.measure.instructions import counting_for
+from perfgate.measure.metering import can_meter
 from perfgate.measure.processes import Failure
 from perfgate.measure.progress import Progress
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, AssertionOutcome, Interpretation
@@ -140,7 +141,7 @@ def _data(formula: Formula, operand: Operand, use: _Use) -> Data:
     units, revision = subject.trial.units, None if label == "head" else label
     if use.metric in ("energy", "instructions") and use.metric not in units:
         unit = BASE_UNITS.get(use.metric, "")
-        lacking = _why_no_energy(subject) if use.metric == "energy" else _start_counting(subject)
+        lacking = _start_metering(subject) if use.metric == "energy" else _start_counting(subject)
         if lacking:
             return Data(subject.name, revision, use.metric, unit, lacking=lacking)
         units = units | {use.metric: unit}
@@ -148,12 +149,16 @@ def _data(formula: Formula, operand: Operand, use: _Use) -> Data:
     return subject.data.setdefault(metric, Data(subject.name, revision, metric, units[metric]))
 
 
-def _why_no_energy(subject: Subject) -> str:
+def _start_metering(subject: Subject) -> str | None:
+    """Returns the reason if its energy cannot be read."""
+    assert subject.trial
+    if not can_meter(subject.placement.suite.harness, subject.trial):
+        return f"energy is not measured for a benchmark of the kind of {subject.name}"
     try:
-        Meter().close()
+        subject.meter = subject.meter or Meter()
     except Unavailable as unavailable:
         return f"energy cannot be measured here: {unavailable}"
-    return f"energy is not measured for {subject.name}; check its harness, and 'metrics' in the config"
+    return None
 
 
 def _start_counting(subject: Subject) -> str | None:

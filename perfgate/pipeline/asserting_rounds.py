@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from perfgate.assertions.evaluation import Data
 from perfgate.assertions.sequential import LOOKS, Inquiry
+from perfgate.energy.meter import Meter
+from perfgate.measure import metering
 from perfgate.measure.contest import USUAL_TIMEOUT
 from perfgate.measure.harness import Host, Placement, Trial, new_seed
 from perfgate.measure.hosts import start_host
@@ -36,6 +38,8 @@ class Subject:
     number: int = 1
     counting: Counting | None = None
     """Set if its instructions are wanted, and its harness does not report them."""
+    meter: Meter | None = None
+    """Likewise for its energy."""
     trouble: Failure | HarnessSkip | None = None
 
     def error(self, formula: str) -> AssertionOutcome:
@@ -133,6 +137,10 @@ def _run(subject: Subject, host: Host, seed: int) -> None:
         if trial.warm_up:
             worker.run(subject.number, seed)
         readings = [worker.run(subject.number, new_seed(seeds)) for _ in range(batches)]
+        if subject.meter:
+            readings.append(
+                metering.joules_of(worker, trial, subject.number, seed, subject.policy, subject.meter)
+            )
     if subject.counting:
         # Counting slows a program down, so it has a run of its own.
         readings.append({"instructions": host.instructions(subject.name, subject.counting, seed, timeout)})

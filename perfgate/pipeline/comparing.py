@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from perfgate.config.metrics import named_metrics, near_miss
 from perfgate.config.policy import idle_patterns
+from perfgate.energy.summary import describe
 from perfgate.errors import PerfgateError
 from perfgate.model.config import Config, Policy
 from perfgate.model.plan import Revision
@@ -106,6 +107,8 @@ def _judge(name: str, metrics: dict[str, _Metric], policy: Policy, alpha: float,
         erratic=head.erratic,
     )
     found = replace(unpaired.compare(seen, question), unit=base.unit, gates=gates)
+    if name == "energy" and base.unit == "J" and not (base.summary or head.summary):
+        found.detail = describe(base.values, head.values)
     if found.outcome == "unchanged" and name == "time":
         found.note = unpaired.slow_tail(base, head, found.threshold)
         found.outcome = "inconclusive" if found.note else "unchanged"
