@@ -290,4 +290,3 @@ def test_markdown_shows_the_binding_and_both_sides_and_keeps_names_as_text():
     assert text.index("fails") < text.index("error") < text.index("skipped")
     html = MarkdownIt("commonmark").enable("table").render(text)
     assert html.count("<table>") == 2 and not any(tag in html for tag in ("<b>", "<i>", "<u>"))
-    assert claims.headline(outcomes) == "1 assertion failed"

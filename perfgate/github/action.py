@@ -156,7 +156,7 @@ class _Action:
 
     def _finish(self, plan: Plan, measured: Report, results: Sequence[Results]) -> int:
         report, remembered = self._gate.conclude(plan, measured, results)
-        was_due = not report.reused and any(row.outcome != "skipped" for row in report.benchmarks)
+        was_due = not report.reused and bool(report.outcomes - {"skipped"})
         was_due &= self._mode != "plan"
         self._runner.set_outputs(
             run=str(was_due).lower(), matrix=_matrix(plan.shards), verdict=report.verdict

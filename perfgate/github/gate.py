@@ -137,7 +137,7 @@ class Gate:
         if self.pull and not self.pull.trouble:
             own = self.pull.acceptance(measured)
             accepted = [own] if own else []
-            key = pulls.reuse_key(plan) if all(row.outcome != "error" for row in measured.benchmarks) else ""
+            key = pulls.reuse_key(plan) if "error" not in measured.outcomes else ""
             remembered = Memory(
                 key=key * (not measured.problems), full=plan.full, report=measured, acceptance=own
             )
@@ -149,10 +149,12 @@ class Gate:
             self._record(plan, report, results)
         report.warnings += self._take_warnings()
         report.warnings += [self.pull.trouble] if self.pull and self.pull.trouble else []
-        if self.pull and report.verdict == "fail":
+        # An assertion cannot be accepted. It is changed in the config.
+        has_regressed = any(row.gates and row.outcome == "regressed" for row in report.benchmarks)
+        if self.pull and has_regressed:
             again = "remove the label and set it again" if accepted else "set the label"
             report.advice = f"To accept this slowdown, {again}: {pulls.accept_label(self._runner)}"
-        elif plan.scheduled and report.verdict == "fail":
+        elif plan.scheduled and has_regressed:
             report.advice = "To accept this level, run the workflow by hand with accept-drift set."
         return report, remembered
 

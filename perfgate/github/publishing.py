@@ -8,7 +8,7 @@ from perfgate.github.api import Api, ApiError
 from perfgate.github.memory import COMMENT_BYTES, Memory
 from perfgate.github.runner import SUMMARY_BYTES, Runner
 from perfgate.model.report import Report
-from perfgate.report import escaping, markdown, terminal, wording
+from perfgate.report import assertions, escaping, markdown, terminal, wording
 
 _ANNOTATIONS_OF_A_LEVEL = 10
 _LEFT_FOR_EVENTS = 50_000
@@ -34,11 +34,7 @@ class Publisher:
 
     def comment(self, pull: int, report: Report, remembered: Memory | None) -> None:
         """Without a new memory, the comment keeps the one that it has."""
-        has_news = (
-            report.verdict != "pass"
-            or report.notices
-            or any(r.outcome != "skipped" for r in report.benchmarks)
-        )
+        has_news = report.verdict != "pass" or report.notices or report.outcomes - {"skipped"}
 
         def compose(present: str | None) -> str | None:
             if present is None and not (has_news or self._when == "always"):
@@ -89,6 +85,9 @@ class Publisher:
 def _annotations(report: Report) -> Iterator[tuple[str, str, dict[str, object]]]:
     """Worst first, and each line once."""
     yield from (("error", problem, {}) for problem in report.problems)
+    for each in report.assertions:
+        if each.outcome in ("fails", "error", "undecided"):
+            yield "warning" if each.outcome == "undecided" else "error", "\n".join(assertions.lines(each)), {}
     places = set()
     for row in report.benchmarks:
         level = "error" if row.gates and row.outcome != "inconclusive" else "warning"

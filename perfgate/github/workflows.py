@@ -38,6 +38,7 @@ def compose(repo: Repository, config: Config, action: str | None) -> str:
         branch=json.dumps(revisions.default_branch(repo) or "main"),
         python=".".join(map(str, interpreter.find(config, repo.root).version[:2])),
         install=_install_command(repo, config),
+        packages=_system_packages(config),
     )
 
 
@@ -50,6 +51,12 @@ def _own_origin() -> str:
     repository = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", str(origin.get("url")))
     commit = dig(origin, "vcs_info", "commit_id")
     return f"{repository[1]}@{commit}" if repository and commit else f"{PLACEHOLDER}@v{__version__}"
+
+
+def _system_packages(config: Config) -> str:
+    harnesses = {suite.harness for suite in config.benchmarks.values()}
+    wanted = ["valgrind"] * bool(harnesses & {"criterion", "google-benchmark"})
+    return " ".join(wanted + ["libbenchmark-dev"] * ("google-benchmark" in harnesses))
 
 
 def _install_command(repo: Repository, config: Config) -> str | None:

@@ -69,7 +69,7 @@ def trace(
     with recording(placement, fence, addresses=addresses, skipped=skipped) as (tool, folder):
         bound = invocation._replace(env={"LD_BIND_NOW": "1", **invocation.env}) if fence else invocation
         execute(placement, bound.under(tool, placement), seed, patience(timeout), grace=_GRACE)
-        dumps = read_dumps(folder)
+        dumps = _take_all(folder)
     return Trace(dumps, inside(dumps, fence) if fence else dumps)
 
 
@@ -147,10 +147,23 @@ def _order(path: Path) -> tuple[int, bool, bool, int]:
     return process, not path.suffix, not path.name.startswith("kept-"), int(path.suffix[1:] or 0)
 
 
-def read_dumps(folder: Path) -> list[Dump]:
+def _take(folder: Path) -> list[tuple[int, Dump | None]]:
+    """Each process's dumps, with None for one that is unfinished."""
     with _RENAMING:
         paths = sorted((path for path in folder.iterdir() if not path.name.startswith("log-")), key=_order)
         found = [(_order(path)[0], _parse(path)) for path in paths]
+        for path in paths:
+            path.unlink()
+    return found
+
+
+def take_finished(folder: Path) -> list[Dump]:
+    """While the program is still running."""
+    return [dump for _, dump in _take(folder) if dump]
+
+
+def _take_all(folder: Path) -> list[Dump]:
+    found = _take(folder)
     replaced = {process for process, dump in found if dump and dump.trigger.endswith("=execve")}
     if not found or any(dump is None and process not in replaced for process, dump in found):
         raise Failure("had a process that ended without a trace")

@@ -7,12 +7,13 @@ import socket
 import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from perfgate.config.quantities import seconds
 from perfgate.energy.window import received
 from perfgate.errors import PerfgateError
-from perfgate.measure import metering, processes
+from perfgate.measure import callgrind, metering, processes
 from perfgate.measure.harness import Placement, Reading, Trial
 from perfgate.measure.instructions import Counting
 from perfgate.measure.interpreter import PROBE
@@ -24,6 +25,8 @@ _METRICS = {
     "memory": {"memory": "B"},
 }
 _UNIT_NAMES = {"seconds": "s", "bytes": "B", "joules": "J"}
+_FENCE = callgrind.Fence("getresuid", "getresgid")
+_FENCED_SECONDS = 0.2
 Message = dict[str, Any]
 
 
@@ -176,6 +179,15 @@ class ServedWorker:
             raise Failure(f"returned {reading['value']}, which cannot be compared")
         return {"time": reading["value"]} if self.greeting["kind"] == "self-timed" else reading
 
+    def run_fenced(self, seed: int) -> int:
+        """Under Valgrind: a warm batch between the marks of the fence. Returns its number of calls."""
+        if self.greeting["kind"] != "time":
+            raise Failure("times itself in another process, so its instructions cannot be counted")
+        trial = self.trial()
+        number = trial.number or max(1, round(_FENCED_SECONDS / trial.seconds))
+        self._ask(self._timeout, do="batch", number=number, seed=seed, fenced=True)
+        return number
+
     def finish(self) -> None:
         """Let the rest of the test and its teardown run: they can still fail."""
         if "kind" in self.greeting:
@@ -209,6 +221,9 @@ class ServedHost:
     def __init__(self, placement: Placement, modules: list[str], seed: int) -> None:
         self._start = partial(Server, placement, modules, seed)
         self._server = self._start()
+        self._counted: tuple[Server, Path] | None = None
+        """A second server, under Valgrind, with the folder of its counts."""
+        self._closing = contextlib.ExitStack()
 
     @property
     def load_seconds(self) -> float:
@@ -228,7 +243,16 @@ class ServedHost:
             yield worker
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        raise Failure("cannot have its instructions counted")
+        if not (self._counted and self._counted[0].is_usable):
+            recording = callgrind.recording(self._server.placement, _FENCE, addresses=False)
+            tool, folder = self._closing.enter_context(recording)
+            self._counted = self._closing.enter_context(contextlib.closing(self._start(tool=tool))), folder
+        server, folder = self._counted
+        with server.fork(name, callgrind.patience(timeout), seed) as worker:
+            number = worker.run_fenced(seed)
+            dumps = callgrind.take_finished(folder)
+        return callgrind.Trace(dumps, callgrind.inside(dumps, _FENCE), number).per_operation
 
     def close(self) -> None:
+        self._closing.close()
         self._server.close()

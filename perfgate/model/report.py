@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.energy import EnergyDetail, EnergyStatus
 from perfgate.model.plan import Audit, Place, Revision, Since
 from perfgate.model.results import Growth, Suspect
@@ -88,6 +89,7 @@ class Report(Struct, kw_only=True):
     """Why the results are not whole. Any makes the verdict an error."""
     warnings: list[str] = []
     benchmarks: list[Row] = []
+    assertions: list[AssertionOutcome] = []
     unreached: list[Place] = []
     seconds: float = 0.0
     estimated_seconds_saved: float = 0.0
@@ -101,3 +103,8 @@ class Report(Struct, kw_only=True):
     advice: str | None = None
     energy: EnergyStatus | None = None
     """None if no benchmark that gates energy was run."""
+
+    @property
+    def outcomes(self) -> set[str]:
+        """Those of its benchmarks and its assertions."""
+        return {row.outcome for row in self.benchmarks} | {each.outcome for each in self.assertions}

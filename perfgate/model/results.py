@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.energy import Power
 from perfgate.model.plan import Place, Plan, Since
 from perfgate.model.profile import Snapshot
@@ -90,6 +91,7 @@ class Results(Struct, kw_only=True):
     listed: list[str] = []
     """Every benchmark found, whichever shard it belongs to."""
     benchmarks: list[Measurement] = []
+    assertions: list[AssertionOutcome] = []
     unreached: list[Place] = []
     warnings: list[str] = []
     snapshots: list[Snapshot] = []

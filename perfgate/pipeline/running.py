@@ -199,6 +199,7 @@ class _Run:
             machine=this_machine(self._sides.head.interpreter.key),
             listed=[name for review in reviews for name in review.listed],
             benchmarks=results,
+            assertions=self._assertions,
             unreached=blame.unreached(selector.contact.diff, profiles) if is_complete else [],
             warnings=self._warnings + self._sides.warnings + selector.cache.warnings,
             trees_in_use=self._trees_in_use(),

@@ -19,7 +19,9 @@ from perfgate.pipeline import scaffold_compiled
 
 _BENCHMARK_PATH = re.compile(r"(^|[/_-])(bench|perf(ormance)?([/_.-]|$)|asv)", re.IGNORECASE)
 _ASV_FUNCTION = re.compile(rb"^\s*def (time|timeraw|peakmem|mem|track)_\w+\(", re.MULTILINE)
-_PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.(codspeed_)?benchmark\b")
+_PYTEST_BENCHMARK = re.compile(
+    rb"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.((codspeed_)?benchmark|energy)\b"
+)
 _SCRIPT = re.compile(rb"__name__ ==|^(?!import |from |def |class |[#@\s)\]}\"'])[^=\n]*[(:]", re.MULTILINE)
 _HEADER = "# The keys are described in perfgate's docs/config.md.\n"
 _EXAMPLE = """

@@ -5,6 +5,7 @@ from typing import cast, get_args
 
 from perfgate.config.metrics import named_metrics
 from perfgate.config.policy import idle_patterns, policy_for
+from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.config import METRICS, Config, Policy
 from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict
@@ -14,6 +15,8 @@ from perfgate.pipeline import energy_verdict
 from perfgate.stats.benchmark import judge
 
 WORST_FIRST: tuple[Outcome, ...] = get_args(Outcome)
+_NO_RESULT = "it was due, but no result arrived"
+_OF_ASSERTION: dict[str, Outcome] = {"fails": "regressed", "error": "error", "undecided": "inconclusive"}
 _OUTCOME_OF: dict[str, Outcome] = {"harness-skipped": "skipped", "incomparable": "inconclusive"}
 
 
@@ -41,6 +44,7 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         notices=plan.setup.notices + _notices(rows),
         warnings=list(dict.fromkeys(warnings)),
         benchmarks=rows,
+        assertions=_assertions(plan, usable),
         unreached=sorted(unreached, key=lambda place: (place.path, place.line)),
         seconds=round(max((part.seconds for part in usable), default=0), 3),
         estimated_seconds_saved=round(
@@ -53,6 +57,21 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         energy=energy_verdict.status(rows, list(measurements.values())),
     )
     return conclude(report, plan.setup.policy)
+
+
+def _assertions(plan: Plan, results: list[Results]) -> list[AssertionOutcome]:
+    """One that was due is an error until its outcome comes."""
+    found = {each.formula: each for part in results for each in part.assertions}
+    return [
+        found.get(each.formula)
+        or AssertionOutcome(
+            formula=each.formula,
+            outcome="error" if each.run else "skipped",
+            reasons=each.reasons,
+            notes=[_NO_RESULT] * each.run,
+        )
+        for each in plan.assertions
+    ]
 
 
 def _idle_metrics(config: Config, measurements: list[Measurement]) -> list[str]:
@@ -70,6 +89,9 @@ def pending_report(plan: Plan) -> Report:
     for row in report.benchmarks:
         if row.outcome == "error":
             row.outcome, row.notes = "pending", []
+    for assertion in report.assertions:
+        if assertion.outcome == "error":
+            assertion.outcome, assertion.notes = "pending", []
     report.verdict, report.exit_code, report.problems = "pending", 0, []
     return report
 
@@ -79,7 +101,9 @@ def conclude(report: Report, policy: Config) -> Report:
     report.benchmarks.sort(key=_severity)
     energy_verdict.point_out_disagreements(report)
     gating = [row for row in report.benchmarks if row.gates]
-    outcomes = {row.outcome for row in gating}
+    outcomes = {row.outcome for row in gating} | {
+        _OF_ASSERTION.get(each.outcome) for each in report.assertions
+    }
     # Benchmarks were due and the harness skipped them all: nobody has looked.
     is_blind = any(row.harness_skipped for row in gating) and not any(
         row.metrics for row in report.benchmarks
@@ -107,7 +131,7 @@ def _unmeasured(plan: Plan) -> list[Measurement]:
             suite=each.suite,
             status="error" if each.run else "removed" if each.removed else "skipped",
             reasons=each.reasons,
-            notes=["it was due, but no result arrived"] * each.run,
+            notes=[_NO_RESULT] * each.run,
             seconds=each.seconds or 0.0,
             since=each.since,
             indicators=each.indicators,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from itertools import repeat
 from time import perf_counter, thread_time
 from typing import Any
@@ -39,7 +40,9 @@ class Timer:
                 seeding.seed(request["seed"])
                 sources = request.get("counters", ())
                 opened = opened or [counters.Counter(source) for source in sources]
-                reading = self.batch(request["number"], opened if sources else None)
+                reading = self.batch(
+                    request["number"], opened if sources else None, request.get("fenced", False)
+                )
                 channel.send(**reading, memory=meters.peak_memory())
 
     def trial(self, cold: float) -> dict[str, Any]:
@@ -79,7 +82,9 @@ class Timer:
                 self._target.teardown()
         return min(first) > 1e-4 and min(second) < min(first) / 3
 
-    def batch(self, number: int, metered: list[counters.Counter] | None = None) -> dict[str, Any]:
+    def batch(
+        self, number: int, metered: list[counters.Counter] | None = None, fenced: bool = False
+    ) -> dict[str, Any]:
         """Time `number` calls, between two marks of the energy counters if there are any."""
         target, call = self._target, self._target.call
         self._result = None  # A large result must not be alive during the next call.
@@ -94,9 +99,14 @@ class Timer:
             first_mark = metered and counters.mark(metered)
             waited = meters.scheduler_times()[1]
             cpu, own, start = meters.cpu_seconds(), thread_time(), perf_counter()
+            # Valgrind counts between these two calls, which benchmarks have no use for.
+            if fenced:
+                os.getresuid()
             for _ in rest:
                 call()
             result = call()
+            if fenced:
+                os.getresgid()
             elapsed, own, cpu = perf_counter() - start, thread_time() - own, meters.cpu_seconds() - cpu
             waited = meters.scheduler_times()[1] - waited
             last_mark = metered and counters.mark(metered)

@@ -1,6 +1,5 @@
 """The words for assertions, and their lines for a terminal."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, get_args
 
@@ -32,21 +31,6 @@ _STYLES = {
 def status(outcome: AssertionOutcome) -> str:
     is_decided = outcome.outcome in ("holds", "fails")
     return f"{outcome.outcome} ({outcome.evidence})" if is_decided else outcome.outcome
-
-
-def headline(outcomes: Sequence[AssertionOutcome]) -> str:
-    """The worst that happened, or "" if none was due. It holds no text from users."""
-    tally = Counter(each.outcome for each in outcomes)
-    phrases: dict[AssertionStatus, str] = {
-        "fails": "failed",
-        "error": "could not be measured",
-        "undecided": "could not be decided",
-        "pending": "to evaluate",
-        "holds": "held",
-    }
-    return next(
-        (f"{count(tally[key], 'assertion')} {text}" for key, text in phrases.items() if tally[key]), ""
-    )
 
 
 def worst_first(outcomes: Sequence[AssertionOutcome]) -> list[AssertionOutcome]:

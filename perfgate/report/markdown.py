@@ -6,7 +6,7 @@ from itertools import islice
 import jinja2
 
 from perfgate.model.report import Report
-from perfgate.report import energy, escaping, wording
+from perfgate.report import assertions, energy, escaping, wording
 
 _ROW_LIMITS = (1_000_000, 2000, 1000, 400, 200, 100, 50, 20, 10, 5, 2, 1, 0)
 _DETAILS_SHOWN = 10
@@ -48,4 +48,6 @@ def _template() -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.filters |= {name: getattr(escaping, name) for name in ("code", "cell", "block", "prose")}
-    return environment.get_template("verdict.md.jinja", globals={"say": wording, "energy": energy})
+    return environment.get_template(
+        "verdict.md.jinja", globals={"say": wording, "claims": assertions, "energy": energy}
+    )

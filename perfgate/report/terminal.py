@@ -12,7 +12,7 @@ from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report, Row
 from perfgate.model.text import count, some
-from perfgate.report import energy, wording
+from perfgate.report import assertions, energy, wording
 from perfgate.report.escaping import one_line, printable, without_commands
 
 _STYLES = {
@@ -61,6 +61,7 @@ def render_report(report: Report, is_terminal: bool) -> str:
         page.line(notice, "inconclusive")
     page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
     _show_rows(page, [row for row in report.benchmarks if row.outcome != "skipped"])
+    assertions.add_outcomes(page, report.assertions)
     if said := energy.footing(report) or energy.absence(report):
         page.line(f"\n{said}")
     if skips := wording.skips_by_reason(report):
@@ -141,6 +142,7 @@ def render_plan(plan: Plan, is_terminal: bool) -> str:
             for index, reason in enumerate(each.reasons)
         ),
     )
+    assertions.add_decisions(page, plan.assertions)
     for warning in plan.warnings:
         page.line(f"\nWarning: {warning}", "inconclusive")
     return str(page)

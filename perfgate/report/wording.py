@@ -118,16 +118,24 @@ def headline(report: Report) -> str:
     tally = Counter(row.outcome for row in rows if row.gates)
     measured = sum(bool(row.metrics) for row in rows)
     done, job = ("compared", "comparison") if report.base.file else ("measured", "check")
+    claims = Counter(each.outcome for each in report.assertions)
+
+    def both(benchmarks: int, happened: str, assertions: int, befell: str, otherwise: str = "") -> str:
+        parts = [f"{count(benchmarks, 'benchmark')} {happened}"] * bool(benchmarks)
+        parts += [f"{count(assertions, 'assertion')} {befell}"] * bool(assertions)
+        return f"{report.verdict}: {', '.join(parts) or otherwise}"
+
     if report.verdict == "pending":
-        return f"pending: {count(sum(row.outcome == 'pending' for row in rows), 'benchmark')} to measure"
+        waiting = sum(row.outcome == "pending" for row in rows)
+        return both(waiting, "to measure", claims["pending"], "to evaluate", "0 benchmarks to measure")
     if report.verdict == "fail":
-        return f"fail: {count(tally['regressed'], 'benchmark')} regressed"
+        return both(tally["regressed"], "regressed", claims["fails"], "failed")
     if report.verdict == "error":
-        what = f"{count(tally['error'], 'benchmark')} could not be {done}"
-        return f"error: {what}" if tally["error"] else f"error: the {job} is incomplete"
+        lost = f"could not be {done}"
+        return both(tally["error"], lost, claims["error"], lost, f"the {job} is incomplete")
     if report.verdict == "inconclusive":
-        what = f"{count(tally['inconclusive'], 'benchmark')} could not be decided"
-        return f"inconclusive: {what if tally['inconclusive'] else 'the harness skipped all that was due'}"
+        open_, blind = "could not be decided", "the harness skipped all that was due"
+        return both(tally["inconclusive"], open_, claims["undecided"], open_, blind)
     if accepted := sum(row.accepted for row in rows):
         return f"pass: {count(accepted, 'regression')} accepted"
     if waived := sum(not row.gates and row.outcome in ("regressed", "error", "inconclusive") for row in rows):
@@ -136,6 +144,8 @@ def headline(report: Report) -> str:
         return f"pass: no regression in {count(measured, 'benchmark')} {done}"
     if report.reused:
         return "pass: no regression in the earlier run"
+    if claims["holds"]:
+        return f"pass: {count(claims['holds'], 'assertion')} held"
     if all(row.outcome == "skipped" for row in rows):
         return "pass: no gated benchmark is affected by this change"
     return "pass: there was nothing to compare"

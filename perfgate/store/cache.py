@@ -16,8 +16,6 @@ from perfgate.model.profile import Profile, Reach, Snapshot
 from perfgate.store.packing import pack, unpack
 from perfgate.store.refs import Change, Edits, Folder, StoreRef
 
-__all__ = ["Cache", "Ledger", "Measured", "pack"]
-
 _PROFILES_KEPT = 3
 _MEASUREMENTS_KEPT = 6
 _LEDGER = "ledger.json.gz"
