@@ -179,8 +179,11 @@ def test_a_rename_keeps_its_series(project):
 )
 def test_an_edit_is_a_break_unless_a_version_vouches_for_it(project, versions, breaks, changes):
     c = grow(project, 5)
-    records = pushes(c, [row(), row(1, edited=True), row(speed=2)])
-    records.append(record(START + 9, c[1], c[4], row(1, level=c[0], edited=True)))
+    edits = [row(1, edited=True), row(1, level=c[0], edited=True)]
+    for each in edits:
+        each.outcome = "inconclusive"  # Neither version ran on both sides.
+    records = pushes(c, [row(), edits[0], row(speed=2)])
+    records.append(record(START + 9, c[1], c[4], edits[1]))
     for each, version in zip(records, versions + versions[1] * 2, strict=True):
         each.details = {"b": Detail(version=version.strip() or None)}
     store(project, records)

@@ -86,28 +86,19 @@ CRATE = {
 
 
 def test_one_benchmark_is_selected_and_caught_and_the_other_skipped(project):
-    crate = Profiled(project, CRATE)
-    assert (
-        crate.mistakes(
-            {
-                ("src/lib.rs", "^ i", "^ (i + 1)"): "sum",
-                ("src/lib.rs", "    1\n", "    9\n"): "sum",
-                ("src/hash.rs", "rotate_left(5)", "rotate_left(7)"): "(hash)",
-                ("src/lib.rs", "    3\n", "    4\n"): "",
-                ("Cargo.toml", "", "[profile.release]\nopt-level = 1\n"): "sum (hash)",
-            }
-        )
-        == {}
-    )
-    assert "rust/text/sum" in crate.selected_by("src/lib.rs", "= 2000", "= 9000")
-    assert "rust/text/sum (hash)" in crate.selected_by(
-        "src/hash.rs", "", "impl Drop for State { fn drop(&mut self) {} }\n"
-    )
+    crate = Profiled(project, CRATE, checking=("src/lib.rs", "ROUNDS * passes()", "ROUNDS * passes() * 10"))
+    assert crate.answer.outcomes == {"rust/text/sum": "regressed", "rust/text/sum (hash)": "skipped"}
+    assert crate.answer.rows["rust/text/sum"]["metrics"]["cpu"]["base"] < 1e-3
+    assert 2000 < crate.profiles["rust/text/sum"].work < 20000
 
-    crate.edit("src/lib.rs", "0..ROUNDS * passes()", "0..ROUNDS * passes() * 10")
-    answer = project.check()
-    assert (answer.code, answer.outcomes) == (
-        1,
-        {"rust/text/sum": "regressed", "rust/text/sum (hash)": "skipped"},
-    )
-    assert answer.rows["rust/text/sum"]["metrics"]["cpu"]["base"] < 1e-3
+    cases = {
+        ("src/lib.rs", "^ i", "^ (i + 1)"): "sum",
+        ("src/lib.rs", "    1\n", "    9\n"): "sum",
+        ("src/lib.rs", "= 2000", "= 9000"): "sum",
+        ("src/hash.rs", "rotate_left(5)", "rotate_left(7)"): "(hash)",
+        ("src/lib.rs", "    3\n", "    4\n"): "",
+        ("Cargo.toml", "", "[profile.release]\nopt-level = 1\n"): "sum (hash)",
+    }
+    assert crate.mistakes(cases) == {}
+    dropping = "impl Drop for State { fn drop(&mut self) {} }\n"
+    assert "rust/text/sum (hash)" in crate.selected_by("src/hash.rs", "", dropping)

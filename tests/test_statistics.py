@@ -9,7 +9,7 @@ from simulation import NOISES, POLICY, one_run_in_ten, simulate, steady
 
 from perfgate.model.results import Series
 from perfgate.stats.benchmark import judge
-from perfgate.stats.estimates import trimmed_mean
+from perfgate.stats.estimates import Estimate, trimmed_mean
 from perfgate.stats.sequential import Question, compare
 
 QUESTION = Question(threshold=0.05, alpha=0.01)
@@ -109,3 +109,9 @@ def test_small_absolute_changes_of_memory_and_idle_cpu_are_no_regression():
         "memory": Series("B", [[(2e6, 2.4e6)]] * 8),
     }
     assert {each.comparison.outcome for each in judge(series, POLICY, 0.01).values()} == {"unchanged"}
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 9, 40, 399])
+def test_bounds_agree_with_scipy(freedom):
+    for risk in (0.025, 1e-3, 1e-6, 1e-11):
+        assert Estimate(0, 1, freedom).bounds(risk)[1] == pytest.approx(stats.t.isf(risk, freedom), rel=1e-6)

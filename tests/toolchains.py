@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from perfgate.changes.diff import Diff
-from perfgate.model.profile import Snapshot
 from perfgate.predict.touches import Contact
 from perfgate.store.cache import Cache
 
@@ -18,17 +17,22 @@ def needs(*programs):
 class Profiled:
     """A project as it is at HEAD, profiled once, and held against many changes."""
 
-    def __init__(self, project, files, env=None):
-        self.project, self.files = project, files
+    def __init__(self, project, files, env=None, checking=None):
+        """With a change for `checking`, its check takes the profiles, which saves a build."""
+        self.project = project
         self.base = project.commit(files)
-        self.answer = project.json("profile", env=env)
-        assert self.answer.code == 0, self.answer
-        cache, suites = (
-            Cache(project.repo, "refs/perfgate"),
-            {name.split("/")[0] for name in self.answer.rows},
-        )
-        snapshots: list[Snapshot] = [cache.snapshots(suite)[0] for suite in suites]
-        self.profiles = {name: each.whole(name) for each in snapshots for name in each.profiles}
+        if checking:
+            self.edit(*checking)
+        self.answer = project.check(env=env) if checking else project.json("profile", env=env)
+        assert self.answer.code in (0, 1), self.answer
+        cache = Cache(project.repo, "refs/perfgate")
+        self.profiles = {
+            name: snapshot.whole(name)
+            for suite in {name.split("/")[0] for name in self.answer.rows}
+            for snapshot in cache.snapshots(suite)
+            for name in (snapshot.profiles if snapshot.commit == self.base else ())
+        }
+        assert self.profiles.keys() == self.answer.rows.keys()
 
     def edit(self, path, old, new):
         """Commit one change on top of base. Without `old`, `new` is the file's end, or a new file."""

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from perfgate.changes.diff import FileChange
 from perfgate.changes.python import syntax
 from perfgate.model.text import canonical, dig
@@ -106,6 +104,8 @@ def _declarations(path: str, text: str) -> Declarations:
 
 
 def _identify(line: str) -> tuple[str, str]:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         requirement = Requirement(line)
     except InvalidRequirement:

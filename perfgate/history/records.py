@@ -11,8 +11,6 @@ from perfgate.model.report import Comparison, Report, Row
 from perfgate.model.results import Machine, Series
 from perfgate.store.history import Detail, Record, Skips
 
-_ONE_VERSION = "both sides ran"
-"""In the note of an edited benchmark that was compared like for like."""
 _DECIDED = ("regressed", "improved")
 _MEASURED = (*_DECIDED, "unchanged")
 
@@ -69,17 +67,13 @@ def observations(run: Run | Record) -> Iterator[Observation]:
                 samples=_of_head(raw.get(metric)) if isinstance(raw, dict) else (),
                 version=detail.version or "",
                 ratios=ratios,
-                edit=("compared" if _is_like_for_like(row) else "incomparable") if row.edited else "",
+                edit=("compared" if row.outcome in _MEASURED else "incomparable") if row.edited else "",
                 accepted=row.accepted,
             )
 
 
 def _of_head(series: Series | None) -> tuple[float, ...]:
     return tuple(head for group in series.groups for _, head in group) if series else ()
-
-
-def _is_like_for_like(row: Row) -> bool:
-    return any(_ONE_VERSION in note for note in row.notes)
 
 
 def _rose_for_the_better(each: Comparison) -> bool:

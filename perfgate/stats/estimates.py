@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+_MOST_PROCESSES = 400
 _FROM_ZERO = math.log(1000)
 """Stands in for the infinite ratio of something to nothing."""
 
@@ -45,13 +46,37 @@ def trimmed_mean(values: Sequence[float], trim: float = 0.2) -> Estimate:
 
 @cache
 def _student_quantile(freedom: float, risk: float) -> float:
-    from scipy.special import stdtrit
+    if not (isinstance(freedom, int) and freedom <= _MOST_PROCESSES and 0 < risk < 0.3):
+        from scipy.special import stdtrit
 
-    return -float(stdtrit(freedom, risk))
+        return -float(stdtrit(freedom, risk))
+    # A check needs only a few of these, and importing scipy would take a third of a small one.
+    low, high = 0.5, 1e18
+    while high / low > 1 + 1e-9:
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if _student_tail(freedom, middle) > risk else (low, middle)
+    return high
+
+
+def _student_tail(freedom: int, value: float) -> float:
+    """Half the incomplete beta function, by its series, which keeps its precision far out."""
+    half, x = freedom / 2, freedom / (freedom + value**2)
+    log_beta = math.lgamma(half) + math.lgamma(0.5) - math.lgamma(half + 0.5)
+    total = term = 1.0
+    step = 0
+    while term > 1e-13 * total:
+        term *= x * (half + 0.5 + step) / (half + 1 + step)
+        total, step = total + term, step + 1
+    return total * math.exp(half * math.log(x) + math.log1p(-x) / 2 - log_beta) / freedom
 
 
 @cache
 def chance_of_at_least(successes: int, trials: int, probability: float) -> float:
+    if trials <= _MOST_PROCESSES:
+        counts = range(max(successes, 0), trials + 1)
+        return math.fsum(
+            math.comb(trials, k) * probability**k * (1 - probability) ** (trials - k) for k in counts
+        )
     from scipy.special import bdtrc
 
     return float(bdtrc(successes - 1, trials, probability))
