@@ -15,12 +15,14 @@ lint: .venv/installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-.venv/installed: pyproject.toml
+.venv/bin/python:
 	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | .venv/bin/python
 	"$(BIN)/python" -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml | .venv/bin/python
 	"$(BIN)/python" -m pip install --quiet --editable ".[dev]"
 	touch $@
 

@@ -196,6 +196,12 @@ def test_without_debug_lines_every_change_selects_and_says_what_to_do(project, b
     assert "debug lines (-g" in decision["reasons"][0]
 
 
+def test_a_main_without_debug_lines_counts_whole(project):
+    config = commands("cc -O2 -c main.c && cc -O2 -g -o tool main.o sum.c hash.c", sum="./tool sum")
+    mixed = Profiled(project, PROGRAM | {"perfgate.toml": config})
+    assert mixed.mistakes({("main.c", "i < 2", "i < 3"): "sum", ("hash.c", "i & 1", "i & 0"): ""}) == {}
+
+
 def test_without_a_profiler_only_static_indicators_can_skip(project, tmp_path):
     for folder in os.get_exec_path():
         for name in ("git", "sh", "make", "cc", "as", "ld"):

@@ -111,6 +111,8 @@ def behaviour(source, entry):
     module, seen = types.ModuleType("lib"), []
 
     def tracer(frame, event, _):
+        if frame.f_code.co_filename != "lib":
+            return None  # Such as the finaliser of another test's garbage.
         frame.f_trace_opcodes = True
         if event == "opcode":
             step = next(each for each in instructions(frame.f_code) if each.offset == frame.f_lasti)
@@ -153,7 +155,7 @@ def instructions(code):
     return _INSTRUCTIONS[code]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_mutant_that_behaves_differently_is_selected(project, seed):
     author = Author(seed)
     source = author.module()

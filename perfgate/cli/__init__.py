@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from perfgate import __version__
+from perfgate import __version__, startup
 from perfgate.cli.output import fail
 from perfgate.errors import PerfgateError
 
@@ -41,6 +41,7 @@ def perfgate() -> None:
 
 
 def main() -> NoReturn:
+    startup.spare_the_collector()
     # Unwind, so that processes and checkouts are cleaned up. A background job starts with SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -8,11 +8,8 @@ import importlib.util
 import inspect
 import itertools
 import os
-import pickle
 import re
-import subprocess
 import sys
-import tempfile
 import textwrap
 import traceback
 from collections.abc import Iterator
@@ -175,6 +172,10 @@ class _Benchmark:
         prepare = self._first("setup_cache")
         if prepare is None:
             return ()
+        # Few suites need these, and a server is started for every round.
+        import pickle
+        import tempfile
+
         folder = os.path.join(scratch or tempfile.mkdtemp(), f"{prepare.__module__}.{prepare.__qualname__}")
         os.makedirs(folder, exist_ok=True)
         os.chdir(folder)
@@ -227,6 +228,8 @@ class _Benchmark:
 def _time_raw(source: Callable[[], Any]) -> float:
     code = source()
     statement, setup = (code, "") if isinstance(code, str) else code
+    import subprocess
+
     command = [sys.executable, "-c", _TIME_RAW, textwrap.dedent(statement), textwrap.dedent(setup)]
     return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-1])
 

@@ -24,43 +24,11 @@ from perfgate.profiles.reach import Loaded
 from perfgate.profiles.records import GRACE, SEED
 
 _UTILITIES = (
-    *(
-        "basename",
-        "cat",
-        "chmod",
-        "cmp",
-        "cp",
-        "cut",
-        "date",
-        "diff",
-        "dirname",
-        "expr",
-        "grep",
-        "head",
-        "ln",
-        "ls",
-    ),
-    *(
-        "mkdir",
-        "mktemp",
-        "mv",
-        "readlink",
-        "rm",
-        "rmdir",
-        "sed",
-        "seq",
-        "sleep",
-        "sort",
-        "tail",
-        "tee",
-        "touch",
-    ),
-    *("tr", "uname", "uniq", "wc", "yes"),
+    "basename|cat|chmod|cmp|cp|cut|date|diff|dirname|expr|grep|head|ln|ls|mkdir|mktemp|mv|readlink|rm|rmdir"
+    "|sed|seq|sleep|sort|tail|tee|touch|tr|uname|uniq|wc|yes"
 )
 """They start no other program, so Valgrind can leave them out."""
-_GLUE = re.compile(
-    rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|test|\[|printf|{'|'.join(_UTILITIES)}"
-)
+_GLUE = re.compile(rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|test|\[|printf|{_UTILITIES}")
 """All that these do with the repository shows in the files that they open, or in what they start."""
 
 
@@ -88,9 +56,14 @@ def profile_command(placement: Placement, invocation: Invocation, timeout: float
     reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
     profile = Profile(reach=reach, costs=reader.costs(warm + sampled), seconds=seconds)
 
+    # The lock file stands for installed packages.
+    for paths in (reach.built, reach.opened) if node.has_started else ():
+        paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
     if built := [str(side.root / name) for name in reach.built if is_program(side.root / name)]:
         native = NativeProfiler(placement, SEED, timeout)
-        skipped = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in _UTILITIES] + ["*/node"]
+        skipped = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in _UTILITIES.split("|")] + [
+            "*/node"
+        ]
         trace = partial(
             callgrind.trace, placement, invocation, SEED, timeout, addresses=True, skipped=skipped
         )
@@ -100,9 +73,6 @@ def profile_command(placement: Placement, invocation: Invocation, timeout: float
     if node.has_started:
         profile.add(node.profile())
         profile.reach.opened -= profile.reach.compiled["javascript"]
-        # The lock file stands for them.
-        for paths in (profile.reach.built, profile.reach.opened):
-            paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
     if built or node.has_started:
         profile.reach.listed |= sources.listed(listed)
         _forgive_glue(profile.reach, calls.unseen)

@@ -2,25 +2,21 @@
 
 import contextlib
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import NamedTuple
 
-from perfgate.changes.definitions import is_header, language_of
 from perfgate.measure import callgrind
 from perfgate.measure.command import Invocation
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure
-from perfgate.model.profile import ANY, Profile, Reach
-from perfgate.model.text import lies_in, some
+from perfgate.model.profile import Profile, Reach
+from perfgate.model.text import lies_in
 from perfgate.profiles.coverage import Coverage, Line, Sources
 from perfgate.profiles.native import perf
 from perfgate.profiles.native.binary import Binary, Symbol
-from perfgate.profiles.uses import Index, Machine, Uses
-
-_ADD_LINES = "build it with debug lines (-g, or debug = 1 in Cargo's profile) and do not strip it"
+from perfgate.profiles.native.reach import ADD_LINES, CompiledReach
 
 
 class Target(NamedTuple):
@@ -50,17 +46,7 @@ class NativeProfiler:
         try:
             reach = self._trace(target)
         except Failure as failure:
-            advice = (
-                ""
-                if is_sampled or not (obstacle := perf.obstacle())
-                else f"; for a sampled profile, {obstacle}"
-            )
-            lead = (
-                "it was only sampled, which proves nothing of the rest" if is_sampled else "it has no profile"
-            )
-            reach = Reach(
-                gaps={f"{lead}: it {failure}{advice}"}, evidence="sampled" if is_sampled else "static"
-            )
+            reach = _untraced(failure, is_sampled)
             self._coverage.work.clear()
         costs = self._sources.costs(self._coverage)
         if reach.gaps:
@@ -108,11 +94,13 @@ class NativeProfiler:
         binaries = {self._binary(path): addresses for path, addresses in executed.items()}
         symbols = {binary: self._cover(binary, addresses) for binary, addresses in binaries.items()}
         if not self._coverage.ran:
-            raise Failure(f"ran no line of the repository that has a name; {_ADD_LINES}")
+            raise Failure(f"was seen to run no line of the repository; {ADD_LINES}")
         for dump in trace.timed:
             for path in executed.keys() & dump.costs.keys():
                 self._add_work(self._binary(path), dump.costs[path], trace.operations)
-        reach = self._reach(symbols, uses_products=bool(target.data))
+        for path, lines in self._coverage.idle.items():
+            lines -= self._coverage.ran.get(path, set())
+        reach = CompiledReach(self._sources, self._coverage, symbols).reach(uses_products=bool(target.data))
         self.explained = set(filter(None, map(self._sources.name, executed)))
         if not any(map(self._may_have_run_in_build, executed)):
             self.explained.update(target.data)
@@ -131,7 +119,7 @@ class NativeProfiler:
         """Note the lines that ran and those beside them that did not. Tells which symbols have lines."""
         frames = binary.frames(addresses)
         if not (any(frames.values()) or binary.units):
-            raise Failure(f"runs {os.path.basename(binary.path)}, which has no debug lines; {_ADD_LINES}")
+            raise Failure(f"runs {os.path.basename(binary.path)}, which has no debug lines; {ADD_LINES}")
         has_lines: dict[Symbol, bool] = {}
         own: set[str] = set()
         for address, found in frames.items():
@@ -153,100 +141,11 @@ class NativeProfiler:
             for line in self._own_lines(frames)[:1]:
                 self._coverage.add_work(line, counts[address] / operations)
 
-    def _reach(self, executed: dict[Binary, dict[Symbol, bool]], *, uses_products: bool) -> Reach:
-        coverage, sources = self._coverage, self._sources
-        for path, lines in coverage.idle.items():
-            lines -= coverage.ran.get(path, set())
-        languages = {language_of(path) or "" for path in coverage.ran} & {"c", "rust"}
-        read = self._read_by_build()
-        paths = (sources.tracked.keys() if read is None else read) | coverage.ran.keys() | self._generated()
-        own = frozenset(path for path in paths if language_of(path) in languages)
-        index = self._side.once((Index, own), lambda: Index(sources, own))
-        ran = {symbol: has_lines for symbols in executed.values() for symbol, has_lines in symbols.items()}
-        _require_lines(ran, index)
-        machine = Machine(
-            idle={
-                name
-                for each in executed
-                for symbol in each.symbols
-                if symbol not in executed[each]
-                for name in symbol.names
-            },
-            merged={name for symbol in ran if len(symbol.names) > 1 for name in symbol.names},
-        )
-        uses = Uses(index, coverage, machine=machine)
-        # A build may paste sources together, so that their functions run from another file.
-        for path in index.files.keys() & coverage.ran.keys() - sources.tracked.keys():
-            for name in {
-                name
-                for line in coverage.ran[path]
-                for each in index.files[path].at(line)
-                for name in each.defines
-            }:
-                uses.use_named(name)
-        reach = uses.follow()
-        reach.compiled = {language: {ANY} for language in languages}
-        if read is None:
-            reach.partial = "the files that its build reads are unknown"
-        whole = {
-            path
-            for path in (read or set()) | coverage.ran.keys()
-            if path not in index.files or path not in sources.tracked
-        }
-        reach.inputs = set(
-            filter(sources.is_versioned, whole | self._build_tools(index, reach, executed, uses_products))
-        )
-        reach.functions, reach.names = (
-            {path: names for path, names in by_path.items() if path in sources.tracked}
-            for by_path in (reach.functions, reach.names)
-        )
-        return reach
 
-    def _read_by_build(self) -> set[str] | None:
-        """None if the record is not to be trusted, as it lacks a file that ran."""
-        opened = self._side.read_by_build
-        read = {name for path in opened or () if (name := self._sources.name(path))}
-        return read if opened and self._coverage.ran.keys() & self._sources.tracked.keys() <= read else None
-
-    def _generated(self) -> set[str]:
-        return {path for path in self._side.products if language_of(path) and "CMakeFiles/" not in path}
-
-    def _build_tools(
-        self, index: Index, reach: Reach, binaries: Collection[Binary], uses_products: bool
-    ) -> set[str]:
-        """Sources that may run in the build and write code, rather than run in the benchmark."""
-        sources = self._sources
-        manifests = {
-            os.path.dirname(path): sources.read(path) or b""
-            for path in sources.tracked
-            if os.path.basename(path) == "Cargo.toml"
-        }
-        macros = tuple(
-            os.path.join(folder, "")
-            for folder, text in manifests.items()
-            if re.search(rb"proc.macro\s*=\s*true", text)
+def _untraced(failure: Failure, is_sampled: bool) -> Reach:
+    if is_sampled:
+        return Reach(
+            gaps={f"it was only sampled, which proves nothing of the rest: it {failure}"}, evidence="sampled"
         )
-        tools = {path for path in index.files if path.endswith(".rs") and path.startswith(macros)}
-        has_script = any(os.path.basename(path) == "build.rs" for path in index.files) or any(
-            re.search(rb'^build\s*=\s*"', text, re.MULTILINE) for text in manifests.values()
-        )
-        if uses_products or has_script or not all(map(sources.is_versioned, reach.functions)):
-            linked = {sources.name(unit) for binary in binaries for unit in binary.units}
-            tools |= {
-                path for path in index.files.keys() - linked - reach.functions.keys() if not is_header(path)
-            }
-        return tools
-
-
-def _require_lines(symbols: dict[Symbol, bool], index: Index) -> None:
-    """Libraries from elsewhere may lack lines. The repository's own code must not."""
-    nameless = {name for symbol, has_lines in symbols.items() if not has_lines for name in symbol.names}
-    seen = {name for symbol, has_lines in symbols.items() if has_lines for name in symbol.names}
-    own = {
-        path
-        for name in nameless - seen - {"main"}
-        for path, each in index.by_word.get(name, ())
-        if each.kind == "function" and each.name.rpartition("::")[2] == name
-    }
-    if blind := own - {path for path in own if is_header(path)}:
-        raise Failure(f"runs code from {some(sorted(blind), 2)} that has no debug lines; {_ADD_LINES}")
+    advice = f"; for a sampled profile, {perf.obstacle()}" if perf.obstacle() else ""
+    return Reach(gaps={f"it has no profile: it {failure}{advice}"}, evidence="static")
