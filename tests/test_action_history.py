@@ -104,7 +104,7 @@ def test_a_run_that_dies_after_filing_causes_no_second_issue(shared, github, mon
 
 def test_a_newer_history_is_reported_as_unread_and_left_alone(shared, github):
     ref = History(shared.dev.repo, "refs/perfgate").ref
-    ref.update(lambda folder: {"labels/new.json.gz": gzip.compress(b'{"version": 2}')}, "Put")
+    ref.update(lambda folder: {"labels/new.json.gz": gzip.compress(b'{"version": 2}', mtime=0)}, "Put")
     shared.dev.git("push", "-q", "origin", ref.ref)
     before = shared.stored_history()
     assert "Upgrade perfgate" in announce(shared)

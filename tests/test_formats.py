@@ -69,7 +69,7 @@ SAVED_AS = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
     "windows-1252": lambda text: text.encode("cp1252"),
-    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
     "colour": lambda text: "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines()),
     "actions log": lambda text: "".join(
         f"2026-06-07T07:39:58.2348128Z {line}\n" for line in text.splitlines()
@@ -109,7 +109,9 @@ def test_a_spreadsheets_total_is_no_benchmark():
 def test_csv_rows_come_in_file_order(tmp_path):
     path = tmp_path / "h.csv.gz"
     path.write_bytes(
-        gzip.compress(b"commit,benchmark,value,unit,time\nb2,x,3,kJ,2024-01-02\na1,x,7,,2024-01-01\n")
+        gzip.compress(
+            b"commit,benchmark,value,unit,time\nb2,x,3,kJ,2024-01-02\na1,x,7,,2024-01-01\n", mtime=0
+        )
     )
     assert [
         (row.commit, row.metric, row.value, row.unit, row.time, row.line) for row in own_csv.read_rows(path)
@@ -127,7 +129,7 @@ def test_csv_rows_come_in_file_order(tmp_path):
         ("hello there", "It starts with 'hello there'"),
         ("[]", "filter"),
         (b"PK\3\4", "Save it as CSV"),
-        (gzip.compress(b"benchmark,value\na,1\n")[:-9], "cut-off or damaged gzip"),
+        (gzip.compress(b"benchmark,value\na,1\n", mtime=0)[:-9], "cut-off or damaged gzip"),
         ('{"context": {}, "benchmarks": []}', "Google Benchmark output without any result"),
         ('{"context": {}, "benchmarks": [{"name": "a", "real_time": "x"}]}', "$.benchmarks[0].real_time"),
         ('[{"name": "a", "value": NaN}]', "'a' has no usable value"),
@@ -162,7 +164,7 @@ def test_a_cut_off_document_is_refused_with_its_line(kind):
 def test_a_file_too_large_is_refused_packed_or_not(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "MAX_BYTES", 2**20)
     (tmp_path / "big").write_bytes(b" " * 2**21)
-    assert "more than 1 MiB" in refusal(gzip.compress(b" " * 2**21))
+    assert "more than 1 MiB" in refusal(gzip.compress(b" " * 2**21, mtime=0))
     with pytest.raises(PerfgateError, match="more than 1 MiB"):
         formats.read(tmp_path / "big")
 

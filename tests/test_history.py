@@ -218,9 +218,9 @@ def test_findings_that_share_a_range_are_one_event_and_a_wide_one_joins_no_two(p
     ("data", "cause"),
     [
         (b"not gzip", "damaged"),
-        (gzip.compress(b'{"version": 1}' * 50)[:-9], "cut off"),
-        (gzip.compress(b'{"version": 1, "when": []}'), "not a perfgate"),
-        (gzip.compress(b'{"version": 2}'), "Upgrade perfgate"),
+        (gzip.compress(b'{"version": 1}' * 50, mtime=0)[:-9], "cut off"),
+        (gzip.compress(b'{"version": 1, "when": []}', mtime=0), "not a perfgate"),
+        (gzip.compress(b'{"version": 2}', mtime=0), "Upgrade perfgate"),
     ],
     ids=["no gzip", "cut off", "wrong type", "newer"],
 )
