@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/bin/python
-	"$(BIN)/python" -m pip install --quiet --editable ".[dev]"
+	"$(BIN)/python" -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
 # The action's dependencies, with hashes, for every Python that it may run on. Only training and the dashboard need those left out.

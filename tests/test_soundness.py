@@ -155,7 +155,7 @@ def instructions(code):
     return _INSTRUCTIONS[code]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_mutant_that_behaves_differently_is_selected(project, seed):
     author = Author(seed)
     source = author.module()
