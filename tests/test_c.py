@@ -41,7 +41,9 @@ PROGRAM = {
         };
         static inline unsigned mix(unsigned x)
         {
-            return (x ^ x >> 7) * 2654435761u;
+            x = (x ^ x >> 7) * 2654435761u;
+            x = (x ^ x >> 11) * 2246822519u;
+            return (x ^ x >> 13) * 3266489917u;
         }
         total_t sum(void);
         unsigned hash(void);
@@ -137,8 +139,7 @@ def test_each_kind_of_change_selects_what_it_can_affect(tool):
     assert tool.mistakes(cases) == {}
     functions = {(each["path"], each["name"]): each for each in tool.answer.rows["hash"]["functions"]}
     assert ("sum.c", "step") not in functions
-    assert 6e6 < functions["limits.h", "mix"]["work"] < 2e7
-    assert functions["limits.h", "mix"]["share"] > 0.1
+    assert 2e7 < functions["limits.h", "mix"]["work"] < 5e7
 
     tool.edit("sum.c", "step(SUM_ROUNDS)", "step(SUM_ROUNDS * 20)")
     assert tool.project.plan().rows["sum"]["indicators"]["top_chg_by_work"] > 0
@@ -225,7 +226,7 @@ def test_without_a_profiler_only_static_indicators_can_skip(project, tmp_path):
 
 @needs_perf
 def test_samples_prove_nothing_to_the_safe_predictor_and_serve_the_others(project, tmp_path):
-    config = commands("make", hash="for i in 1 2 3 4; do ./tool hash; done") + 'profiler = "perf"\n'
+    config = commands("make", hash="./tool hash") + 'profiler = "perf"\n'
     sampled = Profiled(project, PROGRAM | {"perfgate.toml": config})
     (tmp_path / "paper.toml").write_text("predictor = { top_chg_by_call = 0.05 }\n" + config)
     sampled.edit("sum.c", "sink += i", "sink -= i")

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shlex
 import subprocess
 import tempfile
 from collections import Counter
@@ -15,6 +16,9 @@ from perfgate.measure.processes import Failure
 _MAPPING = re.compile(r"PERF_RECORD_MMAP2? .*?\[(\w+)\((\w+)\) @ (\w+)[^]]*\]: \S*x\S* (.*)")
 _SAMPLE = re.compile(r"\s*([0-9a-f]+) \((.*)\)")
 _TIMEOUT = 300
+_ENOUGH = 100
+"""Samples. With fewer, a function that takes a tenth of the time may get none."""
+_MOST_REPEATS = 40
 
 
 def _recorder(output: str) -> list[str]:
@@ -39,7 +43,20 @@ def obstacle() -> str | None:
 def sample(
     placement: Placement, invocation: Invocation, seed: int, timeout: float
 ) -> dict[str, Counter[int]]:
-    """By program or library, the samples at each position in its file."""
+    """By program or library, the samples at each position in its file. A brief command is repeated."""
+    samples = _record(placement, invocation, seed, timeout)
+    if (total := sum(counts.total() for counts in samples.values())) < _ENOUGH:
+        repeats = min(2 * _ENOUGH // max(total, 1), _MOST_REPEATS)
+        line = f"for _ in {'. ' * repeats}; do sh -c {shlex.quote(invocation.line)} || exit; done"
+        samples = _record(placement, invocation._replace(line=line), seed, timeout * repeats)
+    if not samples:
+        raise Failure("gave perf no samples")
+    return samples
+
+
+def _record(
+    placement: Placement, invocation: Invocation, seed: int, timeout: float
+) -> dict[str, Counter[int]]:
     output = placement.side.workspace.fresh("perf")
     try:
         execute(placement, invocation.under(_recorder(str(output)), placement), seed, timeout)
@@ -62,6 +79,4 @@ def sample(
             spans = reversed(mappings.get(found[2], ()))
             offset = next((address - start + at for start, end, at in spans if start <= address < end), 0)
             samples.setdefault(found[2], Counter())[offset] += 1
-    if not samples:
-        raise Failure("gave perf no samples")
     return samples
