@@ -1,5 +1,6 @@
 """The output of `report`: the verdict."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ Outcome = Literal[
     "regressed", "error", "inconclusive", "improved", "removed", "new", "pending", "unchanged", "skipped"
 ]
 """Worst first."""
+MOVED: tuple[Outcome, ...] = ("regressed", "improved")
+DECIDED: tuple[Outcome, ...] = (*MOVED, "unchanged")
 Verdict = Literal["pass", "fail", "inconclusive", "error", "pending"]
 
 
@@ -68,6 +71,12 @@ class Row(Struct, kw_only=True):
     def gates(self) -> bool:
         """Whether it counts towards the verdict."""
         return not (self.report_only or self.accepted)
+
+
+def audit_of(rows: Sequence[Row]) -> Audit:
+    """How many skips these rows put to the test, and how many of those had hidden a regression."""
+    checked = [row for row in rows if row.audited and row.accumulated in DECIDED]
+    return Audit(len(checked), sum(row.accumulated == "regressed" for row in checked))
 
 
 class Acceptance(Struct, kw_only=True):

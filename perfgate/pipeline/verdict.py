@@ -8,7 +8,7 @@ from perfgate.config.policy import idle_patterns, policy_for
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.config import METRICS, Config, Policy
 from perfgate.model.plan import Audit, Plan
-from perfgate.model.report import Outcome, Report, Row, Verdict
+from perfgate.model.report import Outcome, Report, Row, Verdict, audit_of
 from perfgate.model.results import Measurement, Results
 from perfgate.model.text import count, some
 from perfgate.pipeline import energy_verdict
@@ -217,11 +217,6 @@ def _add_earlier_commits(row: Row, measurement: Measurement, policy: Policy) -> 
             row.notes.append(
                 f"it has drifted by {worst:+.1%} since {start}, which this change is not blamed for"
             )
-
-
-def audit_of(rows: Sequence[Row]) -> Audit:
-    checked = [row for row in rows if row.audited and row.accumulated not in (None, "inconclusive")]
-    return Audit(len(checked), sum(row.accumulated == "regressed" for row in checked))
 
 
 def _notices(rows: list[Row]) -> list[str]:
