@@ -9,7 +9,8 @@ from importlib.metadata import entry_points
 import pytest
 from simulated_rapl import INTEL, LOAD, Machine
 
-from perfgate.formats.own_csv import read_rows
+from perfgate.formats import own_csv
+from perfgate.formats.source import Source
 
 INSTALLED = bool(entry_points(group="pytest11", name="perfgate"))
 TESTS = """
@@ -81,7 +82,7 @@ def run(project, tmp_path):
 
 def medians(path, metric):
     values = {}
-    for row in read_rows(path):
+    for row in own_csv.rows(Source.of(path)):
         if row.metric == metric:
             values.setdefault(row.benchmark.rpartition("::")[2], []).append(row.value)
     return {name: statistics.median(each) for name, each in values.items()}
@@ -113,7 +114,7 @@ def test_runs_add_up_in_one_file_and_the_budget_cuts_them_short(run, project, tm
         for _ in range(2):
             options = ("--energy-all", "--energy-append", "--energy-csv=out/e.csv", "--energy-budget=300ms")
             assert run(*options, "--energy-required", "-k", "unmarked", env=machine.env).returncode == 0
-    rows = [row for row in read_rows(project.root / "out/e.csv") if row.metric == "energy"]
+    rows = [row for row in own_csv.rows(Source.of(project.root / "out/e.csv")) if row.metric == "energy"]
     assert [(row.benchmark, row.unit) for row in rows] == [("test_it.py::test_unmarked", "J")] * 2
     assert rows[0].run != rows[1].run
 

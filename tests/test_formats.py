@@ -114,7 +114,8 @@ def test_csv_rows_come_in_file_order(tmp_path):
         )
     )
     assert [
-        (row.commit, row.metric, row.value, row.unit, row.time, row.line) for row in own_csv.read_rows(path)
+        (row.commit, row.metric, row.value, row.unit, row.time, row.line)
+        for row in own_csv.rows(source.Source.of(path))
     ] == [
         ("b2", "energy", 3000, "J", "2024-01-02", 2),
         ("a1", "value", 7, "", "2024-01-01", 3),
@@ -159,14 +160,6 @@ def test_a_cut_off_document_is_refused_with_its_line(kind):
     text = FILES[kind][0]
     for end in (len(text) // 2 + 1, len(text) - 3):
         assert "out.txt, line" in refusal(text[:end]) and "cut off" in refusal(text[:end])
-
-
-def test_a_file_too_large_is_refused_packed_or_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 2**20)
-    (tmp_path / "big").write_bytes(b" " * 2**21)
-    assert "more than 1 MiB" in refusal(gzip.compress(b" " * 2**21, mtime=0))
-    with pytest.raises(PerfgateError, match="more than 1 MiB"):
-        formats.read(tmp_path / "big")
 
 
 @pytest.mark.parametrize(

@@ -150,13 +150,13 @@ def test_a_spreadsheets_file_reads_as_the_clean_one(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (CLEAN.replace("0.5", "0,5"), "row 2 has 6 cells"),
-        (CLEAN.replace("0.5", "#N/A"), "row 2: '#N/A' under 'top_chg_len' is not a number"),
+        (CLEAN.replace("0.5", "0,5"), "line 2: the row has 6 cells"),
+        (CLEAN.replace("0.5", "#N/A"), "line 2: '#N/A' under 'top_chg_len' is not a number"),
         (
             CLEAN.replace("0.5", "1").replace("1.125", '"1,125"'),
-            "row 3: '1,125' under 'top_chg_len' could be",
+            "line 3: '1,125' under 'top_chg_len' could be",
         ),
-        (CLEAN.replace("false", "maybe"), "row 3: 'maybe'"),
+        (CLEAN.replace("false", "maybe"), "line 3: 'maybe'"),
         (CLEAN.replace("hit", "label"), "no header"),
         (CLEAN.partition("\n")[0], "no rows"),
     ],

@@ -10,7 +10,8 @@ from perfgate.assertions.formula import Formula, Operand
 from perfgate.assertions.names import Catalogue
 from perfgate.errors import PerfgateError, suggest
 from perfgate.formats import own_csv
-from perfgate.formats.source import Source, load
+from perfgate.formats.source import Source
+from perfgate.model.inputs import load
 from perfgate.model.samples import ResultSet, Sample
 from perfgate.model.text import some
 

@@ -3,7 +3,6 @@
 import math
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -12,9 +11,9 @@ import pathspec
 
 from perfgate.config import metrics, quantities
 from perfgate.errors import PerfgateError, suggest
+from perfgate.model import inputs
 from perfgate.model.config import BASE_UNITS, HARNESSES, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS
-from perfgate.model.text import decoded
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
 _COUNTS = {"instructions": "", "allocs/op": "", "B/op": "B"}
@@ -30,12 +29,7 @@ def parse(data: bytes, origin: str) -> Config | None:
     shared_file = "pyproject.toml" in origin
     if shared_file and b"perfgate" not in data:
         return None
-    try:
-        document = tomllib.loads(decoded(data, strict=True))
-    except UnicodeError:
-        raise PerfgateError(f"{origin} is not UTF-8. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise PerfgateError(f"{origin} is not valid TOML: {error}. Correct it there.") from None
+    document = inputs.parse_toml(data, origin, inputs.CONFIG_BYTES)
     tools = document.get("tool")
     if isinstance(tools, dict) and "perfgate" in tools:
         document = tools["perfgate"]

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from perfgate.config import quantities
 from perfgate.errors import PerfgateError, suggest
-from perfgate.model import documents
+from perfgate.model import documents, inputs
 from perfgate.model.config import Config
-from perfgate.model.predictor import INDICATORS, PAST_HIT_RATE, SAFE, SCORE, Forest, Predictor
+from perfgate.model.predictor import INDICATORS, PAST_HIT_RATE, SAFE, SCORE, Predictor
 
 
 def load(config: Config, read: Callable[[str], bytes | None]) -> Predictor:
@@ -22,23 +22,11 @@ def load(config: Config, read: Callable[[str], bytes | None]) -> Predictor:
     data = read(named)
     if data is None:
         raise PerfgateError(f"'predictor' names {named}, which is not there. Commit it, or use \"safe\".")
+    inputs.check_size(len(data), named, inputs.METADATA_BYTES)
     predictor = documents.decode(data, Predictor, named)
     used = [*predictor.thresholds, *(predictor.forest.features if predictor.forest else ())]
     for name in set(used) - {*INDICATORS, *((SCORE, PAST_HIT_RATE) if predictor.forest else ())}:
         raise PerfgateError(f"{named} needs '{name}', which is no indicator. {suggest(name, INDICATORS)}")
-    if not predictor.thresholds or (predictor.forest and not _is_sound(predictor.forest)):
+    if not predictor.thresholds:
         raise PerfgateError(f"{named} is damaged. Write it again with `perfgate train`.")
     return predictor
-
-
-def _is_sound(forest: Forest) -> bool:
-    """Every walk ends at a leaf."""
-    return bool(forest.trees) and all(
-        nodes
-        and all(
-            feature < 0
-            or (feature < len(forest.features) and index < min(low, high) <= max(low, high) < len(nodes))
-            for index, (feature, _, low, high) in enumerate(nodes)
-        )
-        for nodes in forest.trees
-    )

@@ -1,5 +1,6 @@
 """Where each side's config comes from, and whose rules judge."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from perfgate.config import predictors
 from perfgate.config.parsing import parse
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
+from perfgate.model import inputs
 from perfgate.model.config import Config, Rules, Setup
 from perfgate.model.plan import Revision
 from perfgate.model.text import some
@@ -23,20 +25,21 @@ def from_file(repo: Repository, path: Path) -> Config:
 
 
 def from_path(path: Path) -> Config:
-    try:
-        config = parse(path.read_bytes(), str(path))
-    except OSError as error:
-        raise PerfgateError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
+    config = _read(path, str(path))
     if config is None:
         raise PerfgateError(f"{path} has no [tool.perfgate] table. Run `perfgate init` to write a config.")
     return config
+
+
+def _read(path: Path, origin: str) -> Config | None:
+    return parse(inputs.load(path, inputs.CONFIG_BYTES), origin)
 
 
 def nearest(folder: Path) -> Config:
     """For commands that need no repository: the config of the project around a folder, or the defaults."""
     root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     for path in (each / name for each in (folder, root) for name in FILE_NAMES):
-        if path.is_file() and (config := parse(path.read_bytes(), str(path))):
+        if path.exists() and (config := _read(path, str(path))):
             return config
     return Config()
 
@@ -44,7 +47,7 @@ def nearest(folder: Path) -> Config:
 def from_work_tree(repo: Repository, names: tuple[str, ...] = FILE_NAMES) -> Config | None:
     for name in names:
         path = repo.root / name
-        if path.is_file() and (config := parse(path.read_bytes(), name)):
+        if path.exists() and (config := _read(path, name)):
             return _anchored(repo, config)
     return None
 
@@ -110,7 +113,11 @@ def load_setup(
 
 
 def _beside(*folders: Path) -> Callable[[str], bytes | None]:
-    return lambda name: next((path.read_bytes() for each in folders if (path := each / name).is_file()), None)
+    def read(name: str) -> bytes | None:
+        found = (path for each in folders if os.path.exists(path := each / name))
+        return next((inputs.load(path, inputs.METADATA_BYTES) for path in found), None)
+
+    return read
 
 
 def _completed(setup: Setup, read: Callable[[str], bytes | None]) -> Setup:

@@ -19,7 +19,7 @@ from perfgate.energy.window import Unmeasurable, Window, typical_domains
 from perfgate.energy.zones import Unavailable
 from perfgate.errors import PerfgateError
 from perfgate.formats.table import write_table
-from perfgate.model import documents
+from perfgate.model import documents, inputs
 from perfgate.model.text import count
 from perfgate.probe import pytest_repeat
 from perfgate.probe.counters import now
@@ -164,11 +164,9 @@ def _duration(option: str, text: str) -> float:
 
 def _earlier_runs(path: Path) -> bytes:
     try:
-        data = path.read_bytes() if path.is_file() else b""
-    except OSError as error:
-        raise pytest.UsageError(
-            f"Cannot read {path}: {error.strerror}. Choose another --energy-csv."
-        ) from None
+        data = inputs.load(path) if path.is_file() else b""
+    except PerfgateError as error:
+        raise pytest.UsageError(f"--energy-append: {error}") from None
     if data and data.removeprefix(b"\xef\xbb\xbf").splitlines()[:1] != [",".join(COLUMNS).encode()]:
         raise pytest.UsageError(
             f"Cannot append to {path}: its first line is not {','.join(COLUMNS)}. "

@@ -9,7 +9,8 @@ import msgspec
 
 from perfgate.errors import PerfgateError
 from perfgate.formats.collector import Collector, from_quartiles
-from perfgate.formats.source import Source, load, text_at
+from perfgate.formats.source import Source, text_at
+from perfgate.model import inputs
 from perfgate.model.samples import Summary
 from perfgate.model.text import dig
 
@@ -75,9 +76,11 @@ def _columns_of_version_1(entry: Any) -> dict[str, Any]:
 def _descriptions(source: Source) -> Any:
     """The benchmarks.json above a machine's folder, which alone knows the units of `track_` values."""
     path = source.path.resolve().parent.parent / COMPANIONS[0] if source.path else None
+    if not (path and path.is_file()):
+        return {}
     try:
-        return msgspec.json.decode(Source(load(path), "").text) if path and path.is_file() else {}
-    except (PerfgateError, msgspec.DecodeError, RecursionError):
+        return inputs.parse_json(inputs.load(path), str(path), inputs.DATA_BYTES)
+    except PerfgateError:
         return {}
 
 
@@ -86,7 +89,7 @@ def _add(into: Collector, benchmark: str, row: _Row, declared_unit: str) -> None
     combinations = math.prod(map(len, params))
     if row.result is None and combinations <= 10_000:
         row.result = [None] * combinations
-    if row.result is None or len(row.result) != combinations:
+    if not row.result or len(row.result) != combinations:
         # Early files kept the parameters elsewhere.
         params = [[f"#{index}" for index in range(len(row.result))]] if row.result else []
     unit, metric = _kind(benchmark, declared_unit)

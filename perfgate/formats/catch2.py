@@ -4,12 +4,12 @@ import re
 from xml.etree import ElementTree
 
 from perfgate.formats.collector import Collector
+from perfgate.model.inputs import MOST_DEPTH
 from perfgate.model.samples import Summary
 from perfgate.model.units import scaled
 
 XML_SIGN = re.compile(r"<(Catch2TestRun|Catch)[ >]")
 CONSOLE_SIGN = re.compile(r"^benchmark name +samples +iterations", re.MULTILINE)
-_MAX_SECTIONS = 100
 _TIME = r"(\d[\d.]*(?:e[-+]?\d+)?) (\S+)"
 _FIRST_ROW = re.compile(rf"(?:^| )(\d{{1,9}}) +(\d{{1,18}}) +{_TIME}$")
 _LATER_ROW = re.compile(rf"(?:^| ){_TIME} +{_TIME} +{_TIME}$")
@@ -39,8 +39,8 @@ def read_xml(into: Collector) -> None:
 
 
 def _walk(into: Collector, element: ElementTree.Element, path: list[str]) -> list[str]:
-    if len(path) > _MAX_SECTIONS:
-        raise into.source.error(f"sections are nested more than {_MAX_SECTIONS} deep. Check the file.")
+    if len(path) > MOST_DEPTH:
+        raise into.source.error(f"sections are nested more than {MOST_DEPTH} deep. Check the file.")
     names = []
     for child in element:
         if child.tag == "Section":

@@ -7,7 +7,8 @@ import msgspec
 
 from perfgate.errors import PerfgateError
 from perfgate.formats.collector import Collector
-from perfgate.formats.source import Source, load
+from perfgate.formats.source import Source
+from perfgate.model import inputs
 from perfgate.model.documents import Document
 from perfgate.model.samples import ResultSet
 from perfgate.model.text import dig
@@ -29,11 +30,10 @@ class _Message(msgspec.Struct):
     unit: str = "ns"
 
 
-def saved_runs(folder: Path, baseline: str = "new") -> list[Path]:
-    """The folders that hold one run of one benchmark each."""
-    if (folder / "sample.json").is_file():
-        return [folder]
-    return sorted(path.parent for path in folder.rglob("sample.json") if path.parent.name == baseline)
+def saved_runs(folder: Path, files: list[Path], baseline: str = "new") -> list[Path]:
+    """Given a folder's files, the folders that hold one run of one benchmark each."""
+    found = [path.parent for path in files if path.name == "sample.json"]
+    return [folder] if folder in found else [each for each in found if each.name == baseline]
 
 
 def saved_baseline(path: Path) -> list[Path]:
@@ -42,7 +42,7 @@ def saved_baseline(path: Path) -> list[Path]:
     folder = path.parent / name
     if not (name and folder.is_dir()):
         return []
-    if folders := saved_runs(folder, baseline):
+    if folders := saved_runs(folder, inputs.files_in(folder), baseline):
         return folders
     raise PerfgateError(
         f"{folder} has no baseline '{baseline}'. Run `cargo bench -- --save-baseline {baseline}`."
@@ -61,12 +61,13 @@ def read_folders(folders: list[Path]) -> ResultSet:
 
 
 def _document(path: Path, kind: type[Document]) -> tuple[Document, Source]:
-    source = Source(load(path), str(path))
+    source = Source.of(path)
     try:
         return msgspec.json.decode(source.text, type=kind), source
     except (msgspec.DecodeError, RecursionError) as error:
         raise PerfgateError(
-            f"{path} is cut off, or not as Criterion writes it ({error}). Run `cargo bench` again."
+            f"{path} is cut off, or not as Criterion writes it ({inputs.cause_of(error)}). "
+            "Run `cargo bench` again."
         ) from None
 
 

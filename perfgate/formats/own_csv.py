@@ -4,17 +4,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from perfgate.formats.collector import Collector
-from perfgate.formats.source import Source, load
-from perfgate.formats.table import MAX_LINES_ABOVE, Line, Numbers, as_text, parse_table
-from perfgate.formats.units import understand
+from perfgate.formats.source import Source
+from perfgate.formats.table import LONGEST_NUMBER, MOST_LINES_ABOVE, Line, Numbers, as_text, find_table
+from perfgate.formats.units import Unit, understand
 from perfgate.model.config import METRICS
 
 COLUMNS = ("benchmark", "value", "unit", "metric", "run", "commit", "time")
-_LONGEST_VALUE = 100
 _TOO_MANY_CELLS = "the row has too many cells. Put names and numbers that hold commas in quotes."
 _NUMERIC = re.compile(r"[-+.,\d][-+.,\deE]*")
 _VALUE_AND_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_][^\d]*)")
@@ -34,32 +32,23 @@ class Row(NamedTuple):
     line: int
 
 
-def read_rows(path: Path) -> list[Row]:
-    """The rows of a file, gzipped or not, in its order."""
-    return list(rows(Source(load(path), str(path))))
-
-
 def recognises(text: str) -> bool:
-    lines = text.split("\n", MAX_LINES_ABOVE)[:MAX_LINES_ABOVE]
+    lines = text.split("\n", MOST_LINES_ABOVE)[:MOST_LINES_ABOVE]
     candidates = (line for line in lines if "value" in line.lower())
-    return any(
-        _is_header([cell.strip(' "\xa0') for cell in re.split("[,;\t|]", line)]) for line in candidates
-    )
+    return any(is_header([cell.strip(' "\xa0') for cell in re.split("[,;\t|]", line)]) for line in candidates)
 
 
 def rows(source: Source) -> Iterator[Row]:
-    table = parse_table(source.text, source.origin, _is_header)
+    table = find_table(source, is_header)
     if table is None:
         raise source.error("no line names the columns 'benchmark' and 'value'. Add such a header.")
-    header = [cell.lower() for cell in table[0]]
-    for column in COLUMNS:
-        if header.count(column) > 1:
-            raise source.error(f"two columns are named '{column}'. Remove one.")
+    header = [cell.lower() for cell in table.header]
+    table.refuse_twins(title for title in header if title in COLUMNS)
     places = [header.index(column) if column in header else -1 for column in COLUMNS]
-    lines = _without_logs(source, table[1], len(header), places)
+    lines = _without_logs(source, table.lines, len(header), places)
     if not lines:
         raise source.error("there is a header, but no results. Check that the benchmarks ran.")
-    numbers = Numbers(cells[places[1]][:_LONGEST_VALUE] for _, cells in lines)
+    numbers = Numbers(cells[places[1]] for _, cells in lines)
     if _ends_in_total([(cells[places[0]], cells[places[1]]) for _, cells in lines], numbers):
         lines.pop()
     for number, cells in lines:
@@ -73,7 +62,7 @@ def _ends_in_total(cells: list[tuple[str, str]], numbers: Numbers) -> bool:
     if len(cells) < 3 or cells[-1][0].lower().rstrip(":") not in ("total", "sum", "grand total"):
         return False
     try:
-        *values, total = (numbers.read(value[:_LONGEST_VALUE], is_count=False) for _, value in cells)
+        *values, total = (numbers.read(value, is_count=False) for _, value in cells)
     except ValueError:
         return False
     return math.isclose(sum(values), total, rel_tol=1e-6)
@@ -97,20 +86,27 @@ def _without_logs(source: Source, lines: list[Line], width: int, places: list[in
     return kept
 
 
-def _is_header(cells: list[str]) -> bool:
+def is_header(cells: list[str]) -> bool:
     return {"benchmark", "value"} <= {cell.lower() for cell in cells}
 
 
+def split_unit(value: str, unit: str) -> tuple[str, str]:
+    """Where the unit's cell is empty, the value's may hold it, as in `12 ms`."""
+    may_hold_it = not unit and value[-1:].isalpha() and len(value) <= LONGEST_NUMBER
+    return (both[1], both[2]) if may_hold_it and (both := _VALUE_AND_UNIT.fullmatch(value)) else (value, unit)
+
+
+def meaning(unit: str, metric: str) -> Unit:
+    return understand(unit, metric.lower() if metric.lower() in METRICS else metric)
+
+
 def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row:
-    name, written, unit, metric, run, commit, time = (as_text(c) if c[:1] in ("=", "'") else c for c in cells)
+    name, written, unit, metric, run, commit, time = map(as_text, cells)
     if not name.isascii():
         name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
-    if len(written) > _LONGEST_VALUE:
-        raise source.error(f"the value has over {_LONGEST_VALUE} characters. Check the row's quotes.", number)
     if unit.isdecimal() and unit != "1":
         raise source.error(_TOO_MANY_CELLS, number)
-    if not unit and written[-1:].isalpha() and (both := _VALUE_AND_UNIT.fullmatch(written)):
-        written, unit = both[1], both[2]
+    written, unit = split_unit(written, unit)
     if not name:
         raise source.error("the benchmark has no name. Fill in the cell.", number)
     if not written:
@@ -118,8 +114,10 @@ def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row
     try:
         value = numbers.read(written, is_count=False)
     except ValueError as error:
-        raise source.error(f"the value '{written}' {error}. Correct it there.", number) from None
-    known = understand(unit, metric.lower() if metric.lower() in METRICS else metric)
+        raise source.error(
+            f"the value '{written[:LONGEST_NUMBER]}' {error}. Correct it there.", number
+        ) from None
+    known = meaning(unit, metric)
     if known.metric == "time" and known.base != "s":
         raise source.error(
             f"'{unit}' is no unit of time. Use ns, us, ms, s, min or h, or another metric.", number

@@ -6,12 +6,13 @@ from perfgate.errors import PerfgateError
 from perfgate.formats import asv, criterion
 from perfgate.formats.collector import settled
 from perfgate.formats.detection import UnknownFormat, interpret
-from perfgate.formats.source import Source, load
+from perfgate.formats.source import Source
+from perfgate.model import inputs
 from perfgate.model.samples import ResultSet
-from perfgate.model.text import count, some
+from perfgate.model.text import count, portable, some
 
-MAX_FILES = 10_000
-"""In one folder."""
+MOST_RUNS = 10_000
+"""The files of a folder that are read as runs of one version."""
 
 
 def read_path(path: Path) -> ResultSet:
@@ -20,37 +21,39 @@ def read_path(path: Path) -> ResultSet:
     if not path.is_dir():
         if path.name == "sample.json" and path.with_name("benchmark.json").is_file():
             return criterion.read_folders([path.parent])
-        return interpret(Source(load(path), str(path), path))
-    if folders := criterion.saved_runs(path):
+        return interpret(Source.of(path))
+    files = inputs.files_in(path)
+    if folders := criterion.saved_runs(path, files):
         return criterion.read_folders(folders)
     parts, unknown = {}, []
-    for file in _files(path):
+    for file in _runs(path, files):
         try:
             parts[file] = read_path(file)
         except UnknownFormat:
-            unknown.append(str(file.relative_to(path)))
+            unknown.append(portable(str(file.relative_to(path))))
     if not parts:
         raise PerfgateError(
             f"The folder {path} holds no results. Check that the benchmarks ran and wrote there."
         )
     merged = _merged(path, parts)
     if unknown:
-        merged.warnings.append(f"Left out of {path}, as not in a known format: {some(unknown)}.")
+        merged.warnings.append(
+            f"Left out of {portable(str(path))}, as not in a known format: {some(unknown)}."
+        )
     return merged
 
 
-def _files(folder: Path) -> list[Path]:
-    is_asv = any(folder.glob("machine.json")) or any(folder.glob("*/machine.json"))
-    files = []
-    for path in folder.rglob("*"):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.is_file() and not hidden and not (is_asv and path.name in asv.COMPANIONS):
-            files.append(path)
-        if len(files) > MAX_FILES:
-            raise PerfgateError(
-                f"{folder} holds more than {MAX_FILES:,} files. Name the folder of the results."
-            )
-    return sorted(files)
+def _runs(folder: Path, files: list[Path]) -> list[Path]:
+    is_asv = any(path.name == "machine.json" and folder in path.parents[:2] for path in files)
+    runs = [
+        path
+        for path in files
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not (is_asv and path.name in asv.COMPANIONS)
+    ]
+    if len(runs) > MOST_RUNS:
+        raise PerfgateError(f"{folder} holds more than {MOST_RUNS:,} files. Name the folder of the results.")
+    return runs
 
 
 def _merged(folder: Path, parts: dict[Path, ResultSet]) -> ResultSet:

@@ -4,16 +4,21 @@ import csv
 import io
 import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
-from perfgate.errors import PerfgateError
-from perfgate.model.text import decoded
+from perfgate.formats.source import Source
+from perfgate.model.text import count
 
 Line = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
-MAX_LINES_ABOVE = 10_000
+MOST_LINES_ABOVE = 10_000
+LONGEST_NUMBER = 100
+MANGLED_HASH = re.compile(r"\d([.,]\d+)?E\+\d+")
+"""What a spreadsheet makes of a commit id that looks like a number."""
+NO_VALUE = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|[-\u2013\u2014]?|#[a-z/0]+[!?]?", re.IGNORECASE)
 _PLAIN = re.compile(r"\d+(\.(\d{1,2}|\d{4,}))?")
 _SURE_DECIMAL = {
     mark: re.compile(
@@ -23,39 +28,57 @@ _SURE_DECIMAL = {
 }
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[list[str], list[Line]] | None:
-    """The header and the rows under it, or None if no line is a header."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise PerfgateError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise PerfgateError(f"{path} is a workbook or an archive. Save or unpack it as CSV.")
-    return parse_table(decoded(data), str(path), is_header)
+class Table(NamedTuple):
+    source: Source
+    header: list[str]
+    lines: list[Line]
+
+    def refuse_twins(self, columns: Iterable[str]) -> None:
+        """`columns` are the titles that matter, as the reader understands them."""
+        for column, times in Counter(filter(None, columns)).items():
+            if times > 1:
+                raise self.source.error(f"two columns hold the '{column}'. Remove one.")
+
+    def refuse_ragged(self, needed: int) -> None:
+        """Each row must have this many cells, and none beyond the header's."""
+        for line, cells in self.lines:
+            if len(cells) < needed or any(cells[len(self.header) :]):
+                raise self.source.error(
+                    f"the row has {count(len(cells), 'cell')}, and the header {len(self.header)}. "
+                    "Look for a cut-off line, or a comma outside quotes.",
+                    line,
+                )
 
 
-def parse_table(
-    text: str, origin: str, is_header: Callable[[list[str]], bool]
-) -> tuple[list[str], list[Line]] | None:
-    """As `read_table`. What stands above the header may be anything, such as a title or a log."""
-    lines = io.StringIO(text, newline=None)
-    for offset, line in enumerate(itertools.islice(lines, MAX_LINES_ABOVE), 1):
+def find_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """What stands above the header may be anything, such as a title or a log."""
+    source.check_lines()
+    lines = io.StringIO(source.text)
+    for offset, line in enumerate(itertools.islice(lines, MOST_LINES_ABOVE), 1):
         for separator in ",;\t|" if len(line) < csv.field_size_limit() else "":
             header = [
                 cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             ]
             if is_header(header):
                 reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+                rows = ((offset + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
                 try:
-                    rows = [(offset + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+                    return Table(source, header, [each for each in rows if _is_data(each[1], header)])
                 except csv.Error as error:
-                    raise PerfgateError(
-                        f"{origin}, row {offset + reader.line_num}: {error}. Check its quotes."
+                    raise source.error(
+                        f"{error}. Check the row's quotes.", offset + reader.line_num
                     ) from None
-                return header, [
-                    (n, row) for n, row in rows if any(row) and row != header and not row[0].startswith("#")
-                ]
     return None
+
+
+def _is_data(cells: list[str], header: list[str]) -> bool:
+    """Not a blank, the header again, a comment, or the fence of a table that was pasted from Markdown."""
+    return any(cells) and cells != header and not cells[0].startswith("#") and cells != ["```"]
+
+
+def squeezed(title: str) -> str:
+    """One spelling for `Top Chg`, `top-chg` and `top_chg`."""
+    return re.sub(r"[\W_]", "", title.lower())
 
 
 class Numbers:
@@ -66,11 +89,13 @@ class Numbers:
 
     @cached_property
     def _marks(self) -> set[str]:
-        bare = {_bare(cell) for cell in self._cells}
+        bare = {_bare(cell) for cell in self._cells if len(cell) <= LONGEST_NUMBER}
         return {mark for mark, pattern in _SURE_DECIMAL.items() if any(map(pattern.fullmatch, bare))}
 
     def read(self, cell: str, *, is_count: bool) -> float:
         """Raises ValueError with the cause."""
+        if len(cell) > LONGEST_NUMBER:
+            raise ValueError(f"has over {LONGEST_NUMBER} characters; check the row's quotes")
         if _PLAIN.fullmatch(cell):
             return float(cell)
         text = _bare(cell)
@@ -108,4 +133,4 @@ def write_table(header: list[str], rows: Iterable[Iterable[object]]) -> bytes:
 
 def as_text(cell: str) -> str:
     """Undo the apostrophe of `write_table`, and a spreadsheet's own ways to force text."""
-    return re.sub(r'^="(.*)"$', r"\1", cell).removeprefix("'")
+    return re.sub(r'^="(.*)"$', r"\1", cell).removeprefix("'") if cell.startswith(("=", "'")) else cell

@@ -1,6 +1,5 @@
 """github-action-benchmark's data.js, or the same JSON in a file of its own. It is parsed, never run."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from perfgate.formats.collector import LARGEST
 from perfgate.formats.source import Source
 from perfgate.formats.units import understand
 from perfgate.history.times import Times
+from perfgate.model import inputs
 from perfgate.model.history import Observation
 
 _PREFIX = re.compile(r"\s*window\.BENCHMARK_DATA\s*=\s*")
@@ -50,10 +50,10 @@ def read(source: Source) -> Iterator[Observation]:
     prefix = _PREFIX.match(source.text)
     start = prefix.end() if prefix else source.text.index("{")
     try:
-        document, _ = json.JSONDecoder().raw_decode(source.text, start)
+        document, _ = inputs.json_at(source.text, start)
         suites = msgspec.convert(document, _File, strict=False).entries
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        cause = inputs.cause_of(error)
         raise source.error(
             f"this is not as github-action-benchmark writes it ({cause}). Use an earlier commit's file."
         ) from None
@@ -87,7 +87,7 @@ def _observation(run: _Run, name: str, value: float | None, unit: str, time: flo
     elif run.tool in _BIGGER_IS_BETTER or run.tool == "customSmallerIsBetter":
         known = known._replace(higher_is_better=run.tool in _BIGGER_IS_BETTER)
     return Observation(
-        benchmark=name.encode(errors="replace").decode(),
+        benchmark=name,
         metric=known.metric or "value",
         unit=known.base,
         higher_is_better=known.higher_is_better,

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfgate.errors import suggest
-from perfgate.formats.source import Source, load
-from perfgate.formats.table import Line, Numbers, as_text, parse_table, write_table
-from perfgate.history.rows import NO_VALUE
+from perfgate.formats.source import Source
+from perfgate.formats.table import NO_VALUE, Line, Numbers, as_text, find_table, squeezed, write_table
 from perfgate.history.times import Times
 from perfgate.model.text import count, some
 from perfgate.model.triage import FEATURE_GROUPS, PART, TEXT_FEATURES, Example, Features
@@ -17,7 +16,7 @@ from perfgate.model.triage import FEATURE_GROUPS, PART, TEXT_FEATURES, Example, 
 MOST_COLUMNS = 1000
 _REAL = ("real", "accepted", "truepositive", "tp", "true", "yes", "1", "10")
 _NOISE = ("noise", "falsepositive", "fp", "false", "no", "0", "00")
-_NUMERIC = re.compile(r"[-+\u2212]?[\d.,]*\d[\d.,'\s]*(e[-+]?\d+)?%?", re.IGNORECASE)
+_NUMERIC = re.compile(r"[-+\u2212]?[.,]*+\d[\d.,'\s]*+(e[-+]?\d+)?%?", re.IGNORECASE)
 _TINY = re.compile(r"-?[\d.,]+e-\d{3}", re.IGNORECASE)
 _USUAL_TITLES = {
     "label": ("label", "real", "changepoint", "status"),
@@ -46,18 +45,18 @@ def write(rows: Iterable[tuple[str, float | None, str, Features]]) -> bytes:
 
 def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
     """Every column is a feature, but for the label, the group, the time and those dropped."""
-    source = Source(load(path), str(path))
+    source = Source.of(path)
     header, lines = _table(source, named)
     label, group, time = (_find(source, header, role, getattr(named, role)) for role in _USUAL_TITLES)
     assert label is not None
     dropped = {_find(source, header, "drop", title) for title in named.drop}
-    leaking = [n for n, title in enumerate(header) if _squeezed(title) in _OTHER_DETECTORS]
+    leaking = [n for n, title in enumerate(header) if squeezed(title) in _OTHER_DETECTORS]
     labelled = [(line, cells) for line, cells in lines if cells[label]]
     warnings = [f"{count(len(lines) - len(labelled), 'row')} had no label."] * (len(labelled) < len(lines))
-    warnings += [f"Other detectors' answers were left out: {some(header[n] for n in leaking)}."] * bool(
-        leaking
-    )
-    warnings += ["No column groups the rows, so each stands alone. Name one with --group."] * (group is None)
+    if leaking:
+        warnings.append(f"Other detectors' answers were left out: {some(header[n] for n in leaking)}.")
+    if group is None:
+        warnings.append("No column groups the rows, so each stands alone. Name one with --group.")
     numbers = Numbers(cell for _, cells in labelled for cell in cells if _NUMERIC.fullmatch(cell))
     columns = {
         title: _column(source, title, [(line, cells[at]) for line, cells in labelled], numbers, warnings)
@@ -70,7 +69,7 @@ def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
         raise source.error("there is no labelled row with a feature. `perfgate triage features` writes some.")
     times, examples = Times(cells[time] for _, cells in labelled if time is not None), []
     for row, (line, cells) in enumerate(labelled):
-        if _squeezed(cells[label]) not in _REAL + _NOISE:
+        if squeezed(cells[label]) not in _REAL + _NOISE:
             raise source.error(f"the label '{cells[label]}' is neither real nor noise. Correct it.", line)
         try:
             when = times.read(cells[time]) if time is not None and cells[time] else None
@@ -79,7 +78,7 @@ def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
         features: Features = {title: values[row] for title, values in columns.items()}
         own = str(line) if group is None else cells[group]
         examples.append(
-            Example(features=features, real=_squeezed(cells[label]) in _REAL, group=own, time=when)
+            Example(features=features, real=squeezed(cells[label]) in _REAL, group=own, time=when)
         )
     return examples, warnings
 
@@ -91,40 +90,24 @@ def _parts(title: str, names: list[str]) -> dict[str, list[float | str]]:
     return {f"{title}{PART}{n + 1}": [each[n] for each in split] for n in range(depth if depth > 1 else 0)}
 
 
-def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())
-
-
 def _table(source: Source, named: Columns) -> tuple[list[str], list[Line]]:
-    titles = {_squeezed(named.label)} if named.label else set(_USUAL_TITLES["label"])
-    table = parse_table(
-        source.text,
-        source.origin,
-        lambda cells: len(cells) > 1 and not titles.isdisjoint(map(_squeezed, cells)),
-    )
+    titles = {squeezed(named.label)} if named.label else set(_USUAL_TITLES["label"])
+    table = find_table(source, lambda cells: len(cells) > 1 and not titles.isdisjoint(map(squeezed, cells)))
     if table is None:
         raise source.error(f"no column is named '{named.label or 'label'}'. Name it with --label.")
-    header, lines = table
-    if len(header) > MOST_COLUMNS:
+    titled = [at for at, title in enumerate(table.header) if title]
+    if len(titled) > MOST_COLUMNS:
         raise source.error(f"there are more than {MOST_COLUMNS:,} columns. Remove some.")
-    if twice := [title for title in header if title and header.count(title) > 1]:
-        raise source.error(f"two columns are named '{twice[0]}'. Remove one.")
-    width = max(at for at, title in enumerate(header) if title) + 1
-    for line, cells in lines:
-        if len(cells) < width or any(cells[len(header) :]):
-            raise source.error(
-                f"the row has {count(len(cells), 'cell')}, and the header {width}. "
-                "Look for a cut-off line, or a comma outside quotes.",
-                line,
-            )
-    return header, lines
+    table.refuse_twins(table.header)
+    table.refuse_ragged(max(titled, default=0) + 1)
+    return table.header, table.lines
 
 
 def _find(source: Source, header: list[str], role: str, named: str | None) -> int | None:
-    titles = list(map(_squeezed, header))
-    if named and _squeezed(named) not in titles:
+    titles = list(map(squeezed, header))
+    if named and squeezed(named) not in titles:
         raise source.error(f"there is no column '{named}' for --{role}. {suggest(named, header)}")
-    wanted = [_squeezed(named)] if named else _USUAL_TITLES[role]
+    wanted = [squeezed(named)] if named else _USUAL_TITLES[role]
     return next((titles.index(title) for title in wanted if title in titles), None)
 
 

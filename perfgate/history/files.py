@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from perfgate import formats
 from perfgate.errors import PerfgateError
 from perfgate.formats import asv, own_csv
-from perfgate.formats.source import Source, load
+from perfgate.formats.detection import UnknownFormat, interpret
+from perfgate.formats.source import Source
 from perfgate.history import data_js, rows
-from perfgate.model import documents
+from perfgate.model import documents, inputs
 from perfgate.model.history import Observation, Observations
 from perfgate.model.samples import ResultSet, Sample
-from perfgate.model.text import count
+from perfgate.model.text import count, portable
 
-MOST_FILES = 200_000
 _QUARTILE_IN_DEVIATIONS = 0.6745
 _EXPORT = re.compile(r'\s*\{.*"observations"\s*:\s*\[', re.DOTALL)
 _KINDS = "asv's results folder, github-action-benchmark's data.js, or CSV with 'benchmark' and 'value'"
@@ -36,7 +35,7 @@ def read(path: Path) -> Brought:
 
 
 def _read_file(path: Path) -> Brought:
-    source = Source(load(path), str(path), path)
+    source = Source.of(path)
     if data_js.recognises(source):
         return Brought("github-action-benchmark", list(data_js.read(source)), [])
     if _EXPORT.match(source.text):
@@ -45,8 +44,8 @@ def _read_file(path: Path) -> Brought:
     if source.text.lstrip()[:1] not in "{[" and own_csv.recognises(source.text):
         return Brought("CSV", rows.read(source), [])
     try:
-        results = formats.read(path)
-    except formats.detection.UnknownFormat:
+        results = interpret(source)
+    except UnknownFormat:
         raise PerfgateError(f"{path} is no history that perfgate knows. Name {_KINDS}.") from None
     return Brought(results.format, list(_of_one_commit(results, path)), results.warnings)
 
@@ -55,20 +54,16 @@ def _read_folder(folder: Path) -> Brought:
     """A file for each run. One that cannot be read is named, and does not hold up years of others."""
     observations: list[Observation] = []
     kinds, problems = set(), []
-    for number, path in enumerate(sorted(folder.rglob("*.json"))):
-        if number == MOST_FILES:
-            raise PerfgateError(f"{folder} holds more than {MOST_FILES:,} files. Name one machine's folder.")
-        if path.is_file() and path.name not in asv.COMPANIONS:
+    for path in inputs.files_in(folder):
+        if path.suffix == ".json" and path.name not in asv.COMPANIONS:
             try:
-                results = formats.read(path)
+                results = interpret(Source.of(path))
                 observations += _of_one_commit(results, path)
                 kinds.add(results.format)
             except PerfgateError as error:
                 problems.append(str(error))
-    warnings = [f"{count(len(problems), 'file')} could not be used. {' '.join(problems[:2])}"] * bool(
-        problems
-    )
-    return Brought(", ".join(sorted(kinds)), observations, warnings)
+    warning = portable(f"{count(len(problems), 'file')} could not be used. {' '.join(problems[:2])}")
+    return Brought(", ".join(sorted(kinds)), observations, [warning] * bool(problems))
 
 
 def _of_one_commit(results: ResultSet, path: Path) -> Iterator[Observation]:

@@ -1,24 +1,25 @@
 """A history as CSV: perfgate's own columns, and those that only a history needs."""
 
-import re
 import statistics
 from collections.abc import Iterable, Iterator
 
 from perfgate.formats import own_csv
 from perfgate.formats.collector import LARGEST
 from perfgate.formats.source import Source
-from perfgate.formats.table import Numbers, as_text, parse_table, write_table
-from perfgate.formats.units import understand
+from perfgate.formats.table import (
+    LONGEST_NUMBER,
+    MANGLED_HASH,
+    NO_VALUE,
+    Numbers,
+    as_text,
+    find_table,
+    write_table,
+)
 from perfgate.history.times import Times, as_date
-from perfgate.model.config import METRICS
 from perfgate.model.history import PAIRED, UNNAMED, Observation, Track
-from perfgate.model.text import count
 
 _COLUMNS = (*own_csv.COLUMNS, "machine", "environment", "version", "better", "failure")
 _SYNONYMS = {"date": "time", "timestamp": "time", "sha": "commit", "revision": "commit"}
-NO_VALUE = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|[-\u2013\u2014]?|#[a-z/0]+[!?]?", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_]\D*)")
-_MANGLED_HASH = re.compile(r"\d([.,]\d+)?E\+\d+")
 Cells = dict[str, str]
 
 
@@ -31,7 +32,7 @@ def read(source: Source) -> list[Observation]:
     for line, row in rows:
         if lacking := [column for column in ("benchmark", *needed) if not row[column]]:
             raise source.error(f"the {lacking[0]} is missing. Fill it in on every row.", line)
-        if _MANGLED_HASH.fullmatch(row["commit"]):
+        if MANGLED_HASH.fullmatch(row["commit"]):
             raise source.error(
                 f"a spreadsheet turned a commit into the number {row['commit']}. Save the column as text.",
                 line,
@@ -48,37 +49,23 @@ def read(source: Source) -> list[Observation]:
 
 
 def _rows(source: Source) -> Iterator[tuple[int, Cells]]:
-    table = parse_table(
-        source.text, source.origin, lambda cells: {"benchmark", "value"} <= set(map(str.lower, cells))
-    )
-    if table is None or not table[1]:
+    table = find_table(source, own_csv.is_header)
+    if table is None or not table.lines:
         raise source.error("there are no rows under a header with 'benchmark' and 'value'. Add them.")
-    titles = [title.lower() for title in table[0]]
+    titles = [title.lower() for title in table.header]
     titles = [each if _SYNONYMS.get(each) in titles else _SYNONYMS.get(each, each) for each in titles]
-    if twice := [column for column in _COLUMNS if titles.count(column) > 1]:
-        raise source.error(f"two columns hold the {twice[0]}. Remove one.")
+    table.refuse_twins(title for title in titles if title in _COLUMNS)
     places = {column: titles.index(column) for column in _COLUMNS if column in titles}
-    needed = max(at for column, at in places.items() if column in own_csv.COLUMNS)
+    table.refuse_ragged(max(at for column, at in places.items() if column in own_csv.COLUMNS) + 1)
     empty = dict.fromkeys(_COLUMNS, "")
-    for line, cells in table[1]:
-        if cells == ["```"]:
-            continue
-        if len(cells) <= needed or any(cells[len(titles) :]):
-            raise source.error(
-                f"the row has {count(len(cells), 'cell')}, and the header {len(titles)}. "
-                "Look for a cut-off line, or a comma outside quotes.",
-                line,
-            )
-        present = ((column, cells[at]) for column, at in places.items() if at < len(cells))
-        yield line, empty | {column: as_text(cell) if cell[:1] in "='" else cell for column, cell in present}
+    for line, cells in table.lines:
+        yield line, empty | {column: as_text(cells[at]) for column, at in places.items() if at < len(cells)}
 
 
 def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
-    written, unit, metric = row["value"], row["unit"], row["metric"]
-    is_gap = bool(NO_VALUE.fullmatch(written))
-    if not (unit or is_gap) and written[-1].isalpha() and (both := _WITH_UNIT.fullmatch(written)):
-        written, unit = both[1], both[2]
-    known = understand(unit, metric.lower() if metric.lower() in METRICS else metric)
+    is_gap = bool(NO_VALUE.fullmatch(row["value"]))
+    written, unit = ("", row["unit"]) if is_gap else own_csv.split_unit(row["value"], row["unit"])
+    known = own_csv.meaning(unit, row["metric"])
     if row["better"].lower() not in ("", "higher", "lower"):
         raise ValueError(f"'{row['better']}' under 'better' is neither higher nor lower")
     cell = written
@@ -88,7 +75,7 @@ def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
             raise ValueError("is too large for a measurement")
         time = times.read(cell := row["time"]) if row["time"] else None
     except ValueError as error:
-        raise ValueError(f"'{cell}' {error}") from None
+        raise ValueError(f"'{cell[:LONGEST_NUMBER]}' {error}") from None
     return Observation(
         benchmark=row["benchmark"].replace("\xa0", " ").rstrip("\0"),
         metric=known.metric or ("" if is_gap else "value"),

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 _EARLIEST_DATE = 1e8
 """A smaller number is a build number or the like: it gives an order, but no date."""
+_LONGEST = 100
+_NO_TIME = "is not a time; write it as 2026-01-31T12:00:00Z, or in seconds since 1970"
 _CLOCK = re.compile(
     r"[T\s,]*(?:at )?(?<![\d.])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]\.?m\.?)?", re.IGNORECASE
 )
@@ -36,6 +38,8 @@ class Times:
         return self._read[cell]
 
     def _parsed(self, cell: str) -> float:
+        if len(cell) > _LONGEST:
+            raise ValueError(_NO_TIME)
         if re.fullmatch(r"\d{1,20}([.,]\d+)?", cell) and not re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", cell):
             number = float(cell.replace(",", "."))
             while number >= 1e11:  # Milliseconds, or finer.
@@ -68,4 +72,4 @@ class Times:
         for layout in layouts:
             with contextlib.suppress(ValueError):
                 return datetime.strptime(words, layout)
-        raise ValueError("is not a time; write it as 2026-01-31T12:00:00Z, or in seconds since 1970")
+        raise ValueError(_NO_TIME)

@@ -121,11 +121,11 @@ class Amount(Struct, frozen=True):
 class Policy(Struct, kw_only=True):
     """The rules for one benchmark, resolved. Durations are seconds and thresholds fractions."""
 
-    thresholds: dict[str, float]
+    thresholds: dict[str, float] = {}
     usual_threshold: float = DEFAULT_THRESHOLD
     """For the metrics with names of their own that `thresholds` lacks."""
     amounts: dict[str, Amount] = {}
-    metrics: list[str]
+    metrics: list[str] = []
     requested: frozenset[str] = frozenset()
     """The metrics that the config lists by name. Empty if it lists none, and all gate."""
     timeout: float | None = None

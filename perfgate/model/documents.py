@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from perfgate.errors import PerfgateError
+from perfgate.model import inputs
 from perfgate.model.text import decoded
 
 FORMAT_VERSION = 1
@@ -39,15 +40,13 @@ def decode(data: bytes, kind: type[Document], origin: str) -> Document:
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise PerfgateError(
-            f"{origin} is not a perfgate {name} file ({error}). Run the stage that writes it again."
+            f"{origin} is not a perfgate {name} file ({inputs.cause_of(error)}). "
+            "Run the stage that writes it again."
         ) from None
 
 
 def read(path: Path, kind: type[Document]) -> Document:
-    try:
-        return decode(path.read_bytes(), kind, str(path))
-    except OSError as error:
-        raise PerfgateError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return decode(inputs.load(path), kind, str(path))
 
 
 def write(path: Path, data: bytes) -> None:

@@ -24,6 +24,8 @@ STATIC_INDICATORS = ("del_func", "new_func", "top_chg_len", "flux", "complexity_
 """Those that need no profile."""
 PAST_HIT_RATE = "past_hit_rate"
 SCORE = "score"
+LARGEST_FEATURE = 1e30
+"""Trees are fitted in single precision."""
 
 Node = tuple[int, float, int, int]
 """A feature's index, a cut, and the nodes for at most and above it. A leaf has index -1, and its score."""
@@ -35,6 +37,17 @@ class Forest(Struct, kw_only=True):
     hit_rates: dict[str, float]
     """Each benchmark's share of hits in the training rows."""
     usual_hit_rate: float
+
+    def __post_init__(self) -> None:
+        """Every walk must end at a leaf, whichever file the forest came from."""
+        is_sound = all(
+            feature < 0
+            or (feature < len(self.features) and index < min(low, high) <= max(low, high) < len(nodes))
+            for nodes in self.trees
+            for index, (feature, _, low, high) in enumerate(nodes)
+        )
+        if not (is_sound and self.trees and all(self.trees)):
+            raise ValueError("its trees are damaged")
 
     def score(self, benchmark: str, indicators: Mapping[str, float | None]) -> float:
         known = {**indicators, PAST_HIT_RATE: self.hit_rates.get(benchmark, self.usual_hit_rate)}

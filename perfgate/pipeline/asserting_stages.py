@@ -18,6 +18,7 @@ from perfgate.measure import interpreter, pins
 from perfgate.measure.processes import Failure
 from perfgate.measure.progress import Progress
 from perfgate.measure.side import Side
+from perfgate.model import inputs
 from perfgate.model.plan import Revision
 from perfgate.model.profile import Inventory
 from perfgate.pipeline.sides import profiler_for
@@ -68,7 +69,7 @@ class Stage:
             return []
         path = Path(self.module_of[name])
         if path.is_absolute():
-            return parameter_names(path.read_bytes(), name)
+            return parameter_names(inputs.load(path), name)
         return parameter_names(_source(self.side.repo, self.side.revision.tree, str(path)), name)
 
 

@@ -5,14 +5,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from perfgate.errors import PerfgateError
-from perfgate.formats.table import Line, Numbers, as_text, read_table, write_table
+from perfgate.formats.source import Source
+from perfgate.formats.table import (
+    LONGEST_NUMBER,
+    MANGLED_HASH,
+    Numbers,
+    Table,
+    as_text,
+    find_table,
+    squeezed,
+    write_table,
+)
 from perfgate.model.examples import Example
-from perfgate.model.predictor import INDICATORS
+from perfgate.model.predictor import INDICATORS, LARGEST_FEATURE
 from perfgate.model.replay import ReplayRow
 from perfgate.model.text import count, some
 
 _ALIASES = {
-    **{re.sub(r"[^a-z0-9]", "", name): name for name in (*INDICATORS, "base", "head", "benchmark", "hit")},
+    **{squeezed(name): name for name in (*INDICATORS, "base", "head", "benchmark", "hit")},
     "commita": "base",
     "commitb": "head",
     "commit": "head",
@@ -32,7 +42,6 @@ _RESULTS = re.compile(r"change|seconds|reason|selected.*|fold|score|run.*|")
 _TRUE = ("true", "1", "1.0", "yes", "y", "t", "hit", "wahr", "vrai", "verdadero", "vero", "waar", "ja")
 _FALSE = ("false", "0", "0.0", "no", "n", "f", "dismiss", "falsch", "faux", "falso", "onwaar", "nein")
 _FRACTIONS = ("top_chg_by_call", "top_chg_by_call_10", "top_chg_len", "top_reached_chg_len")
-_MANGLED_HASH = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 def read(paths: Sequence[Path]) -> tuple[list[Example], list[str]]:
@@ -40,20 +49,20 @@ def read(paths: Sequence[Path]) -> tuple[list[Example], list[str]]:
     examples: list[Example] = []
     warnings: list[str] = []
     for path in paths:
-        table = read_table(path, lambda cells: {"head", "benchmark", "hit"} <= set(map(_column, cells)))
+        table = find_table(Source.of(path), _is_header)
         if table is None:
             raise PerfgateError(
                 f"{path} has no header with the columns head (or commit), benchmark and hit. "
                 "`perfgate replay --rows FILE` writes a file that fits."
             )
-        found = list(_examples(path, *table, warnings))
+        found = list(_examples(table, warnings))
         if not found:
             raise PerfgateError(f"{path} has no rows under its header.")
         if examples and found[0].indicators.keys() != examples[0].indicators.keys():
             raise PerfgateError(f"{path} has other indicators than {paths[0]}. Train on files of one kind.")
         examples += found
     if mangled := sum(
-        bool(_MANGLED_HASH.fullmatch(each.base) or _MANGLED_HASH.fullmatch(each.head)) for each in examples
+        bool(MANGLED_HASH.fullmatch(each.base) or MANGLED_HASH.fullmatch(each.head)) for each in examples
     ):
         warnings.append(
             f"In {count(mangled, 'row')} a spreadsheet turned a commit id into a number. "
@@ -62,44 +71,42 @@ def read(paths: Sequence[Path]) -> tuple[list[Example], list[str]]:
     return examples, warnings
 
 
-def _squeezed(title: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", title.lower())
+def _is_header(cells: list[str]) -> bool:
+    return {"head", "benchmark", "hit"} <= set(map(_column, cells))
 
 
 def _column(title: str) -> str:
-    return _ALIASES.get(_squeezed(title), "" if _RESULTS.fullmatch(_squeezed(title)) else title)
+    return _ALIASES.get(squeezed(title), "" if _RESULTS.fullmatch(squeezed(title)) else title)
 
 
-def _examples(path: Path, header: list[str], lines: list[Line], warnings: list[str]) -> Iterator[Example]:
+def _examples(table: Table, warnings: list[str]) -> Iterator[Example]:
+    source, header, lines = table
     names = [_column(title) for title in header]
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise PerfgateError(f"{path} has two columns for '{twice[0]}'. Remove one.")
+    table.refuse_twins(names)
     features = [names.index(name) for name in INDICATORS if name in names]
     if not features:
-        raise PerfgateError(f"{path} has no column of an indicator. They are: {', '.join(INDICATORS)}.")
+        raise source.error(f"there is no column of an indicator. They are: {', '.join(INDICATORS)}.")
     if unknown := [name for name in names if name and name not in (*INDICATORS, *_KEYS)]:
         warnings.append(f"These columns are no indicators, and were not used: {some(unknown, 10)}.")
-    numbers = Numbers(cells[index] for _, cells in lines for index in features if index < len(cells))
-    needed = max(index for index, name in enumerate(names) if name in (*INDICATORS, *_KEYS)) + 1
-    for number, cells in lines:
-        where = f"{path}, row {number}"
-        if len(cells) < needed or any(cells[len(header) :]):
-            raise PerfgateError(
-                f"{where} has {count(len(cells), 'cell')}, and the header {len(header)}. "
-                "Look for a cut-off line, or a decimal comma outside quotes."
-            )
+    table.refuse_ragged(max(at for at, name in enumerate(names) if name in (*INDICATORS, *_KEYS)) + 1)
+    numbers = Numbers(cells[index] for _, cells in lines for index in features)
+    in_percent = {index for index in features if squeezed(header[index]) in _IN_PERCENT}
+    for line, cells in lines:
         row, indicators = dict(zip(names, cells, strict=False)), {}
         for index in features:
             try:
                 value = numbers.read(cells[index], is_count=names[index] not in _FRACTIONS)
+                if abs(value) > LARGEST_FEATURE:
+                    raise ValueError("is too large for an indicator")
             except ValueError as error:
-                raise PerfgateError(f"{where}: '{cells[index]}' under '{header[index]}' {error}.") from None
-            is_percent = _squeezed(header[index]) in _IN_PERCENT and "%" not in cells[index]
+                cell = cells[index][:LONGEST_NUMBER]
+                raise source.error(f"'{cell}' under '{header[index]}' {error}.", line) from None
+            is_percent = index in in_percent and "%" not in cells[index]
             indicators[names[index]] = round(value / 100 if is_percent else value, 10)
         if row["hit"].lower() not in _TRUE + _FALSE:
-            raise PerfgateError(f"{where}: '{row['hit']}' under 'hit' is neither true nor false.")
+            raise source.error(f"'{row['hit']}' under 'hit' is neither true nor false.", line)
         if not (row["head"] and row["benchmark"]):
-            raise PerfgateError(f"{where} lacks its commit or its benchmark. Fill it in on every row.")
+            raise source.error("the row lacks its commit or its benchmark. Fill it in on every row.", line)
         yield Example(
             base=as_text(row.get("base", "")),
             head=as_text(row["head"]),

@@ -21,7 +21,7 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from perfgate.model.predictor import Forest
+from perfgate.model.predictor import LARGEST_FEATURE, Forest
 from perfgate.model.triage import (
     FEATURE_GROUPS,
     Example,
@@ -40,8 +40,6 @@ _STRETCHES = 5
 _TREES = 100
 _SVM_ROWS = 3000
 """Its cost grows with the square of the rows, so it sees a sample."""
-_LARGEST = 1e30
-"""Trees keep their values in single precision."""
 Rows = NDArray[np.intp]
 Numbers = NDArray[np.float64]
 
@@ -61,7 +59,7 @@ class _Table:
             [codes[name][str(e.features[name])] if name in codes else e.features[name] for name in self.names]
             for e in examples
         ]
-        self.matrix = np.clip(np.array(cells, dtype=float), -_LARGEST, _LARGEST)
+        self.matrix = np.clip(np.array(cells, dtype=float), -LARGEST_FEATURE, LARGEST_FEATURE)
         self.real = np.array([each.real for each in examples])
         self.groups = np.unique([each.group for each in examples], return_inverse=True)[1]
         self.everything = np.arange(len(examples))
