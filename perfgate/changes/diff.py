@@ -1,5 +1,6 @@
 """The difference between two trees, parsed only as far as it is asked for."""
 
+import math
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
@@ -7,15 +8,18 @@ from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from perfgate.changes import definitions, kinds, languages
+from perfgate.changes.limits import LARGEST_BUILD_FILE, LARGEST_PARSED, MOST_SURVEYED, MOST_USED
 from perfgate.changes.outline import EMPTY, Function, Outline, Statement
 from perfgate.changes.python import outline as python
+from perfgate.changes.python.edit import Edit
+from perfgate.changes.python.source import analyse
+from perfgate.changes.trees import Tree
 from perfgate.git import Entry, Repository
 from perfgate.git.repository import SUBMODULE, SYMLINK
 from perfgate.model.plan import Place
 from perfgate.model.text import portable
 
-LARGEST_PARSED = 2_000_000
-"""Bytes. A larger source file is treated as data: any change to it counts."""
+__all__ = ["LARGEST_PARSED", "Diff", "FileChange", "FunctionChange", "is_source", "outline_of"]
 
 
 class FunctionChange(NamedTuple):
@@ -54,7 +58,11 @@ class FileChange:
         self.path = path
         self.before = before
         self.after = after
+        self.paths = {old_path, path}
         self.contents: tuple[bytes, bytes] | None = None
+        self.limit = ""
+        """Why it has not been read, if that is for its size."""
+        self._analysed: tuple[CodeChange | None, Edit | None] | None = None
 
     @property
     def verb(self) -> str:
@@ -63,34 +71,46 @@ class FileChange:
         return "changed" if self.path == self.old_path else f"was moved from {self.old_path}"
 
     @property
-    def paths(self) -> set[str]:
-        return {self.old_path, self.path}
+    def trouble(self) -> str:
+        """Why a source file has no `code`."""
+        return self.limit or "cannot be parsed"
 
     @property
     def in_place(self) -> bool:
         """Edited, as opposed to added, deleted or moved."""
         return bool(self.before and self.after) and self.path == self.old_path
 
-    @property
+    @cached_property
     def is_link(self) -> bool:
         """A symlink or a submodule, either of which stands for other files."""
         return any(entry and entry.mode in (SYMLINK, SUBMODULE) for entry in (self.before, self.after))
 
-    @property
+    @cached_property
     def is_source(self) -> bool:
         return not self.is_link and is_source(self.path)
 
-    @cached_property
+    @property
     def code(self) -> CodeChange | None:
-        """What changed in the code, or None for a file that is not source or does not parse."""
-        if self.contents is None or not self.is_source:
-            return None
-        before, after = (self._outline(source) for source in self.contents)
-        return _compare(before, after) if before and after else None
+        """What changed in the code, or None for a file that is not source, is unread or does not parse."""
+        return self._analysis[0]
 
-    @cached_property
+    @property
+    def python(self) -> Edit | None:
+        return self._analysis[1]
+
+    @property
+    def _analysis(self) -> tuple[CodeChange | None, Edit | None]:
+        if self._analysed is None and self.contents and self.is_source:
+            self._analysed = _analysed(self.path, *self.contents)
+        return self._analysed or (None, None)
+
+    @property
     def is_cosmetic(self) -> bool:
         """Only comments or formatting changed."""
+        return self.contents is not None and self._is_cosmetic
+
+    @cached_property
+    def _is_cosmetic(self) -> bool:
         if not (self.in_place and self.contents and self.before and self.after):
             return False
         if self.before.mode != self.after.mode:
@@ -106,65 +126,87 @@ class FileChange:
         """The lines added plus the lines deleted, in the file or in one function of it."""
         if self.contents is None or self.is_cosmetic:
             return 0
-        spans = (function.before, function.after) if function else (None, None)
-        before, after = (
-            Counter(
-                filter(
-                    None,
-                    map(
-                        bytes.strip,
-                        lines[span.line - 1 : span.last_line] if span else () if function else lines,
-                    ),
-                )
+        before, after = self._lines
+        if function:
+            before, after = (
+                lines[span.line - 1 : span.last_line] if span else []
+                for lines, span in ((before, function.before), (after, function.after))
             )
-            for lines, span in zip(map(bytes.splitlines, self.contents), spans, strict=True)
+        old, new = Counter(filter(None, before)), Counter(filter(None, after))
+        return sum(abs(old[line] - new[line]) for line, _ in old.items() - new.items()) + sum(
+            new[line] for line in new.keys() - old.keys()
         )
-        return (before - after).total() + (after - before).total()
+
+    @cached_property
+    def _lines(self) -> list[list[bytes]]:
+        return [list(map(bytes.strip, text.splitlines())) for text in self.contents or ()]
 
     def place(self, function: FunctionChange) -> Place:
         return Place(self.path, function.line, function.name)
 
-    def _outline(self, source: bytes) -> Outline | None:
-        if not source:
-            return EMPTY
-        if len(source) > LARGEST_PARSED:
-            return None
-        return outline_of(self.path, source)
-
 
 class Diff:
     def __init__(self, repo: Repository, old_tree: str, new_tree: str) -> None:
-        self.repo = repo
-        self.trees = old_tree, new_tree
+        self._repo = repo
+        self.old, self.new = Tree(repo, old_tree), Tree(repo, new_tree)
         self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
         self.by_path = {path: file for file in self.files for path in file.paths}
+        self._room: float = MOST_USED
 
     def read(self, files: Iterable[FileChange]) -> list[FileChange]:
-        """Fetch, in one go, the blobs of those files that can be parsed."""
+        """Fetch, in one go, the blobs of source files that a benchmark uses."""
         wanted = list(files)
-        unread = [
-            file
-            for file in wanted
-            if file.contents is None
-            and not file.is_link
-            and (kinds.is_build_file(file.path) or file.is_source)
-        ]
-        blobs = self.repo.blobs(entry.id for file in unread for entry in (file.before, file.after) if entry)
-        for file in unread:
-            before, after = (blobs.get(entry.id) if entry else b"" for entry in (file.before, file.after))
-            if before is not None and after is not None:
-                file.contents = before, after
+        self._room = self._fetch([file for file in wanted if file.is_source], self._room)
         return wanted
 
     @cached_property
-    def build_files(self) -> list[FileChange]:
-        found = self.read(file for file in self.files if any(map(kinds.is_build_file, file.paths)))
-        return [file for file in found if not file.is_cosmetic]
+    def sources(self) -> list[FileChange]:
+        """Every source file, read as far as the limits allow."""
+        found = [file for file in self.files if file.is_source]
+        self._fetch(found, MOST_SURVEYED)
+        return found
 
     @cached_property
+    def build_files(self) -> list[FileChange]:
+        found = [file for file in self.files if any(map(kinds.is_build_file, file.paths))]
+        self._fetch([file for file in found if not file.is_link], math.inf)
+        return [file for file in found if not file.is_cosmetic]
+
+    @property
     def functions(self) -> list[tuple[FileChange, FunctionChange]]:
-        files = self.read(self.files)
-        return [(file, function) for file in files if file.code for function in file.code.functions]
+        return [(file, function) for file in self.sources if file.code for function in file.code.functions]
+
+    def _fetch(self, files: list[FileChange], room: float) -> float:
+        """Read those that fit, and return the room that is left."""
+        fitting = []
+        for file in dict.fromkeys(file for file in files if file.contents is None):
+            sizes = [self._sizes.get(entry.id, 0) for entry in (file.before, file.after) if entry]
+            if max(sizes) > (most := LARGEST_PARSED if file.is_source else LARGEST_BUILD_FILE):
+                file.limit = f"is over {most // 10**6} MB, too large to analyse"
+            elif sum(sizes) > room:
+                file.limit = "is not analysed, as the change is too large"
+            else:
+                room, file.limit = room - sum(sizes), ""
+                fitting.append(file)
+        blobs = self._repo.blobs(_blobs_of(fitting))
+        for file in fitting:
+            before, after = (blobs.get(entry.id) if entry else b"" for entry in (file.before, file.after))
+            if before is not None and after is not None:
+                file.contents = before, after
+        return room
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        files = [file for file in self.files if file.is_source or any(map(kinds.is_build_file, file.paths))]
+        names = "".join(f"{blob}\n" for blob in _blobs_of(files)).encode()
+        rows = map(
+            str.split, self._repo.text("cat-file", "--batch-check", "--buffer", stdin=names).splitlines()
+        )
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+
+def _blobs_of(files: list[FileChange]) -> list[str]:
+    return [entry.id for file in files for entry in (file.before, file.after) if entry]
 
 
 def is_source(path: str) -> bool:
@@ -176,11 +218,31 @@ def outline_of(path: str, source: bytes) -> Outline | None:
     if definitions.language_of(path):
         parsed = definitions.parse(path, source)
         return parsed.outline() if parsed else None
-    return python.outline(source) if kinds.is_python(path) else languages.outline(path, source)
+    if not kinds.is_python(path):
+        return languages.outline(path, source)
+    try:
+        return python.outline(analysed) if (analysed := analyse(source)) else None
+    except RecursionError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _analysed(path: str, old: bytes, new: bytes) -> tuple[CodeChange | None, Edit | None]:
+    """Cached, as the diffs of one check have many edits in common."""
+    if not kinds.is_python(path):
+        before, after = (outline_of(path, text) if text else EMPTY for text in (old, new))
+        return _compare(before, after) if before and after else None, None
+    if not ((first := analyse(old)) and (second := analyse(new))):
+        return None, None
+    edit = Edit(first, second)
+    try:
+        return _compare(python.outline(first, edit.untouched), python.outline(second, edit.untouched)), edit
+    except RecursionError:
+        return None, None
 
 
 def _changed_files(repo: Repository, old_tree: str, new_tree: str) -> list[FileChange]:
-    options = ("-r", "-z", "--raw", "--no-abbrev", "--find-renames", "--ignore-submodules=none")
+    options = ("-r", "-z", "--raw", "--no-abbrev", "--find-renames", "-l1000", "--ignore-submodules=none")
     fields = iter(repo.run("diff-tree", *options, old_tree, new_tree).split(b"\0")[:-1])
     files = []
     for about in fields:

@@ -2,11 +2,11 @@
 
 import contextlib
 import io
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
-from pathlib import PurePosixPath
 from typing import Any
 
 from perfgate.changes.outline import Function, Outline, Statement, fingerprint, unique_name
@@ -14,11 +14,17 @@ from perfgate.changes.outline import Function, Outline, Statement, fingerprint, 
 _DIRECTIVE = re.compile(r"//(go:|export |\s*\+build)|#!|!\$|/\*\+")
 """Comments that a compiler acts on."""
 _NOT_CALLS = ("if", "for", "while", "switch", "catch", "return", "sizeof")
+NEVER_CODE = {
+    *("", ".md", ".rst", ".txt", ".adoc", ".toml", ".lock", ".json", ".yml", ".yaml", ".cfg", ".ini", ".in"),
+    *(".csv", ".xml", ".svg", ".png", ".jpg", ".gif", ".ipynb", ".pyi", ".typed", ".mod", ".sum"),
+}
+"""Common suffixes about which lizard need not be asked: loading it takes longer than the rest of a plan."""
 _INDENTATION_MATTERS = (".gd", ".fs", ".fsx", ".fsi")
 
 
 def knows(path: str) -> bool:
-    return _reader(PurePosixPath(path).suffix) is not None
+    suffix = posixpath.splitext(path)[1]
+    return suffix not in NEVER_CODE and _reader(suffix) is not None
 
 
 @cache
@@ -37,7 +43,7 @@ def outline(path: str, source: bytes) -> Outline | None:
         with contextlib.redirect_stderr(io.StringIO()):
             # lizard stops reading at these words.
             found = lizard.analyze_file.analyze_source_code(path, text.replace("GENERATED CODE", "generated"))
-        tokens = list(_tokens(_reader(PurePosixPath(path).suffix)(lizard.FileInfoBuilder(path)), text, path))
+        tokens = list(_tokens(_reader(posixpath.splitext(path)[1])(lizard.FileInfoBuilder(path)), text, path))
     except Exception:  # lizard's state machines fail in many ways on broken code.
         return None
     owners: dict[int, int] = {}

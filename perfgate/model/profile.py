@@ -1,8 +1,10 @@
 """What a benchmark was seen to touch. Paths are relative to the repository."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 MODULE = "<module>"
 """Stands for a file's code outside any function."""
@@ -170,6 +172,28 @@ class Snapshot(Struct, kw_only=True):
 
     def whole(self, name: str) -> Profile:
         """A benchmark's profile, with its imports."""
-        own = self.profiles[name]
-        reach = own.reach | self.loads.get(own.module, Reach())
-        return Profile(module=own.module, reach=reach, costs=own.costs, seconds=own.seconds, skip=own.skip)
+        return next(self.wholes([name]))[1]
+
+    def wholes(self, names: Iterable[str]) -> Iterator[tuple[str, Profile]]:
+        """The same for many. They share their parts, which nobody may change."""
+        joined: dict[tuple[int, int], Any] = {}
+
+        def join(own: Any, loaded: Any) -> Any:
+            if not (own and loaded and isinstance(own, set | dict)):
+                return own or loaded
+            if (key := (id(own), id(loaded))) not in joined:
+                joined[key] = (
+                    own | loaded
+                    if isinstance(own, set)
+                    else loaded
+                    | {k: join(part, loaded[k]) if k in loaded else part for k, part in own.items()}
+                )
+            return joined[key]
+
+        for name in names:
+            profile = self.profiles[name]
+            parts = map(join, astuple(profile.reach), astuple(self.loads.get(profile.module) or Reach()))
+            yield (
+                name,
+                replace(profile, reach=Reach(**dict(zip(Reach.__struct_fields__, parts, strict=True)))),
+            )

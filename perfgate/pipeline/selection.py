@@ -1,6 +1,6 @@
 """What `plan` and `run` share in deciding: the diff, the cache and the predictor."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -32,6 +32,7 @@ class Selector:
         self.recall = Recall(repo, remote)
         self.contact = self.recall.contact(plan.base.tree, plan.head.tree)
         self._lineage = Lineage(repo, plan.base, plan.head, remote)
+        self.runs_alike = cache(self._runs_alike)
         self._earlier: dict[tuple[str, str], Knowledge] = {}
 
     @cached_property
@@ -73,7 +74,7 @@ class Selector:
             "environment": "was taken with other installed packages, inputs or outside files",
         }[next(key for key in wanted if getattr(newest, key) != wanted[key])]
 
-    def runs_alike(self, suite: str) -> bool:
+    def _runs_alike(self, suite: str) -> bool:
         """Whether both sides' configs run a suite in the same way."""
         return keys.recipe(self.setup.base, suite) == keys.recipe(self.setup.head, suite)
 

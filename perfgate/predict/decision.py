@@ -40,7 +40,7 @@ def decide(
         return Answer(True, reasons or [f"perfgate cannot tell what it touches: {why_unknown}"], indicators)
     touches = question.own.touches(profile.reach, policy)
     # Measuring head against base says nothing of a touch that lies before base.
-    own = _indicators(question, question.own, profile)
+    own = indicators if question.own is question.accumulated else _indicators(question, question.own, profile)
     highest = {name: max(value or 0, own[name] or 0) for name, value in indicators.items()} | {
         "touched": len(touches)
     }
@@ -50,6 +50,9 @@ def decide(
         for name in reached
         if name != "touched"
     ]
+    if predictor.thresholds.keys() != {"touched"}:
+        unread = question.own.indicators.unread or question.accumulated.indicators.unread
+        reasons += [f"its indicators may be too low, because {file.path} {file.limit}" for file in unread[:1]]
     # No indicator measures a change of dependencies or of untraced code.
     needs_no_profile = predictor.thresholds.keys() <= set(STATIC_INDICATORS)
     unsized = [touch for touch in touches if not (touch.is_in_code or (touch.is_static and needs_no_profile))]

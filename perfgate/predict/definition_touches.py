@@ -25,9 +25,7 @@ def touches(file: FileChange, reach: Reach) -> Iterator[Touch]:
     parsed = [definitions.parse(file.path, text) for text in file.contents or ()] if file.code else []
     if not (parsed and parsed[0] and parsed[1]):
         if is_used or not kinds.is_test(file.path):
-            yield Touch(
-                Place(file.path), f"{file.verb} and cannot be parsed, and may be part of the benchmark"
-            )
+            yield Touch(Place(file.path), f"{file.verb} and {file.trouble}, and may be part of the benchmark")
         return
     if is_used and not file.in_place:
         yield Touch(Place(file.path), f"{file.verb}, and the benchmark uses it")
@@ -46,12 +44,12 @@ def touches(file: FileChange, reach: Reach) -> Iterator[Touch]:
 def _difference(old: Parsed, new: Parsed) -> tuple[list[Definition], list[Definition], bool]:
     """The definitions that only one side has, and whether anything else differs that could matter."""
     marks = [Counter(each.fingerprint for each in side.definitions) for side in (old, new)]
-    lost, gained, kept = marks[0] - marks[1], marks[1] - marks[0], marks[0] & marks[1]
+    lost, gained = marks[0] - marks[1], marks[1] - marks[0]
     orders = [
         [
             each.fingerprint
             for each in side.definitions
-            if each.kind != "function" and each.fingerprint in kept and each.fingerprint not in lost + gained
+            if each.kind != "function" and each.fingerprint not in lost and each.fingerprint not in gained
         ]
         for side in (old, new)
     ]

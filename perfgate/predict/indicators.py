@@ -22,11 +22,13 @@ class Indicators:
         for file, function in diff.functions:
             self._by_path.setdefault(file.old_path, []).append(_sizes(file, function))
         sizes = [each for found in self._by_path.values() for each in found]
+        self.unread = [file for file in diff.sources if file.limit]
+        """The files that are past a limit, so that the indicators may be too low."""
         self._overall = {
             "del_func": sum(each.function.kind == "deleted" for each in sizes),
             "new_func": sum(each.function.kind == "added" for each in sizes),
             "top_chg_len": _top(each.function.length_change for each in sizes),
-            "flux": sum(file.flux() for file in diff.files if file.is_source),
+            "flux": sum(file.flux() for file in diff.sources),
             "complexity_chg": _top(each.complexity for each in sizes),
             "coupling_chg": _top(each.coupling for each in sizes),
         }

@@ -68,8 +68,7 @@ class Recall:
             if not known.inventory and snapshot.inventory and still_lists(snapshot.inventory, suite, contact):
                 known.inventory = snapshot.inventory
                 known.trees_used.add(snapshot.tree)
-            for name in wanted:
-                profile = snapshot.whole(name)
+            for name, profile in snapshot.wholes(wanted):
                 if touches := contact.touches(profile.reach):
                     known.stale.setdefault(name, touches[0].reason)
                 else:
@@ -95,7 +94,10 @@ def still_lists(inventory: Inventory, suite: Suite, contact: Contact, policy: Po
         return True
     if sign := _DEFINES_BENCHMARKS.get(suite.harness):
         sources = contact.diff.read(file for file in contact.diff.files if language_of(file.path))
-        if any(not file.is_cosmetic and sign.search(b"".join(file.contents or ())) for file in sources):
+        if any(
+            not file.contents or (not file.is_cosmetic and sign.search(b"".join(file.contents)))
+            for file in sources
+        ):
             return False
     appeared = (path for file in contact.diff.files if not file.in_place for path in file.paths)
     if any(is_python(path) and lies_in(path, folder) for path in appeared for folder in suite.paths):

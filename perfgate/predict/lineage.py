@@ -17,6 +17,8 @@ class Lineage:
         self._head = head
         self._remote = remote
         self._locate = cache(self._find)
+        self._to_base = {base.commit: 0}
+        """The commits found so far in base's history, each with its distance."""
 
     def nearest(self, candidates: Iterable[tuple[str, str]]) -> Since | None:
         """Of some commits with their trees, newest first, the one nearest to base in base's own history.
@@ -32,14 +34,31 @@ class Lineage:
         repo, base = self._repo, self._base.commit
         if self._remote:
             self._remote.deepen(self._head.commit)
-        found = commit if repo.distance(commit, base) is not None else self._commits_by_tree.get(tree)
+        found = commit if self._distance(commit) is not None else self._commits_by_tree.get(tree)
         if found:
-            distance = repo.distance(found, self._head.commit)
+            distance = self._distance(found)
+            if distance is None or self._ahead is None:
+                distance = repo.distance(found, self._head.commit)
+            else:
+                distance += self._ahead
             return Since(found, distance and distance - self._head.uncommitted, tree)
         # It may lie beyond a shallow clone's horizon: only the default branch writes to the shared store.
         if self._remote and repo.is_shallow and self._remote.bring([commit]):
             return None if repo.ask("merge-base", commit, base) else Since(commit, None, tree)
         return None
+
+    def _distance(self, commit: str) -> int | None:
+        """To base. Measured commits lie close together, so the long way is walked only once."""
+        if commit not in self._to_base:
+            for known in dict.fromkeys([next(reversed(self._to_base)), self._base.commit]):
+                if (step := self._repo.distance(commit, known)) is not None:
+                    self._to_base[commit] = step + self._to_base[known]
+                    break
+        return self._to_base.get(commit)
+
+    @cached_property
+    def _ahead(self) -> int | None:
+        return self._repo.distance(self._base.commit, self._head.commit)
 
     @cached_property
     def _commits_by_tree(self) -> dict[str, str]:

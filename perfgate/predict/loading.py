@@ -2,19 +2,16 @@
 
 import posixpath
 
-from perfgate.changes.diff import LARGEST_PARSED
 from perfgate.changes.python.effects import has_effect, is_standard, lookup_in_file
-from perfgate.changes.python.source import analyse
 from perfgate.changes.python.units import Import
-from perfgate.git import Repository
+from perfgate.changes.trees import Tree
 from perfgate.model.profile import MODULE, Reach
 
 
 class Loading:
     """The modules of one tree, as one benchmark would load them."""
 
-    def __init__(self, repo: Repository, tree: str, reach: Reach, *, counts_loaded: bool) -> None:
-        self._repo = repo
+    def __init__(self, tree: Tree, reach: Reach, *, counts_loaded: bool) -> None:
         self._tree = tree
         self._reach = reach
         self._counts_loaded = counts_loaded
@@ -46,16 +43,14 @@ class Loading:
         stems = [
             posixpath.normpath(posixpath.join(f, *parts[: n + 1])) for f in folders for n in range(len(parts))
         ]
-        tracked = self._repo.files(self._tree)
-        return [name for stem in stems for name in (f"{stem}.py", f"{stem}/__init__.py") if name in tracked]
+        return self._tree.existing([name for stem in stems for name in (f"{stem}.py", f"{stem}/__init__.py")])
 
     def _file_may_have_effect(self, path: str) -> bool:
         is_loaded = path in self._reach.functions
         if path in self._seen or (is_loaded and (not self._counts_loaded or path.endswith("__init__.py"))):
             return False
         self._seen.add(path)
-        text = self._repo.read(self._tree, path) or b""
-        source = analyse(text) if len(text) <= LARGEST_PARSED else None
+        source = self._tree.source(path)
         if source is None:
             return True
         lookup = lookup_in_file(source, self._reach.effects.get(path, {}).get)

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
 from perfgate.changes.diff import Diff, FileChange, FunctionChange
-from perfgate.changes.python.effects import effect_of, has_effect, lookup_in_file
+from perfgate.changes.python.edit import Edit, Marked
+from perfgate.changes.python.effects import Lookup, effect_of, has_effect, lookup_in_file
 from perfgate.changes.python.relevance import Use
 from perfgate.changes.python.source import Source
 from perfgate.changes.python.units import Import, Unit
 from perfgate.model.plan import Place
-from perfgate.model.profile import ANY, MODULE, Reach
+from perfgate.model.profile import ANY, Reach
 from perfgate.predict.loading import Loading
 from perfgate.predict.touch import Touch
 
@@ -17,16 +19,23 @@ from perfgate.predict.touch import Touch
 class PythonChange:
     """One changed file, held against one benchmark."""
 
-    def __init__(self, diff: Diff, file: FileChange, old: Source, new: Source, reach: Reach) -> None:
+    def __init__(self, diff: Diff, file: FileChange, edit: Edit, reach: Reach) -> None:
         self._diff = diff
         self._file = file
         self._path = file.old_path
-        self._old, self._new = old, new
+        self._edit = edit
+        self._old, self._new = edit.old, edit.new
         self._reach = reach
-        self._use = Use(reach, self._path)
         self._reached = reach.reached.get(self._path, set())
-        known = reach.effects.get(self._path, {}).get
-        self._lookups = {source: lookup_in_file(source, known) for source in (old, new)}
+
+    @cached_property
+    def _use(self) -> Use:
+        return Use(self._reach, self._path)
+
+    @cached_property
+    def _lookups(self) -> dict[Source, Lookup]:
+        known = self._reach.effects.get(self._path, {}).get
+        return {source: lookup_in_file(source, known) for source in (self._old, self._new)}
 
     def touches(self) -> Iterator[Touch]:
         assert self._file.code
@@ -36,74 +45,39 @@ class PythonChange:
         yield from (touch for touch in self._in_units() if touch.place.function not in explained)
 
     def _in_function(self, function: FunctionChange) -> Touch | None:
-        name, place = function.name, self._file.place(function)
+        name, place = function.name, self._file.place
         if self._reach.ran(self._path, name):
             # Accumulated change starts before the profile, so a function that ran can be an added one.
             if function.kind != "changed":
-                return Touch(place, f"was {function.kind}, and the benchmark runs it")
-            if line := self._first_difference(name):
+                return Touch(place(function), f"was {function.kind}, and the benchmark runs it")
+            if line := self._edit.first_difference(name, self._reached):
                 why = "; its runs vary, so every branch counts" * self._reach.varies
-                return Touch(Place(place.path, line, name), f"changed, and the benchmark runs it{why}")
+                return Touch(Place(self._file.path, line, name), f"changed, and the benchmark runs it{why}")
         elif name in self._reach.ran_on_import.get(self._path, ()) and function.kind == "changed":
             before, after = (
                 effect_of(name, source, self._lookups[source]) for source in (self._old, self._new)
             )
             if after > before:
-                return Touch(place, "changed, and may now have a side effect when the benchmark imports it")
+                return Touch(
+                    place(function), "changed, and may now have a side effect when the benchmark imports it"
+                )
         return None
 
-    def _first_difference(self, function: str) -> int | None:
-        """The first line at which the path that the benchmark takes through a function differs."""
-        cuts = self._old.cuts(function, self._reached)
-        old, new = (list(source.steps(function, cuts)) for source in (self._old, self._new))
-        known = {(step.position, step.mark) for step in old}
-        start = self._new.functions[function].lineno
-        if [(step.position, step.mark) for step in old] != [(step.position, step.mark) for step in new]:
-            return next((step.line for step in new if (step.position, step.mark) not in known), start)
-        # An assignment makes a name local even in a branch that is never taken.
-        used = {name for step in old for name in step.mentions.names | step.mentions.bound}
-        before, after = self._old.scope(function), self._new.scope(function)
-        rebound = before.local ^ after.local | before.shared ^ after.shared | before.imported ^ after.imported
-        return start if used & rebound else None
-
     def _in_units(self) -> Iterator[Touch]:
-        cuts = self._old.cuts(MODULE, self._reached)
-        old, new = (
-            [(mark, unit) for unit in source.run_units(cuts) if (mark := self._mark(unit, source))]
-            for source in (self._old, self._new)
-        )
-        old_marks, new_marks = Counter(mark for mark, _ in old), Counter(mark for mark, _ in new)
-        labels_before, labels_after = ({unit.label for _, unit in side} for side in (old, new))
-        told = set()
-        for source, side, surplus in (
-            (self._new, new, new_marks - old_marks),
-            (self._old, old, old_marks - new_marks),
-        ):
-            for mark, unit in side:
-                if mark in surplus and unit.label not in told and (why := self._why_it_matters(unit, source)):
-                    told.add(unit.label)
-                    is_new, is_gone = unit.label not in labels_before, unit.label not in labels_after
-                    verb = "was added" if is_new else "was removed" if is_gone else "changed"
-                    is_addition = is_new and unit.kind in ("function", "class", "import")
-                    yield Touch(
-                        Place(self._file.path, unit.line, unit.label), f"{verb}, and {why}", is_addition
-                    )
-        kept = old_marks.keys() & new_marks.keys()
-        if not told and [mark for mark, _ in old if mark in kept] != [
-            mark for mark, _ in new if mark in kept
-        ]:
-            yield from self._out_of_order(old, new)
+        ran = self._reach.functions.get(self._path, ())
+        changes, told = self._edit.unit_changes(self._use, ran, self._reached), set()
+        for source, unit, verb in changes.differing:
+            if unit.label not in told and (why := self._why_it_matters(unit, source)):
+                told.add(unit.label)
+                is_addition = verb == "was added" and unit.kind in ("function", "class", "import")
+                yield Touch(Place(self._file.path, unit.line, unit.label), f"{verb}, and {why}", is_addition)
+        if changes.reordered and not told:
+            yield from self._out_of_order(*changes.reordered)
 
-    def _mark(self, unit: Unit, source: Source) -> bytes | None:
-        is_plain = unit.is_plain_function and not (self._use.reads_hints(unit) or self._use.reads_docstrings)
-        if is_plain and not self._reach.ran(self._path, source.function_of[unit.node]):
-            return unit.uncalled_mark
-        return self._use.mark(unit)
-
-    def _out_of_order(self, old: list[tuple[bytes, Unit]], new: list[tuple[bytes, Unit]]) -> Iterator[Touch]:
+    def _out_of_order(self, old: Marked, new: Marked) -> Iterator[Touch]:
         """Order matters between values and actions. Functions may be defined in any."""
 
-        def ordered(side: list[tuple[bytes, Unit]], source: Source) -> list[tuple[bytes, Unit]]:
+        def ordered(side: Marked, source: Source) -> Marked:
             used = [(mark, unit) for mark, unit in side if self._why_it_matters(unit, source)]
             contested = {name for _, unit in used for name in unit.mentions.names}
             labels = Counter(unit.label for _, unit in used)
@@ -144,7 +118,7 @@ class PythonChange:
     def _changes_what_is_loaded(self, each: Import, source: Source) -> bool:
         is_removed = source is self._old
         loading = Loading(
-            self._diff.repo, self._diff.trees[not is_removed], self._reach, counts_loaded=is_removed
+            self._diff.old if is_removed else self._diff.new, self._reach, counts_loaded=is_removed
         )
         kept = [other for unit in (self._new if is_removed else self._old).units for other in unit.imports]
         files = loading.files(self._path, each)

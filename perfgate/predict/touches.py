@@ -1,32 +1,20 @@
 """The safe predictor's question: where does a change meet what a benchmark touches?"""
 
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
-
-from pathspec import GitIgnoreSpec
 
 from perfgate.changes import definitions, kinds, requirements
 from perfgate.changes.diff import Diff, FileChange
-from perfgate.changes.python.source import analyse
 from perfgate.model.config import Policy
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
 from perfgate.model.text import canonical, lies_in, some
 from perfgate.predict import definition_touches
+from perfgate.predict.appearances import Appearances
 from perfgate.predict.definition_touches import is_compiled
 from perfgate.predict.indicators import Indicators
 from perfgate.predict.python_touches import PythonChange
 from perfgate.predict.touch import Touch
-
-_LOADED_BY_LOCATION = (
-    "__init__.py",
-    "conftest.py",
-    "sitecustomize.py",
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-)
 
 
 class Contact:
@@ -43,16 +31,18 @@ class Contact:
 
     def touches(self, reach: Reach, policy: Policy | None = None) -> list[Touch]:
         """With a policy, as the user's `watch` and `ignore` correct them."""
+        if not self.diff.files:
+            return []
         if id(reach) not in self._found:
             self._found[id(reach)] = reach, self._find(reach)
         found = self._found[id(reach)][1]
         if not policy or not (policy.watch or policy.ignore):
             return found
         watched, ignored = _patterns(policy.watch), _patterns(policy.ignore)
-        return [touch for touch in found if not ignored.match_file(touch.place.path)] + [
+        return [touch for touch in found if not ignored(touch.place.path)] + [
             Touch(Place(file.path), f"{file.verb}, and the config says to watch it")
             for file in self.diff.files
-            if any(map(watched.match_file, file.paths))
+            if any(map(watched, file.paths))
         ]
 
     def _find(self, reach: Reach) -> list[Touch]:
@@ -60,7 +50,7 @@ class Contact:
             *self._in_code(reach),
             *self._in_other_languages(reach),
             *self._in_data(reach),
-            *self._by_appearing(reach),
+            *self._appearances.touches(reach),
             *self._in_build(reach),
         ]
         for more in (self._in_inputs, self._unseen):
@@ -95,14 +85,18 @@ class Contact:
         for file in self.diff.read(self.diff.by_path[path] for path in loaded):
             if not file.in_place:
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark loads it")
-            old, new = (
-                map(analyse, file.contents) if file.contents and file.code and file.after else (None, None)
-            )
-            if old and new:
-                change = PythonChange(self.diff, file, old, new, reach)
-                yield from (touch._replace(is_in_code=True) for touch in change.touches())
-            elif file.in_place:
-                yield Touch(Place(file.path), "changed and cannot be parsed, and the benchmark loads it")
+            if file.after:
+                yield from self._in_python(file, reach)
+
+    def _in_python(self, file: FileChange, reach: Reach) -> list[Touch]:
+        trouble = file.trouble
+        try:
+            if file.python:
+                change = PythonChange(self.diff, file, file.python, reach)
+                return [touch._replace(is_in_code=True) for touch in change.touches()]
+        except RecursionError:
+            trouble = "is nested too deeply to analyse"
+        return [Touch(Place(file.path), f"changed and {trouble}, and the benchmark loads it")] * file.in_place
 
     def _in_other_languages(self, reach: Reach) -> Iterator[Touch]:
         compiled = [file for file in self.diff.files if is_compiled(file, reach)] if reach.compiled else []
@@ -122,9 +116,10 @@ class Contact:
             if not (file.is_cosmetic or file.path in explained):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark's build reads it")
         # Only Python is seen to look for files that are not there.
-        for file, path in self._appearances if reach.compiled else ():
+        for path in self._appearances.added if reach.compiled else ():
+            file = self._appearances.paths[path]
             is_apart = kinds.is_documentation(path) or kinds.is_test(path) or definitions.language_of(path)
-            if file.after and path == file.path and not (is_apart or path in explained or _is_config(file)):
+            if not (is_apart or path in explained or _is_config(file)):
                 yield Touch(Place(path), f"{file.verb}, and the benchmark or its build may look for it")
 
     def _in_data(self, reach: Reach) -> Iterator[Touch]:
@@ -138,25 +133,6 @@ class Contact:
             if any(lies_in(path, link) for link in file.paths for path in used):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark uses files through it")
 
-    def _by_appearing(self, reach: Reach) -> Iterator[Touch]:
-        """Files that matter by being there or not."""
-        for file, path in self._appearances:
-            parents = _parents(path)
-            if path in reach.probed or (
-                reach.probed & set(parents[:-1]) and self._is_new_folder(path, reach)
-            ):
-                yield Touch(Place(file.path), f"{file.verb}, and the benchmark looks for it")
-            elif not reach.listed.isdisjoint(parents):
-                yield Touch(Place(file.path), f"{file.verb} in a folder that the benchmark lists")
-            elif file.after and path == file.path and _can_be_imported(path, reach):
-                yield Touch(Place(file.path), f"{file.verb}, and can change what the benchmark imports")
-
-    def _is_new_folder(self, path: str, reach: Reach) -> bool:
-        """Whether the path may bring or take away a folder that was looked for."""
-        used = (*reach.functions, *reach.opened)
-        probed = reach.probed & set(_parents(path)[:-1])
-        return any(not any(lies_in(each, folder) for each in used) for folder in probed)
-
     def _unseen(self, reach: Reach, explained: set[str]) -> Iterator[Touch]:
         """Changes that cannot be ruled out, because part of the benchmark was not traced."""
         if reach.gaps:
@@ -165,6 +141,7 @@ class Contact:
             why = f"it uses {some(sorted(reach.built), 2)} from the build, whose sources are unknown"
         elif not (why := reach.partial):
             return
+        self.diff.read(self.diff.files)
         for file in self.diff.files:
             is_docs = all(map(kinds.is_documentation, file.paths)) and not reach.unwatched
             is_loaded = file.old_path in reach.functions and kinds.is_python(file.path)
@@ -173,9 +150,7 @@ class Contact:
                 file.old_path in reach.covered or is_compiled(file, reach)
             )
             is_traced |= file.path.endswith("pyproject.toml")
-            if not (
-                file.path in explained or is_docs or is_traced or _is_config(file) or self._is_cosmetic(file)
-            ):
+            if not (file.path in explained or is_docs or is_traced or _is_config(file) or file.is_cosmetic):
                 # The indicators count functions, and know nothing of a macro or a constant.
                 is_sized = bool(file.code and not (file.code.added_outside or file.code.removed_outside))
                 yield Touch(
@@ -186,20 +161,13 @@ class Contact:
                     is_static=is_sized and reach.evidence == "static",
                 )
 
-    def _is_cosmetic(self, file: FileChange) -> bool:
-        return self._all_read and file.is_cosmetic
-
-    @cached_property
-    def _all_read(self) -> bool:
-        return bool(self.diff.read(self.diff.files))
-
     @cached_property
     def _links(self) -> list[FileChange]:
         return [file for file in self.diff.files if file.is_link]
 
     @cached_property
-    def _appearances(self) -> list[tuple[FileChange, str]]:
-        return [(file, path) for file in self.diff.files if not file.in_place for path in sorted(file.paths)]
+    def _appearances(self) -> Appearances:
+        return Appearances(self.diff)
 
 
 def _by_outline(file: FileChange, reach: Reach) -> Iterator[Touch]:
@@ -221,32 +189,11 @@ def _by_outline(file: FileChange, reach: Reach) -> Iterator[Touch]:
 
 
 @cache
-def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(lines)
+def _patterns(lines: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines).match_file
 
 
 def _is_config(file: FileChange) -> bool:
     return file.paths == {"perfgate.toml"}
-
-
-def _parents(path: str) -> list[str]:
-    """The folders above a path, nearest first, down to the root's empty name."""
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(len(parts) - 1, -1, -1)]
-
-
-def _can_be_imported(path: str, reach: Reach) -> bool:
-    folder, name = posixpath.split(path)
-    if name in _LOADED_BY_LOCATION and any(lies_in(loaded, folder) for loaded in reach.functions):
-        return True
-    if not name.endswith((".py", ".so", ".pyc")):
-        return False
-    parts = [*folder.split("/"), name.partition(".")[0]] if folder else [name.partition(".")[0]]
-    parts = parts[:-1] if parts[-1] == "__init__" else parts
-    # Any folder above a loaded file may be on the import path.
-    roots = {"", "src", *(parent for loaded in reach.functions for parent in _parents(loaded))}
-    packages = {posixpath.dirname(loaded) for loaded in reach.functions if loaded.endswith("/__init__.py")}
-    return any(
-        "/".join(parts[:split]) in roots - packages and ".".join(parts[split:]) in reach.imports
-        for split in range(len(parts))
-    )

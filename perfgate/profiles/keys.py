@@ -3,10 +3,10 @@
 import hashlib
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 from perfgate.measure.interpreter import Interpreter
-from perfgate.measure.side import input_paths
 from perfgate.model.config import Config
 from perfgate.model.documents import digest
 
@@ -26,17 +26,29 @@ def recipe(config: Config, suite: str) -> str:
 def environment(config: Config, suite: str, interpreter: Interpreter, work_tree: Path) -> str:
     """A digest of what a benchmark depends on and git does not hold."""
     outside = [Path(path) for path in config.benchmarks[suite].paths if os.path.isabs(path)]
-    outside += [work_tree / path for pattern in config.inputs for path in input_paths(work_tree, pattern)]
+    outside += _inputs(config, work_tree) if config.inputs else []
     files = [file for path in outside for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
-    marks = [_mark(file) for file in files if file.is_file() and "__pycache__" not in file.parts]
-    # A tool's size stands for its version, which would take a process to ask for.
-    tools = _TOOLS.get(config.benchmarks[suite].harness, ())
-    marks += [f"{name} {os.path.getsize(found)}" for name in tools if (found := shutil.which(name))]
-    return digest([interpreter.packages, marks])
+    stats = ((file, file.stat()) for file in files if file.is_file() and "__pycache__" not in file.parts)
+    marks = [_mark(file, stat.st_size, stat.st_ctime_ns) for file, stat in stats]
+    return digest([interpreter.packages, marks + _tools(config.benchmarks[suite].harness, os.getenv("PATH"))])
 
 
-def _mark(path: Path) -> str:
-    size = path.stat().st_size
+def _inputs(config: Config, work_tree: Path) -> list[Path]:
+    from perfgate.measure.side import input_paths  # A plan needs nothing else of that large module.
+
+    return [work_tree / path for pattern in config.inputs for path in input_paths(work_tree, pattern)]
+
+
+@cache
+def _tools(harness: str, search_path: str | None) -> list[str]:
+    """A tool's size stands for its version, which would take a process to ask for."""
+    found = ((name, shutil.which(name, path=search_path)) for name in _TOOLS.get(harness, ()))
+    return [f"{name} {os.path.getsize(path)}" for name, path in found if path]
+
+
+@cache
+def _mark(path: Path, size: int, changed: int) -> str:
+    """Cached until the file changes, as every suite asks."""
     with path.open("rb") as file:
         start = file.read(_HASHED_AT_EACH_END)
         file.seek(max(len(start), size - _HASHED_AT_EACH_END))

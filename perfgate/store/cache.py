@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 from typing import TypeVar
 
 from msgspec import Struct
@@ -15,11 +16,14 @@ from perfgate.model.plan import Audit
 from perfgate.model.profile import Profile, Reach, Snapshot
 from perfgate.store.packing import pack, unpack
 from perfgate.store.refs import Change, Edits, Folder, StoreRef
+from perfgate.store.snapshots import SnapshotReader
 
 _PROFILES_KEPT = 3
 _MEASUREMENTS_KEPT = 6
 _LEDGER = "ledger.json.gz"
 Stored = TypeVar("Stored")
+Files = dict[str, dict[str, bytes]]
+"""Contents by folder, and then by path."""
 
 
 class Measured(Struct, array_like=True):
@@ -46,39 +50,44 @@ class Ledger(Struct):
 
 
 class Cache:
+    """It reads the ref once, when first asked. Changes are made to the ref as it is then."""
+
     def __init__(self, repo: Repository, prefix: str) -> None:
         self.ref = StoreRef(repo, prefix, "profiles", is_cache=True)
         self.warnings: list[str] = []
+        self._reader = SnapshotReader()
 
     def snapshots(self, suite: str) -> list[Snapshot]:
         """A suite's snapshots, newest first."""
-        try:
-            found = self._snapshots(self.ref.folder(), suite)
-        except GitError as error:
-            self._warn(error)
-            return []
+        found = self._snapshots(self._stored, suite)
         return sorted(filter(None, found.values()), key=lambda snapshot: -snapshot.taken)
 
     def ledger(self) -> Ledger:
+        return self._ledger(self._stored)
+
+    @cached_property
+    def _stored(self) -> Files:
         try:
-            return self._ledger(self.ref.folder())
+            return self._files(self.ref.folder())
         except GitError as error:
             self._warn(error)
-            return Ledger()
+            return {}
 
     def saving(self, snapshots: Iterable[Snapshot], in_use: Collection[str] = ()) -> Change:
         """Add snapshots, and drop those that newer ones have replaced, unless their tree is in use."""
-        new = list(snapshots)
+        by_suite: dict[str, list[Snapshot]] = {}
+        for snapshot in snapshots:
+            by_suite.setdefault(snapshot.suite, []).append(snapshot)
 
         def change(folder: Folder) -> Edits:
             edits: dict[str, bytes | None] = {}
-            for suite in {snapshot.suite for snapshot in new}:
-                stored = self._snapshots(folder, suite)
+            files = self._files(folder, set(map(_folder, by_suite))) if by_suite else {}
+            for suite, new in by_suite.items():
+                stored = self._snapshots(files, suite)
                 for snapshot in new:
-                    if snapshot.suite == suite:
-                        path = _path(snapshot)
-                        stored[path] = _merged(stored.get(path), snapshot)
-                        edits[path] = pack(stored[path])
+                    path = _path(snapshot)
+                    stored[path] = _merged(stored.get(path), snapshot)
+                    edits[path] = pack(stored[path])
                 edits |= dict.fromkeys(_outdated(stored, in_use))
             return edits
 
@@ -88,7 +97,7 @@ class Cache:
         """Add to the ledger. `first_levels` hold only for benchmarks that have no level yet."""
 
         def change(folder: Folder) -> Edits:
-            ledger = self._ledger(folder)
+            ledger = self._ledger(self._files(folder, {""}))
             for name, new in news.benchmarks.items():
                 oldest_first = sorted(
                     [*reversed(ledger.benchmarks.get(name, [])), *new], key=lambda each: each.when
@@ -103,18 +112,30 @@ class Cache:
 
         return change
 
-    def _snapshots(self, folder: Folder, suite: str) -> dict[str, Snapshot | None]:
-        paths = [path for path in folder.paths() if path.startswith(_folder(suite))]
-        blobs = folder.read(paths)
-        return {path: self._unpack(blobs.get(path, b""), Snapshot, path) for path in paths}
+    def _files(self, folder: Folder, only: Collection[str] | None = None) -> Files:
+        entries = [
+            (home, path, entry.id)
+            for path, entry in folder.entries().items()
+            for home in [path.rpartition("/")[0]]
+            if only is None or home in only
+        ]
+        blobs = self.ref.repo.blobs(blob for *_, blob in entries)
+        files: Files = {}
+        for home, path, blob in entries:
+            files.setdefault(home, {})[path] = blobs.get(blob, b"")
+        return files
 
-    def _ledger(self, folder: Folder) -> Ledger:
-        data = folder.read([_LEDGER]).get(_LEDGER)
-        return (data and self._unpack(data, Ledger, _LEDGER)) or Ledger()
+    def _snapshots(self, files: Files, suite: str) -> dict[str, Snapshot | None]:
+        stored = files.get(_folder(suite), {})
+        return {path: self._unpack(self._reader.read, data, path) for path, data in stored.items()}
 
-    def _unpack(self, data: bytes, kind: type[Stored], path: str) -> Stored | None:
+    def _ledger(self, files: Files) -> Ledger:
+        data = files.get("", {}).get(_LEDGER)
+        return (data is not None and self._unpack(_read_ledger, data, _LEDGER)) or Ledger()
+
+    def _unpack(self, read: Callable[[bytes, str], Stored], data: bytes, path: str) -> Stored | None:
         try:
-            return unpack(data, kind, path)
+            return read(data, path)
         except PerfgateError:
             self._warn(f"{path} cannot be read")
             return None
@@ -124,13 +145,17 @@ class Cache:
             self.warnings.append(f"The cache in {self.ref.ref} is damaged and will be rebuilt ({cause}).")
 
 
+def _read_ledger(data: bytes, origin: str) -> Ledger:
+    return unpack(data, Ledger, origin)
+
+
 def _folder(suite: str) -> str:
-    return f"suites/{re.sub(r'[^A-Za-z0-9]+', '-', suite)[:40]}-{documents.digest(suite)[:8]}/"
+    return f"suites/{re.sub(r'[^A-Za-z0-9]+', '-', suite)[:40]}-{documents.digest(suite)[:8]}"
 
 
 def _path(snapshot: Snapshot) -> str:
     key = documents.digest([snapshot.recipe, snapshot.interpreter, snapshot.environment, snapshot.tree])
-    return f"{_folder(snapshot.suite)}{key}.json.gz"
+    return f"{_folder(snapshot.suite)}/{key}.json.gz"
 
 
 def _merged(old: Snapshot | None, new: Snapshot) -> Snapshot:

@@ -1,10 +1,11 @@
 """The outline of a Python file."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from perfgate.changes.outline import Function, Outline, Statement, fingerprint
 from perfgate.changes.python import syntax
+from perfgate.changes.python.source import Source
 from perfgate.changes.python.syntax import Definition
 
 _BRANCHES = (
@@ -19,16 +20,29 @@ _BRANCHES = (
 )
 
 
-def outline(source: bytes) -> Outline | None:
-    module = syntax.parse(source)
-    if module is None:
-        return None
-    docstrings = syntax.reads_docstrings(source)
-    try:
-        functions = {name: _function(name, node, docstrings) for name, node in syntax.definitions(module)}
-        return Outline(functions, list(_outside(module.body, "", docstrings)))
-    except RecursionError:
-        return None
+def outline(source: Source, untouched: Collection[str] = ()) -> Outline:
+    """`untouched` functions are the same in the other version, and only keep their places."""
+    docstrings = source.settings.reads_docstrings
+
+    def outside(body: list[ast.stmt], scope: str) -> Iterator[Statement]:
+        for node in body:
+            if (name := source.function_of.get(node)) in untouched:
+                yield Statement(str(name).encode(), syntax.first_line(node), scope + _name(node))
+            elif docstrings or not syntax.is_bare_string(node):
+                is_class = isinstance(node, ast.ClassDef)
+                words = syntax.spell(node, without=["body"] * is_class, docstrings=docstrings)
+                yield Statement(
+                    fingerprint("\0".join([scope, *words])), syntax.first_line(node), scope + _name(node)
+                )
+                if isinstance(node, ast.ClassDef):
+                    yield from outside(node.body, f"{scope}{node.name}.")
+
+    functions = {
+        name: _function(name, node, docstrings)
+        for name, node in source.functions.items()
+        if name not in untouched
+    }
+    return Outline(functions, list(outside(source.module.body, "")))
 
 
 def _function(name: str, node: Definition, docstrings: bool) -> Function:
@@ -52,18 +66,6 @@ def _decisions(node: ast.AST) -> int:
     if isinstance(node, ast.BoolOp):
         return len(node.values) - 1
     return isinstance(node, _BRANCHES) + len(getattr(node, "ifs", ()))
-
-
-def _outside(body: list[ast.stmt], scope: str, docstrings: bool) -> Iterator[Statement]:
-    for node in body:
-        if docstrings or not syntax.is_bare_string(node):
-            is_class = isinstance(node, ast.ClassDef)
-            words = syntax.spell(node, without=["body"] * is_class, docstrings=docstrings)
-            yield Statement(
-                fingerprint("\0".join([scope, *words])), syntax.first_line(node), scope + _name(node)
-            )
-            if isinstance(node, ast.ClassDef):
-                yield from _outside(node.body, f"{scope}{node.name}.", docstrings)
 
 
 def _name(node: ast.stmt) -> str:

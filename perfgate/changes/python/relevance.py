@@ -3,6 +3,8 @@
 Profiling asks this of the old file to follow the names, and planning asks it of both versions.
 """
 
+from collections.abc import Hashable
+
 from perfgate.changes.python.units import Unit
 from perfgate.model.profile import ANY, MODULE, Reach
 
@@ -56,6 +58,12 @@ class Use:
 
     def reads_hints(self, unit: Unit) -> bool:
         return self._all_hints or (unit.kind == "value" and f"{unit.context.scope}.{DATA}" in self.names)
+
+    @property
+    def sight(self) -> Hashable:
+        """Equal for benchmarks to which `mark` gives the same answers."""
+        read_as_data = frozenset(name for name in self.names if name.endswith(DATA))
+        return self.reads_docstrings, self._all_hints, read_as_data
 
     def mark(self, unit: Unit) -> bytes | None:
         """The unit's fingerprint, as far as this benchmark can tell one version from another."""

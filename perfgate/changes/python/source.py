@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from perfgate.model.profile import MODULE
 
 _NEW_OBJECTS = (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.ListComp, ast.DictComp, ast.SetComp, ast.Call)
 _NEW_VALUES = (ast.Constant, ast.JoinedStr, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Lambda)
+_OTHER_ENCODING = re.compile(rb"#.*coding[:=][ \t]*(?![uU][tT][fF]-?8\b)\w")
 _RETURNS_A_PART = ("get", "setdefault", "getattr", "globals", "vars", "next", "pop", "getLogger")
 
 
@@ -32,17 +34,23 @@ class Scope(NamedTuple):
 
 class Source:
     def __init__(self, module: ast.Module, text: bytes) -> None:
-        self._module = module
+        self.module = module
         self.functions = dict(syntax.definitions(module))
         postponed = any(
             Import("__future__", "annotations", "annotations") in imports_in(each) for each in module.body
         )
-        self._settings = Settings(not postponed, syntax.reads_docstrings(text))
-        splitter = Splitter(self._settings)
+        self.settings = Settings(not postponed, syntax.reads_docstrings(text))
+        self._lines = text.splitlines()
+        self.is_utf8 = not any(map(_OTHER_ENCODING.search, self._lines[:2]))
+        splitter = Splitter(self.settings)
         self.units: list[Unit] = list(splitter.units(module.body, Context()))
-        self._module_forks = splitter.forks
+        self._forks = {MODULE: splitter.forks}
         self._steps: dict[str, list[Step]] = {}
         self._scopes: dict[str, Scope] = {}
+
+    def text(self, function: str) -> list[bytes]:
+        node = self.functions[function]
+        return self._lines[syntax.first_line(node) - 1 : node.end_lineno]
 
     def function_at(self, line: int) -> tuple[str, int]:
         """The innermost function that holds a line, and the line of its `def`."""
@@ -56,14 +64,14 @@ class Source:
 
     def steps(self, function: str, cuts: Collection[str] = ()) -> Iterator[Step]:
         if function not in self._steps:
-            body, evaluated = self.functions[function].body, self._settings.hints_are_evaluated
+            body, evaluated = self.functions[function].body, self.settings.hints_are_evaluated
             self._steps[function] = steps.block_of(body, function, evaluated, may_be_skipped=False)
         return steps.walk(self._steps[function], cuts)
 
     def forks(self, function: str) -> list[tuple[str, range]]:
-        if function == MODULE:
-            return self._module_forks
-        return [(step.position, step.fork) for step in self.steps(function) if step.fork]
+        if function not in self._forks:
+            self._forks[function] = [(step.position, step.fork) for step in self.steps(function) if step.fork]
+        return self._forks[function]
 
     def cuts(self, function: str, reached: Collection[str]) -> set[str]:
         """The forks that were never reached. A function named in `reached` counts whole."""
@@ -76,7 +84,7 @@ class Source:
     def imports(self) -> dict[str, list[Import]]:
         """Every import in the file by the name that it binds, those inside functions too."""
         found: dict[str, list[Import]] = {}
-        waiting: list[ast.AST] = [self._module]
+        waiting: list[ast.AST] = [self.module]
         while waiting:
             node = waiting.pop()
             waiting += (child for block in syntax.BLOCKS for child in getattr(node, block, ()))
@@ -105,7 +113,7 @@ class Source:
     @cached_property
     def _names(self) -> set[str]:
         """Words in quotes count too, as they may be annotations or exports."""
-        nodes = list(ast.walk(self._module))
+        nodes = list(ast.walk(self.module))
         quoted = " ".join(
             each.value for each in nodes if isinstance(each, ast.Constant) and isinstance(each.value, str)
         )
@@ -134,7 +142,11 @@ def _scope(function: syntax.Definition) -> Scope:
         imported.update(each.alias for each in imports_in(node))
         if isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
             bound.append(node.name)
-    fresh = {name for name in made if made.count(name) == bound.count(name)} - {*parameters, *shared}
+    bindings = Counter(bound)
+    fresh = {name for name, times in Counter(made).items() if times == bindings[name]} - {
+        *parameters,
+        *shared,
+    }
     local = frozenset({*parameters, *bound} - shared - imported)
     return Scope(
         next(iter(parameters), None), local, frozenset(fresh), frozenset(shared), frozenset(imported)

@@ -6,7 +6,7 @@ code off the path changes, so a profile can name the forks that it reached for a
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from perfgate.changes.outline import fingerprint
@@ -57,7 +57,7 @@ def without_hint(node: ast.AST) -> ast.AST | None:
     return ast.copy_location(ast.Assign([node.target], node.value), node) if node.value else None
 
 
-def is_traced(nodes: Sequence[ast.AST]) -> bool:
+def is_traced(nodes: Iterable[ast.AST]) -> bool:
     """Whether a tracer is sure to see a block start. The compiler drops some statements."""
     for node in nodes:
         is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
@@ -109,8 +109,9 @@ def block_of(
     code = [plain for node in nodes if not syntax.is_bare_string(node) and (plain := without_hint(node))]
     steps: list[Step] = []
     for index, node in enumerate(code):
-        is_fork = (bool(steps[-1].blocks) if steps else may_be_skipped) and is_traced(code[index:])
-        steps.append(Step(node, at, lines_of(code[index:]) if is_fork else None, hints_are_evaluated))
+        rest = map(code.__getitem__, range(index, len(code)))
+        is_fork = (bool(steps[-1].blocks) if steps else may_be_skipped) and is_traced(rest)
+        steps.append(Step(node, at, lines_of([node, code[-1]]) if is_fork else None, hints_are_evaluated))
         at = position(at, steps[-1].mark)
     return steps
 

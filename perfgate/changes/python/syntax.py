@@ -4,13 +4,18 @@ import ast
 import re
 import warnings
 from collections.abc import Collection, Iterator
+from functools import cache
+from typing import Any
 
 from perfgate.changes.outline import unique_name
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _COMPILING_DECORATOR = re.compile(r"jit|vectorize|compile|script|kernel|cfunc|cython|stencil")
-_READS_DOCSTRINGS = re.compile(rb"__doc__|getdoc|\bply\b|\byacc\b")
+_READS_DOCSTRINGS = [
+    re.compile(word) for word in (b"__doc__", b"getdoc", rb"ply\b(?<!\wply)", rb"yacc\b(?<!\wyacc)")
+]
+"""Each starts with plain text, which is many times faster to search for."""
 _MEANINGLESS = ("kind", "ctx", "type_comment")
 
 
@@ -24,7 +29,7 @@ def parse(source: bytes) -> ast.Module | None:
 
 
 def reads_docstrings(source: bytes) -> bool:
-    return bool(_READS_DOCSTRINGS.search(source))
+    return any(word.search(source) for word in _READS_DOCSTRINGS)
 
 
 def definitions(module: ast.Module) -> Iterator[tuple[str, Definition]]:
@@ -32,12 +37,12 @@ def definitions(module: ast.Module) -> Iterator[tuple[str, Definition]]:
     taken: dict[str, int] = {}
 
     def within(node: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
-        for child in (child for block in BLOCKS for child in getattr(node, block, ())):
+        for child in (child for block in _blocks_of(type(node)) for child in getattr(node, block)):
             if isinstance(child, Definition):
                 name = unique_name(prefix + child.name, taken)
                 yield name, child
                 yield from within(child, f"{name}.")
-            else:
+            elif _blocks_of(type(child)):
                 yield from within(
                     child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix
                 )
@@ -45,41 +50,64 @@ def definitions(module: ast.Module) -> Iterator[tuple[str, Definition]]:
     return within(module, "")
 
 
-def first_line(node: ast.AST) -> int:
+@cache
+def _blocks_of(kind: type[ast.AST]) -> list[str]:
+    return [block for block in BLOCKS if block in kind._fields]
+
+
+def first_line(node: Any) -> int:
     """Where the interpreter says that a definition starts: at its first decorator."""
-    starts = (node, getattr(node, "pattern", node), *getattr(node, "decorator_list", ()))
-    return int(min(each.lineno for each in starts if hasattr(each, "lineno")))
+    decorators = getattr(node, "decorator_list", None)
+    line: int = (
+        decorators[0] if decorators else node.pattern if type(node) is ast.match_case else node
+    ).lineno
+    return line
 
 
 def spell(
     root: ast.AST, *, without: Collection[str] = (), docstrings: bool = False, hints: bool = True
 ) -> list[str]:
-    """A tree as words, without positions or the bodies of functions. `without` names fields of the root."""
-    words: list[str] = []
+    """A tree as words, without positions or the bodies of functions. `without` names fields of the root.
 
-    def write(value: object, skip: Collection[str] = ()) -> None:
-        if isinstance(value, list):
-            words.append("[")
-            for item in value:
-                if docstrings or not is_bare_string(item):
-                    write(item)
-            words.append("]")
-        elif isinstance(value, ast.AST):
-            words.extend(("(", type(value).__name__))
-            if isinstance(value, Definition) and not is_compiled(value):
-                skip = ("body",)
-                # Both show without the body ever running.
-                words.extend((str(is_generator(value)), (docstrings and ast.get_docstring(value)) or ""))
-            for field in value._fields:
-                is_hint = field == "returns" or (field == "annotation" and isinstance(value, ast.arg))
-                if field not in skip and field not in _MEANINGLESS and (hints or not is_hint):
-                    write(getattr(value, field, None))
-        else:
-            # repr refuses integers of over 4,300 digits.
-            words.append(hex(value) if type(value) is int else repr(value))
+    Stored profiles hold digests of these words, so they must not change.
+    """
+    words: list[str] = []
+    add = words.append
+
+    def write(node: Any, skip: Collection[str] = ()) -> None:
+        kind = type(node)
+        add("(")
+        add(kind.__name__)
+        if isinstance(node, Definition) and not is_compiled(node):
+            skip = ("body",)
+            # Both show without the body ever running.
+            words.extend((str(is_generator(node)), (docstrings and ast.get_docstring(node)) or ""))
+        for field in _spelled_fields(kind, hints):
+            if field in skip:
+                continue
+            value = getattr(node, field, None)
+            if isinstance(value, ast.AST):
+                write(value)
+            elif type(value) is list:
+                add("[")
+                for item in value:
+                    if not isinstance(item, ast.AST):
+                        add(repr(item))
+                    elif docstrings or not is_bare_string(item):
+                        write(item)
+                add("]")
+            else:
+                # repr refuses integers of over 4,300 digits.
+                add(hex(value) if type(value) is int else repr(value))
 
     write(root, without)
     return words
+
+
+@cache
+def _spelled_fields(kind: type[ast.AST], hints: bool) -> list[str]:
+    of_hints = () if hints else ("annotation",) if kind is ast.arg else ("returns",)
+    return [field for field in kind._fields if field not in (*_MEANINGLESS, *of_hints)]
 
 
 def is_bare_string(node: object) -> bool:

@@ -12,6 +12,7 @@ from perfgate.changes.python.syntax import BLOCKS, Definition
 
 Kind = Literal["function", "class", "value", "import", "condition", "action"]
 _CHEAP_NODES = 200
+_HOLDS_UNITS = (ast.ClassDef, ast.If, ast.Try, ast.ExceptHandler)
 _MAY_BE_COSTLY = (ast.Call, ast.comprehension, ast.Mult, ast.Pow, ast.LShift, ast.Starred)
 
 
@@ -35,15 +36,15 @@ class Unit:
     def __init__(self, node: ast.AST, context: Context, source: "Settings") -> None:
         self.node = node
         self.context = context
-        self.line = syntax.first_line(node)
         self._source = source
-        self._without = (
-            BLOCKS if isinstance(node, ast.ClassDef | ast.If | ast.Try | ast.ExceptHandler) else ()
-        )
-        self._hints = steps.hints_matter(node, source.hints_are_evaluated)
+        self._without = BLOCKS if isinstance(node, _HOLDS_UNITS) else ()
         self.imports = imports_in(node)
         self.inner: list[Unit] = []
         """For a condition, all that it guards."""
+
+    @property
+    def line(self) -> int:
+        return syntax.first_line(self.node)
 
     @cached_property
     def kind(self) -> Kind:
@@ -76,15 +77,20 @@ class Unit:
         return ".".join(filter(None, (self.context.scope, name)))
 
     @cached_property
+    def _hints(self) -> bool:
+        """Whether its annotations do anything."""
+        are_evaluated = self._source.hints_are_evaluated
+        if isinstance(self.node, ast.AnnAssign):
+            return are_evaluated and any(
+                isinstance(each, ast.Call) for each in ast.walk(self.node.annotation)
+            )
+        return steps.hints_matter(self.node, are_evaluated)
+
+    @cached_property
     def _plain(self) -> ast.AST | None:
         if syntax.is_bare_string(self.node) and not self._source.reads_docstrings:
             return None
-        hint = self.node.annotation if isinstance(self.node, ast.AnnAssign) else ast.Pass()
-        is_run = self._source.hints_are_evaluated and any(
-            isinstance(each, ast.Call) for each in ast.walk(hint)
-        )
-        self._hints |= is_run
-        return self.node if is_run else steps.without_hint(self.node)
+        return self.node if self._hints else steps.without_hint(self.node)
 
     @cached_property
     def mark(self) -> bytes | None:
@@ -184,17 +190,19 @@ class Splitter:
                 yield from self.units(node.orelse, context)
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 yield from (Unit(each, context, self._settings) for each in _one_by_one(node))
-            elif not isinstance(node, ast.Pass) and not _is_ellipsis(node):
+            elif isinstance(node, _HOLDS_UNITS):
                 unit = Unit(node, context, self._settings)
                 inside = list(self._inside(unit))
                 unit.inner = inside if isinstance(node, ast.If) else []
                 yield from (unit, *inside)
+            elif not isinstance(node, ast.Pass) and not _is_ellipsis(node):
+                yield Unit(node, context, self._settings)
 
     def _inside(self, unit: Unit) -> Iterator[Unit]:
         node, context = unit.node, unit.context
         if isinstance(node, ast.ClassDef):
             yield from self.units(node.body, context._replace(scope=unit.label, is_tried=False))
-        elif isinstance(node, ast.If | ast.Try | ast.ExceptHandler):
+        else:
             for name in BLOCKS:
                 if block := getattr(node, name, None):
                     at = steps.position(unit.mark, name)
