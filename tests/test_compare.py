@@ -149,14 +149,24 @@ BOTH = go_text({"A": noisy(5), "B": noisy(5)})
             "No benchmark has results on both sides",
         ),
         (BOTH, "exclude = true", "the config excludes all"),
+        (go_text({"A": noisy(5)}), 'report_only = ["*A"]', "Only report-only benchmarks were compared"),
         ("".join(BOTH.splitlines(keepends=True)[:-4]), "", "NEW seems cut off"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_was_not_measured_never_passes(new, config, said):
     report = compared(BOTH, new, config)
     assert (report.verdict, report.exit_code) == ("error", 2)
     assert said in terminal.render_report(report, is_terminal=False)
+
+
+@pytest.mark.parametrize("kind", ["pytest-benchmark", "jmh"])
+def test_a_benchmark_that_its_harness_left_out_leads_the_verdict(kind):
+    report = compared(OLD[kind][0] + OLD[kind][0].replace("parse", "crash"), SAME[kind][0])
+    first, second, third = terminal.render_report(report, is_terminal=False).splitlines()[:3]
+    assert (report.exit_code, first) == (0, "perfgate pass: no regression in 1 benchmark compared; 1 missing")
+    assert second.startswith("NEW lacks 1 benchmark that OLD has: ") and "crash" in second
+    assert "It may have failed" in third
 
 
 def test_a_benchmark_that_was_mended_is_new():

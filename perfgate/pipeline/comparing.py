@@ -45,7 +45,7 @@ def compare_results(
         base=Revision(old.commit or "", "", file=labels[0]),
         head=Revision(new.commit or "", "", file=labels[1]),
         benchmarks=rows,
-        notices=_notices(rows, labels[1]),
+        notices=_notices(rows, *labels),
         problems=_problems(rows, old, new, labels),
         warnings=list(dict.fromkeys(warnings + _caveats([metrics for _, metrics in observed], old, new))),
     )
@@ -136,23 +136,35 @@ def _config_warnings(config: Config, matches: list[Match]) -> list[str]:
     return warnings
 
 
-def _notices(rows: list[Row], new: str) -> list[str]:
+def _notices(rows: list[Row], old: str, new: str) -> list[str]:
     kinds = {
-        "lacks": [row.name for row in rows if row.outcome == "removed"],
         "has another version of": [row.name for row in rows if row.edited],
         "skips, and so tells nothing of,": [row.name for row in rows if row.harness_skipped],
     }
-    return [
+    notices = [
         f"{new} {verb} {count(len(names), 'benchmark')}: {some(names)}."
         for verb, names in kinds.items()
         if names
     ]
+    if missing := [row.name for row in rows if row.outcome == "removed"]:
+        notices[:0] = [
+            f"{new} lacks {count(len(missing), 'benchmark')} that {old} has: {some(missing)}.",
+            "What is missing was not compared. It may have failed, since some harnesses leave a failed "
+            "benchmark out of their results. Check the harness's exit code.",
+        ]
+    return notices
 
 
 def _problems(rows: list[Row], old: ResultSet, new: ResultSet, labels: tuple[str, str]) -> list[str]:
     problems = []
-    if not any(row.metrics for row in rows) and not any(row.outcome == "error" and row.gates for row in rows):
-        if old.benchmarks.keys() & new.benchmarks.keys():
+    gating = [row for row in rows if row.gates]
+    if not any(row.metrics or row.outcome == "error" for row in gating):
+        if any(row.metrics for row in rows):
+            if any(row.outcome == "removed" or row.harness_skipped for row in gating):
+                problems.append(
+                    f"Only report-only benchmarks were compared: {labels[1]} lacks all that gate."
+                )
+        elif old.benchmarks.keys() & new.benchmarks.keys():
             problems.append("Nothing was compared: the config excludes all that the two sides share.")
         else:
             first, second = (some(side.benchmarks, 1) or "none" for side in (old, new))

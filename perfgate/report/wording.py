@@ -25,13 +25,9 @@ def quantity(value: float, unit: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    return (
-        f"{seconds / 60:.0f} min"
-        if seconds >= 120
-        else f"{seconds:.0f} s"
-        if seconds >= 10
-        else f"{seconds:.1f} s"
-    )
+    if seconds >= 120:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
 
 
 def percent(change: float) -> str:
@@ -116,7 +112,6 @@ def headline(report: Report) -> str:
     """The verdict in one line. It holds no text from users."""
     rows = report.benchmarks
     tally = Counter(row.outcome for row in rows if row.gates)
-    measured = sum(bool(row.metrics) for row in rows)
     done, job = ("compared", "comparison") if report.base.file else ("measured", "check")
     claims = Counter(each.outcome for each in report.assertions)
 
@@ -136,19 +131,26 @@ def headline(report: Report) -> str:
     if report.verdict == "inconclusive":
         open_, blind = "could not be decided", "the harness skipped all that was due"
         return both(tally["inconclusive"], open_, claims["undecided"], open_, blind)
+    # In a result file, a benchmark that is missing may have failed.
+    missing = sum(row.outcome == "removed" for row in rows) if report.base.file else 0
+    return f"pass: {_why_it_passed(report, done)}" + f"; {missing:,} missing" * bool(missing)
+
+
+def _why_it_passed(report: Report, done: str) -> str:
+    rows = report.benchmarks
     if accepted := sum(row.accepted for row in rows):
-        return f"pass: {count(accepted, 'regression')} accepted"
+        return f"{count(accepted, 'regression')} accepted"
     if waived := sum(not row.gates and row.outcome in ("regressed", "error", "inconclusive") for row in rows):
-        return f"pass: but see {count(waived, 'report-only benchmark')}"
-    if measured:
-        return f"pass: no regression in {count(measured, 'benchmark')} {done}"
+        return f"but see {count(waived, 'report-only benchmark')}"
+    if measured := sum(bool(row.metrics) for row in rows):
+        return f"no regression in {count(measured, 'benchmark')} {done}"
     if report.reused:
-        return "pass: no regression in the earlier run"
-    if claims["holds"]:
-        return f"pass: {count(claims['holds'], 'assertion')} held"
+        return "no regression in the earlier run"
+    if held := sum(each.outcome == "holds" for each in report.assertions):
+        return f"{count(held, 'assertion')} held"
     if all(row.outcome == "skipped" for row in rows):
-        return "pass: no gated benchmark is affected by this change"
-    return "pass: there was nothing to compare"
+        return "no gated benchmark is affected by this change"
+    return "there was nothing to compare"
 
 
 def first_lines(report: Report) -> list[str]:
