@@ -199,6 +199,6 @@ def _runs(name: str, samples: Samples) -> list[list[float]]:
         runs = [[run] if isinstance(run, numbers.Real) else list(cast(Iterable[Any], run)) for run in samples]
         if all(isinstance(value, numbers.Real) for run in runs for value in run):
             return [[float(value) for value in run] for run in runs]
-    except TypeError:
+    except (TypeError, OverflowError):
         pass
     raise PerfgateError(f"'{name}' must be a list of numbers, a list of such lists, or a callable.")

@@ -96,6 +96,16 @@ def test_a_rate_that_rises_is_an_improvement(project, tmp_path):
     assert ask(project, "changes", path)["changes"][0]["direction"] == "improved"
 
 
+@pytest.mark.parametrize("config", ["higher_is_better = true", "higher_is_better = { hits = true }"])
+def test_the_config_gives_a_metric_its_direction(project, tmp_path, config):
+    project.write({"perfgate.toml": config})
+    path = written(tmp_path, "benchmark,value,metric", (("a", v, m) for v in STEP for m in ("hits", "time")))
+    assert [each["direction"] for each in ask(project, "changes", path)["changes"]] == [
+        "improved",
+        "regressed",
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

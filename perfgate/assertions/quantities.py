@@ -11,6 +11,7 @@ from perfgate.assertions.formula import Argument, FormulaError, Linear, Operand,
 from perfgate.assertions.grammar import Syntax, branches, tokens
 from perfgate.assertions.units import in_words
 from perfgate.model.config import METRICS
+from perfgate.model.samples import LARGEST
 from perfgate.model.units import scaled
 
 _FUNCTIONS: dict[str, Callable[[float], float]] = {
@@ -19,8 +20,6 @@ _FUNCTIONS: dict[str, Callable[[float], float]] = {
     "log10": math.log10,
     "sqrt": math.sqrt,
 }
-_LARGEST = 1e100
-"""Leaves room to square a product with a measurement."""
 _AMOUNT = re.compile(r"([0-9]*\.?[0-9]+)(\w+)")
 _ATTACHED = re.compile(r"([/-]\d\w*)*")
 
@@ -53,8 +52,8 @@ class Quantities:
         if tree.data not in readers:
             raise self.error("expected a benchmark or a number here. Check the parentheses.", tree)
         found = readers[tree.data](tree)
-        if not all(abs(number) < _LARGEST for number in (found.constant, *found.terms.values())):
-            raise self.error(f"this is larger than the limit of {_LARGEST:g}.", tree)
+        if not all(abs(number) < LARGEST for number in (found.constant, *found.terms.values())):
+            raise self.error(f"this is larger than the limit of {LARGEST:g}.", tree)
         return found
 
     def value(self, tree: Syntax) -> Value:

@@ -1,6 +1,5 @@
 """Operands from result files."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -13,11 +12,10 @@ from perfgate.formats import own_csv
 from perfgate.formats.source import Source
 from perfgate.model.inputs import load
 from perfgate.model.samples import ResultSet, Sample
-from perfgate.model.text import some
+from perfgate.model.text import is_hash, some
 
 HEAD = "head"
 _MEDIANS = "The results keep no single values, so medians stand in for means."
-_HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
 class Records:
@@ -85,12 +83,12 @@ class Records:
         others = [each for each in self._sets if each != self._head]
         if wanted == "base" and len(others) == 1 and self._head:
             return others[0]
-        commit = wanted if _HASH.fullmatch(wanted) else self._lookup(wanted) or ""
+        commit = wanted if is_hash(wanted) else self._lookup(wanted) or ""
         found = [
             label
             for label, parts in self._sets.items()
             for known in {label, *(part.commit or "" for part in parts)}
-            if commit and _HASH.fullmatch(known) and (known.startswith(commit) or commit.startswith(known))
+            if commit and is_hash(known) and (known.startswith(commit) or commit.startswith(known))
         ]
         if len(set(found)) == 1:
             return found[0]

@@ -10,7 +10,6 @@ import click
 from perfgate.cli.output import FILE, json_option, print_json, print_text, showing_progress, tell
 from perfgate.git import Repository
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, MOST_ALPHA, USUAL_ALPHA, Interpretation
-from perfgate.report.assertions import render_assertions
 
 
 @click.command("assert")
@@ -65,6 +64,7 @@ def assert_(
     """
     from perfgate.assertions.parsing import parse
     from perfgate.pipeline import asserting
+    from perfgate.report.terminal import render_assertions
 
     parse(formula)
     if not files:

@@ -14,7 +14,7 @@ from perfgate.git import Repository, revisions
 from perfgate.model import documents
 from perfgate.model.config import Config
 from perfgate.model.history import Observations
-from perfgate.model.text import count
+from perfgate.model.text import count, portable
 
 if TYPE_CHECKING:
     from perfgate.pipeline.past import Past
@@ -49,7 +49,7 @@ def read_past(file: Path | None, config: Path | None, branch: str | None, only: 
     except PerfgateError:
         if not file:
             raise
-        rules = sources.from_file(Repository(Path.cwd()), config) if config else Config()
+        rules = sources.from_path(config) if config else sources.nearest(Path.cwd())
         return past.from_file(file, None, rules, "HEAD", only)
     repo, rules = project(config)
     tip = revisions.resolve(repo, branch).commit if branch else "HEAD"
@@ -64,11 +64,18 @@ def read_past(file: Path | None, config: Path | None, branch: str | None, only: 
     return found
 
 
+def deliver(data: bytes, output: Path | None) -> None:
+    if output:
+        documents.write(output, data)
+    else:
+        sys.stdout.buffer.write(data)
+
+
 def _percentage(_: click.Context, __: click.Parameter, text: str | None) -> float:
     try:
         return quantities.fraction(text) if text else 0.0
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
+    except quantities.BadQuantity as error:
+        raise click.BadParameter(error.wanted) from None
 
 
 @click.command()
@@ -110,10 +117,10 @@ def dashboard(file: Path | None, output: Path, url: str | None, as_json: bool, *
     from perfgate.pipeline.site import publish
 
     found = read_past(file, **choice)
-    index = publish(found, output, url)
+    index = portable(str(publish(found, output, url)))
     if as_json:
         sizes = {"series": len(found.tracks), "events": len(found.events)}
-        print_json({"version": 1, "written": str(index), **sizes, "warnings": found.warnings})
+        print_json({"version": 1, "written": index, **sizes, "warnings": found.warnings})
         return
     for warning in found.warnings:
         tell(f"Warning: {warning}")
@@ -161,12 +168,9 @@ def _export(output: Path | None, branch: str | None, config: Path | None, as_jso
         data = documents.encode(everything) + b"\n"
     else:
         data = rows.write(read_past(None, config, branch).tracks.values())
-    if output:
-        documents.write(output, data)
-    if not output:
-        sys.stdout.buffer.write(data)
-    elif as_json:
-        print_json({"version": 1, "written": str(output)})
+    deliver(data, output)
+    if output and as_json:
+        print_json({"version": 1, "written": portable(str(output))})
 
 
 @under(history, "pull")

@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,16 +12,16 @@ from perfgate.config import sources
 from perfgate.git import Repository, revisions
 from perfgate.model import documents
 from perfgate.model.config import Config
-from perfgate.pipeline import recording
-from perfgate.pipeline import replay as replaying
-from perfgate.report import studies
-from perfgate.training import rows as row_files
+from perfgate.model.text import portable
+
+if TYPE_CHECKING:
+    from perfgate.pipeline.replay import Label
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
     if not match or int(match[1]) >= int(match[2]):
         raise click.BadParameter("write INDEX/COUNT, counting from 0, such as 0/4")
     return int(match[1]), int(match[2])
@@ -41,7 +42,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
 @json_option
 def replay(
     span: str,
-    label: replaying.Label,
+    label: "Label",
     shard: tuple[int, int],
     state: Path | None,
     rows: Path | None,
@@ -52,6 +53,10 @@ def replay(
 
     Run it again to resume. The work tree's config serves every commit.
     """
+    from perfgate.pipeline import replay as replaying
+    from perfgate.report import studies
+    from perfgate.training import rows as row_files
+
     repo = Repository.find(Path.cwd())
     commits = replaying.commits_in(repo, span, shard)
     present = revisions.work_tree(repo)
@@ -88,7 +93,10 @@ def train(
     as_json: bool,
 ) -> None:
     """Fit predictors to labelled rows, and cross-validate them by commit."""
+    from perfgate.pipeline import recording
+    from perfgate.report import studies
     from perfgate.training import plotting, study
+    from perfgate.training import rows as row_files
 
     if rows:
         examples, warnings = row_files.read(rows)
@@ -99,7 +107,7 @@ def train(
     found.summary.warnings[:0] = warnings
     if output and (predictor := found.usable.get(model)):
         documents.write(output, documents.encode(predictor))
-        found.summary.written = str(output)
+        found.summary.written = portable(str(output))
     if predictions:
         documents.write(predictions, row_files.of_predictions(examples, found.predictions))
     if plots:

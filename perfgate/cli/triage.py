@@ -3,15 +3,14 @@
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from perfgate.cli.history import branch_option, only_option, project, read_past, under
+from perfgate.cli.history import branch_option, deliver, only_option, project, read_past, under
 from perfgate.cli.output import FILE, config_option, json_option, print_json, print_text, showing_progress
 from perfgate.config.policy import matches
 from perfgate.errors import PerfgateError
-from perfgate.model import documents
 from perfgate.model.history import Finding
 from perfgate.model.text import count, portable, some
 from perfgate.model.triage import Event, Judgement, Label
@@ -52,7 +51,7 @@ def _chosen(event: Event, only: str | None, metric: str | None = None) -> list[F
 
 @under(triage, "label")
 @click.argument("event")
-@click.argument("judgement", type=click.Choice(["real", "noise", "accepted"]))
+@click.argument("judgement", type=click.Choice(get_args(Judgement)))
 @click.option("--note", default="", metavar="TEXT", help="Why.")
 @only_option
 @branch_option
@@ -93,15 +92,14 @@ def _features(output: Path | None, **choice: Any) -> None:
     """Print each finding's 31 features and its label, as CSV."""
     from perfgate.pipeline import triage as triaging
 
-    data = triaging.table(read_past(**choice))
-    documents.write(output, data) if output else sys.stdout.buffer.write(data)
+    deliver(triaging.table(read_past(**choice)), output)
 
 
 @under(triage, "train")
 @click.option("--rows", type=FILE, help="A CSV of features. Default: the stored labels.")
 @click.option("--label", metavar="COLUMN", help="The column that says real or noise.")
 @click.option("--group", metavar="COLUMN", help="Rows that agree in it stay in one fold.")
-@click.option("--time", "time_column", metavar="COLUMN", help="For the validation in time order.")
+@click.option("--time", metavar="COLUMN", help="For the validation in time order.")
 @click.option("--drop", metavar="COLUMN", multiple=True, help="A column that is no feature.")
 @click.option("--folds", type=click.IntRange(2, 100), default=5, help="Default: 5.")
 @click.option(
@@ -111,17 +109,26 @@ def _features(output: Path | None, **choice: Any) -> None:
 @branch_option
 @config_option
 @json_option
-def _train(rows: Path | None, folds: int, repeats: int, save: bool, as_json: bool, **more: Any) -> None:
+def _train(
+    rows: Path | None,
+    folds: int,
+    repeats: int,
+    save: bool,
+    branch: str | None,
+    config: Path | None,
+    as_json: bool,
+    **columns: Any,
+) -> None:
     """Compare four learners on labelled changes, say which features matter, and keep the forest."""
     from perfgate.history import feature_rows
     from perfgate.pipeline import triage as triaging
     from perfgate.report.triage import render_study
 
-    past = read_past(None, more["config"], more["branch"]) if save or not rows else None
-    columns = feature_rows.Columns(more["label"], more["group"], more["time_column"], more["drop"])
-    examples, warnings = (
-        feature_rows.read(rows, columns) if rows else (triaging.labelled(past) if past else [], [])
-    )
+    past = read_past(None, config, branch) if save or not rows else None
+    if rows:
+        examples, warnings = feature_rows.read(rows, feature_rows.Columns(**columns))
+    else:
+        examples, warnings = triaging.labelled(past) if past else [], []
     if rows and save and not triaging.fits_the_store(examples):
         raise PerfgateError(f"--save needs the columns of `perfgate triage features`, and {rows} has others.")
     summary = triaging.outline(examples, folds)
@@ -131,7 +138,7 @@ def _train(rows: Path | None, folds: int, repeats: int, save: bool, as_json: boo
 
         study(examples, summary, repeats)
         if past:
-            triaging.retrain(project(more["config"])[0], past, examples, summary)
+            triaging.retrain(project(config)[0], past, examples, summary)
     print_json(summary) if as_json else print_text(render_study(summary, sys.stdout.isatty()))
 
 

@@ -1,6 +1,5 @@
 """From TOML to a valid Config, or to an error that names the key."""
 
-import math
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -13,10 +12,14 @@ from perfgate.config import metrics, quantities
 from perfgate.errors import PerfgateError, suggest
 from perfgate.model import inputs
 from perfgate.model.config import BASE_UNITS, HARNESSES, PROFILERS, Config, Rules, Suite
-from perfgate.model.predictor import INDICATORS
+from perfgate.model.predictor import INDICATORS, LARGEST_FEATURE
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
 _COUNTS = {"instructions": "", "allocs/op": "", "B/op": "B"}
+_TYPES = {
+    kind: {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    for kind in (Config, Suite, Rules)
+}
 _TYPE_WORDS = {"str": "a string", "array": "a list", "object": "a table", "bool": "true or false"}
 
 
@@ -52,6 +55,8 @@ def with_threshold(config: Config, text: str) -> Config:
 
 def _config(table: Any) -> Config:
     _check_table(table, Config, "")
+    for key in (key for key, value in table.items() if _holds_nul(value)):
+        raise _Invalid(f"'{key}' holds the character NUL, which no name, path or command can. Remove it.")
     for key, kind in (("benchmarks", Suite), ("overrides", Rules)):
         for name, inner in table.get(key, {}).items():
             _check_table(inner, kind, f"{key}.{name}.")
@@ -69,6 +74,14 @@ def _config(table: Any) -> Config:
     return config
 
 
+def _holds_nul(value: object) -> bool:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return (
+        any(map(_holds_nul, value)) if isinstance(value, list) else isinstance(value, str) and "\0" in value
+    )
+
+
 def _check_predictor(predictor: str | dict[str, float | str]) -> None:
     if not predictor:
         raise _Invalid("'predictor' is empty, so nothing would ever run. Remove it to get the safe one.")
@@ -76,7 +89,7 @@ def _check_predictor(predictor: str | dict[str, float | str]) -> None:
         _check_choice(name, INDICATORS, "predictor")
         if isinstance(limit, str):
             _check_quantity(quantities.fraction, limit, f"predictor.{name}")
-        elif not 0 <= limit <= (1 if name.startswith("top_chg_by_call") else math.inf):
+        elif not 0 <= limit <= (1 if name.startswith("top_chg_by_call") else LARGEST_FEATURE):
             raise _Invalid(f"'predictor.{name}' can never be {limit}. Write a share as 0.08 or \"8%\".")
 
 
@@ -90,7 +103,7 @@ def _check_table(table: Any, kind: type[Rules], where: str) -> None:
     if not isinstance(table, dict):
         name = where.rstrip(".") or "tool.perfgate"
         raise _Invalid(f"'{name}' must be a table. Each benchmark has its own, such as [benchmarks.parse].")
-    types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    types = _TYPES[kind]
     for key, value in table.items():
         if key not in types:
             misplaced = where and key in Config.__struct_encode_fields__
@@ -135,8 +148,8 @@ def _check_values(rules: Rules, where: str) -> None:
             raise _Invalid(
                 f"'{pattern}' is not a pattern as .gitignore has them. Check 'watch' and 'ignore'."
             ) from None
-    for name, value in getattr(rules, "env", {}).items():
-        if not name or "=" in name or "\0" in name + value:
+    for name in getattr(rules, "env", ()):
+        if not name or "=" in name:
             raise _Invalid(f"'{where}env' holds {name!r}, which cannot be an environment variable.")
 
 
@@ -154,8 +167,8 @@ def _check_quantity(read: Callable[[Any], object], value: object, key: str) -> N
     try:
         if value is not None:
             read(value)
-    except ValueError as error:
-        raise _Invalid(f"'{key}' {error}.") from None
+    except quantities.BadQuantity as error:
+        raise _Invalid(f"'{key}' {error.wanted}.") from None
 
 
 def _check_choice(word: str, known: Collection[str], key: str) -> None:

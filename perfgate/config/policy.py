@@ -19,8 +19,10 @@ def matches(pattern: str, name: str) -> bool:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    wild = re.escape(re.sub(r"\*+", "*", pattern)).replace(r"\*", ".*").replace(r"\?", ".")
-    return re.compile(wild + r"([/\[(].*)?", re.DOTALL)
+    first, *rest = (re.escape(part).replace(r"\?", ".") for part in re.split(r"\*+", pattern))
+    # Each part but the last keeps its first place, or many stars would take for ever to fail.
+    wild = "".join(f"(?>.*?{part})" for part in rest[:-1]) + "".join(f".*{part}" for part in rest[-1:])
+    return re.compile(first + wild + r"([/\[(].*)?", re.DOTALL)
 
 
 def policy_for(config: Config, suite: str, name: str) -> Policy:
@@ -31,15 +33,13 @@ def policy_for(config: Config, suite: str, name: str) -> Policy:
     for rules in applied:
         _apply(rules, policy, name, name.removeprefix(f"{suite}/"))
     # Whoever asks for instructions wants their resolution. Counters that serve unasked must not add alarms.
-    is_set = any(
-        "%" in str(each.threshold)
-        if isinstance(each.threshold, str)
-        else "instructions" in (each.threshold or ())
-        for each in applied
-    )
-    if "instructions" in policy.requested and not is_set:
+    if "instructions" in policy.requested and not any(map(_sets_instructions, applied)):
         policy.thresholds["instructions"] = INSTRUCTIONS_THRESHOLD
     return policy
+
+
+def _sets_instructions(rules: Rules) -> bool:
+    return ("%" if isinstance(rules.threshold, str) else "instructions") in (rules.threshold or "")
 
 
 def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:

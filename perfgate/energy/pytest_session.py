@@ -158,8 +158,8 @@ class EnergySession:
 def _duration(option: str, text: str) -> float:
     try:
         return quantities.seconds(text)
-    except ValueError as error:
-        raise pytest.UsageError(f"{option} {error}.") from None
+    except quantities.BadQuantity as error:
+        raise pytest.UsageError(f"{option} {error.wanted}.") from None
 
 
 def _earlier_runs(path: Path) -> bytes:

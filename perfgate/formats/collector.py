@@ -5,10 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from perfgate.formats.source import Source
 from perfgate.formats.units import understand
-from perfgate.model.samples import ResultSet, Sample, Summary
-
-LARGEST = 1e100
-"""No measurement is larger, and squares of such values still fit a float."""
+from perfgate.model.samples import LARGEST, ResultSet, Sample, Summary
 
 
 class Collector:

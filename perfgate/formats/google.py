@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from perfgate.formats.collector import LARGEST, Collector
+from perfgate.formats.collector import Collector
 from perfgate.formats.source import has_entries, text_at
-from perfgate.model.samples import Summary
+from perfgate.model.samples import LARGEST, Summary
 from perfgate.model.text import dig
 
 _RATES = {"bytes_per_second": "B/s", "items_per_second": "ops/s"}

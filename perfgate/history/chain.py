@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from perfgate.history.steps import Step, relative, z_score
 from perfgate.model.history import Point, Ratio
+from perfgate.model.samples import LARGEST
 
 _DEVIATIONS_IN_MARGIN = 3
 """About how wide the gate's intervals are on each side."""
@@ -84,7 +85,7 @@ class Chain:
     def _own_shift(self, own: Ratio | None, level: Level) -> Shift | None:
         if not (own and (own.decided or _excludes(own, own.threshold / 2))):
             return None
-        before = level.value / (1 + own.change) if min(own.base, own.head) > 0 else own.base
+        before = level.value / (1 + own.change) if _is_proportion(own) else own.base
         return Shift(own.against, _step(before, level.value, own.change, _margin(own), own))
 
     def _drift(self, ratio: Ratio, reference: Level, level: Level) -> Shift | None:
@@ -105,8 +106,13 @@ def _typical(ratios: list[Ratio], places: Mapping[str, int]) -> Ratio | None:
     return runs[len(runs) // 2] if runs else None
 
 
+def _is_proportion(ratio: Ratio) -> bool:
+    """A change from zero, or through it, scales no level."""
+    return min(ratio.base, ratio.head, 1 + ratio.change) > 0
+
+
 def _scaled(level: float, ratio: Ratio) -> tuple[float, float | None, float | None]:
-    if min(level, ratio.base, ratio.head) <= 0:
+    if not (_is_proportion(ratio) and 0 < level * (1 + ratio.change) < LARGEST):
         return ratio.head, None, None
     return float(f"{level * (1 + ratio.change):.12g}"), level * (1 + ratio.low), level * (1 + ratio.high)
 

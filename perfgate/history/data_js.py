@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from perfgate.formats.collector import LARGEST
 from perfgate.formats.source import Source
 from perfgate.formats.units import understand
 from perfgate.history.times import Times
 from perfgate.model import inputs
 from perfgate.model.history import Observation
+from perfgate.model.samples import LARGEST
 
 _PREFIX = re.compile(r"\s*window\.BENCHMARK_DATA\s*=\s*")
 _BIGGER_IS_BETTER = ("benchmarkjs", "pytest", "customBiggerIsBetter")
@@ -80,12 +80,13 @@ def _time(run: _Run) -> float:
 
 def _observation(run: _Run, name: str, value: float | None, unit: str, time: float) -> Observation:
     known = understand(unit)
-    value = known.convert(value) if value is not None and abs(value) < LARGEST else None
+    value = None if value is None else known.convert(value)
     if run.tool == "pytest" and known.metric == "throughput":
         # The action inverts the time that pytest-benchmark and perfgate report.
         known, value = understand("s"), 1 / value if value else None
     elif run.tool in _BIGGER_IS_BETTER or run.tool == "customSmallerIsBetter":
         known = known._replace(higher_is_better=run.tool in _BIGGER_IS_BETTER)
+    value = value if value is not None and abs(value) < LARGEST else None
     return Observation(
         benchmark=name,
         metric=known.metric or "value",

@@ -1,13 +1,13 @@
 """Findings that share a range are one event, and labels and notices find them again as the history grows."""
 
 import math
-import re
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from perfgate.model.history import UNNAMED, Finding, Track
+from perfgate.model.text import short
 from perfgate.model.triage import Event, Label, Mark, Notice
 
 _WANDER = 2
@@ -55,9 +55,8 @@ def _event(
     inside = (each for each in findings if core[0] < places[str(each.commit)] <= core[1])
     likeliest = next(inside, None)
     commit = str(likeliest.commit) if likeliest else commits[core[1]]
-    name = commit[:10] if re.fullmatch(r"[0-9a-f]{40,64}", commit) else named(commit)
     return Event(
-        id=name or f"p{places[commit]}",
+        id=short(named(commit)) or f"p{places[commit]}",
         commit=commit,
         start=commits[core[0]],
         end=commits[core[1]],

@@ -10,6 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -127,12 +128,13 @@ class Describer:
 def _seen(finding: Finding, track: Track) -> _Seen:
     stretch = track.points[finding.index].stretch
 
-    def comparable(indexes: range) -> list[int]:
-        return [
-            n for n in indexes if track.points[n].value is not None and track.points[n].stretch == stretch
-        ]
+    def comparable(indexes: range, most: int) -> list[int]:
+        points = track.points
+        return list(
+            islice((n for n in indexes if points[n].value is not None and points[n].stretch == stretch), most)
+        )
 
-    earlier = comparable(range(finding.index))[-_LOOK_BACK:]
+    earlier = comparable(range(finding.index)[::-1], _LOOK_BACK)[::-1]
     past = [track.points[index] for index in earlier]
     values = np.array([point.value for point in past], dtype=float)
     if past[-1].paired:
@@ -142,7 +144,7 @@ def _seen(finding: Finding, track: Track) -> _Seen:
         cuts = find_steps(values)
     if finding.method == "paired":
         return _Seen(past, cuts, finding.change, finding.z_score, finding.time)
-    new = [track.points[index] for index in comparable(range(finding.index, len(track.points)))[:SHORTEST]]
+    new = [track.points[index] for index in comparable(range(finding.index, len(track.points)), SHORTEST)]
     step = steps.size(values[cuts[-1] if cuts else 0 :], np.array([each.value for each in new], dtype=float))
     return _Seen(past, cuts, step.change, step.z_score, new[-1].time)
 

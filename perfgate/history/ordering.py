@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,8 +9,7 @@ from itertools import pairwise
 
 from perfgate.git import Repository
 from perfgate.model.history import Observation
-
-_HASH = re.compile(r"[0-9a-f]{7,64}")
+from perfgate.model.text import is_hash
 
 
 class Ancestry:
@@ -50,7 +48,7 @@ class Ancestry:
 
     def full_name(self, commit: str) -> str:
         """The id that an abbreviation stands for. Anything else stays as it is."""
-        if commit in self.keys or not _HASH.fullmatch(short := commit.lower()):
+        if commit in self.keys or not is_hash(short := commit.lower()):
             return commit
         at = bisect_left(self._sorted, short)
         matching = [each for each in self._sorted[at : at + 2] if each.startswith(short)]
@@ -58,7 +56,7 @@ class Ancestry:
 
     def elsewhere(self, commits: Iterable[str]) -> set[str]:
         """Those that the clone has, and that are no ancestors. A shallow clone cannot tell."""
-        others = [commit for commit in commits if commit not in self.keys and _HASH.fullmatch(commit)]
+        others = [commit for commit in commits if commit not in self.keys and is_hash(commit)]
         if not (others and self.repo and self.keys) or self.repo.is_shallow:
             return set()
         answers = self.repo.text(

@@ -7,12 +7,10 @@ from msgspec.structs import replace
 
 from perfgate.model.dashboard import Accumulation, SelectorRecord, SelectorRun
 from perfgate.model.history import Observation, Ratio
-from perfgate.model.report import Comparison, Report, Row
+from perfgate.model.report import DECIDED, MOVED, Comparison, Report, Row, audit_of
 from perfgate.model.results import Machine, Series
+from perfgate.model.samples import LARGEST
 from perfgate.store.history import Detail, Record, Skips
-
-_DECIDED = ("regressed", "improved")
-_MEASURED = (*_DECIDED, "unchanged")
 
 
 class _Nothing(Struct, gc=False):
@@ -54,6 +52,9 @@ def observations(run: Run | Record) -> Iterator[Observation]:
             yield replace(common, failure="; ".join(row.notes) or "it failed")
         raw = part.benchmarks[row.name] if part else None
         for metric, each in row.metrics.items():
+            if not _is_plausible(each):
+                yield replace(common, metric=metric, failure="its numbers are out of range")
+                continue
             ratios = tuple(_ratios(report, row, each, detail.accumulated.get(metric)))
             if not (ratios or row.edited):
                 yield replace(common, metric=metric, failure="too few pairs were measured")
@@ -62,23 +63,29 @@ def observations(run: Run | Record) -> Iterator[Observation]:
                 common,
                 metric=metric,
                 unit=each.unit,
-                higher_is_better=metric in detail.higher_is_better or _rose_for_the_better(each),
+                higher_is_better=metric in detail.higher_is_better or _is_higher_better(each),
                 value=each.head,
                 samples=_of_head(raw.get(metric)) if isinstance(raw, dict) else (),
                 version=detail.version or "",
                 ratios=ratios,
-                edit=("compared" if row.outcome in _MEASURED else "incomparable") if row.edited else "",
+                edit=("compared" if row.outcome in DECIDED else "incomparable") if row.edited else "",
                 accepted=row.accepted,
             )
+
+
+def _is_plausible(each: Comparison) -> bool:
+    numbers = (each.base, each.head, each.change, each.low or 0, each.high or 0)
+    return each.threshold >= 0 and max(map(abs, numbers)) < LARGEST
 
 
 def _of_head(series: Series | None) -> tuple[float, ...]:
     return tuple(head for group in series.groups for _, head in group) if series else ()
 
 
-def _rose_for_the_better(each: Comparison) -> bool:
+def _is_higher_better(each: Comparison) -> bool:
     """Early records hold no direction, but an outcome shows it."""
-    return each.outcome in _DECIDED and (each.change > 0) == (each.outcome == "improved")
+    shown = each.outcome in MOVED and (each.change > 0) == (each.outcome == "improved")
+    return each.higher_is_better or shown
 
 
 def _ratios(report: Report, row: Row, own: Comparison, accumulated: Comparison | None) -> Iterator[Ratio]:
@@ -87,7 +94,7 @@ def _ratios(report: Report, row: Row, own: Comparison, accumulated: Comparison |
         pairings.setdefault(row.since.commit, accumulated)
     for against, each in pairings.items():
         # Too few pairs give no interval, and then the ratio may be anything.
-        if each.low is not None and each.high is not None:
+        if each.low is not None and each.high is not None and _is_plausible(each):
             yield Ratio(
                 against=against,
                 base=each.base,
@@ -96,13 +103,12 @@ def _ratios(report: Report, row: Row, own: Comparison, accumulated: Comparison |
                 low=each.low,
                 high=each.high,
                 threshold=each.threshold,
-                decided=each.outcome in _DECIDED,
+                decided=each.outcome in MOVED,
             )
 
 
 def tally(run: Run) -> SelectorRun:
     rows = run.report.benchmarks
-    audited = [row for row in rows if row.audited and row.accumulated in _MEASURED]
     return SelectorRun(
         when=run.when,
         base=run.report.base.commit,
@@ -116,8 +122,8 @@ def tally(run: Run) -> SelectorRun:
             for each in run.skips or ()
             if each.since.commit and each.since.commits != 0
         ],
-        audited=len(audited),
-        missed=[row.name for row in audited if row.accumulated == "regressed"],
+        audited=audit_of(rows).checked,
+        missed=[row.name for row in rows if row.audited and audit_of([row]).missed],
         seconds=run.report.seconds,
         estimated_seconds_saved=run.report.estimated_seconds_saved,
     )

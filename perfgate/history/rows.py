@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Iterable, Iterator
 
 from perfgate.formats import own_csv
-from perfgate.formats.collector import LARGEST
 from perfgate.formats.source import Source
 from perfgate.formats.table import (
     LONGEST_NUMBER,
@@ -17,6 +16,7 @@ from perfgate.formats.table import (
 )
 from perfgate.history.times import Times, as_date
 from perfgate.model.history import PAIRED, UNNAMED, Observation, Track
+from perfgate.model.samples import LARGEST
 
 _COLUMNS = (*own_csv.COLUMNS, "machine", "environment", "version", "better", "failure")
 _SYNONYMS = {"date": "time", "timestamp": "time", "sha": "commit", "revision": "commit"}

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from perfgate.model.samples import LARGEST
+
 Values = NDArray[np.float64]
 
 _NEAR = 100
@@ -15,7 +17,6 @@ _SEARCHED = 25
 _NOISE_POINTS = 150
 _BANDWIDTHS = np.array([0.04, 0.1, 0.25, 0.6])
 _SURE = 0.9
-_LARGEST = 1e100
 _Z_95 = 1.96
 _IQR_IN_DEVIATIONS = 1.349
 
@@ -51,7 +52,7 @@ def size(before: Values, after: Values) -> Step:
     outside = max(0, int(pairs / 2 - _Z_95 * math.sqrt(pairs * (len(old) + len(new) + 1) / 12)))
     centre, *ends = median(differences), float(differences[outside]), float(differences[-1 - outside])
     change, low, high = (
-        math.expm1(min(each, math.log(_LARGEST))) if is_positive else relative(level, level + each)
+        math.expm1(min(each, math.log(LARGEST))) if is_positive else relative(level, level + each)
         for each in (centre, *ends)
     )
     noise = spread(np.concatenate([old, new - centre])) / _IQR_IN_DEVIATIONS
@@ -62,7 +63,7 @@ def size(before: Values, after: Values) -> Step:
 def relative(before: float, after: float) -> float:
     """From zero, a thousandfold stands in for infinity, as it does in a check."""
     change = (after - before) / abs(before) if before else math.copysign(999, after) * bool(after)
-    return max(-_LARGEST, min(change, _LARGEST))
+    return max(-LARGEST, min(change, LARGEST))
 
 
 def z_score(difference: float, noise: float) -> float:

@@ -31,7 +31,7 @@ def group(observations: Iterable[Observation]) -> dict[tuple[str, str], list[Obs
 
 
 def build(track: Track, observations: Sequence[Observation], places: Mapping[str, int]) -> Track:
-    """Fill in a track that so far has its name."""
+    """Fill in a track that so far has its name and its direction."""
     return _Builder(track, places).build(observations)
 
 
@@ -66,13 +66,11 @@ class _Builder:
             self._add(list(same))
         if latest := next((each for each in reversed(ordered) if each.value is not None), None):
             track.unit = latest.unit
-        track.higher_is_better |= any(each.higher_is_better for each in ordered)
         for stretch in self._stretches:
-            runs = groupby(stretch.anchored, key=lambda each: each[0])
-            for indexes in (
-                [[i for _, i in run] for _, run in runs] if stretch.is_paired else [stretch.indexes]
-            ):
-                self._detect(indexes)
+            if not stretch.is_paired:
+                self._detect(stretch.indexes)
+            for _, run in groupby(stretch.anchored, key=lambda each: each[0]):
+                self._detect([index for _, index in run])
         track.findings.sort(key=lambda each: each.index)
         for finding in track.findings:
             finding.direction = "improved" if (finding.change > 0) == track.higher_is_better else "regressed"

@@ -4,11 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from perfgate.model.samples import Number
+
 UNNAMED = "\0"
 """Begins what stands in for the commit of a row that has none. No output shows it."""
 PAIRED = "paired"
 """Stands for the machine of a stretch that is built from ratios, which hold on any machine."""
-Number = Annotated[float, Meta(gt=-1e100, lt=1e100)]
 
 
 class Ratio(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -17,7 +18,7 @@ class Ratio(Struct, kw_only=True, omit_defaults=True, gc=False):
     against: str
     base: Number
     head: Number
-    change: Annotated[float, Meta(gt=-1, lt=1e100)]
+    change: Number
     low: Number
     high: Number
     threshold: Annotated[float, Meta(ge=0)] = 0.05

@@ -1,8 +1,12 @@
 """What a harness's result file holds, whichever its format."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+LARGEST = 1e100
+"""No measurement is larger, and squares of such values still fit a float."""
+Number = Annotated[float, Meta(gt=-LARGEST, lt=LARGEST)]
 
 
 class Summary(Struct, frozen=True):

@@ -21,6 +21,16 @@ def portable(path: str | bytes) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
+def is_hash(text: str | None) -> bool:
+    """Whether it could be a commit's id, whole or cut short."""
+    return bool(text and re.fullmatch(r"[0-9a-f]{7,64}", text))
+
+
+def short(commit: str | None) -> str:
+    """A whole id, cut short. A history may call its commits anything else, which stays."""
+    return commit[:10] if commit and len(commit) >= 40 and is_hash(commit) else commit or ""
+
+
 def lies_in(path: str, folder: str) -> bool:
     """Whether a repository path is `folder` or under it."""
     return folder in ("", ".") or path == folder or path.startswith(folder + "/")

@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 from perfgate.energy.summary import describe
 from perfgate.model.config import Policy
 from perfgate.model.energy import EnergyStatus
-from perfgate.model.report import Report, Row
+from perfgate.model.report import DECIDED, Report, Row
 from perfgate.model.results import Measurement, Series
 from perfgate.report.wording import percent
-
-_DECIDED = ("regressed", "improved", "unchanged")
 
 
 def add_detail(row: Row, series: Mapping[str, Series], policy: Policy) -> None:
@@ -56,7 +54,7 @@ def _disagreement(row: Row) -> str | None:
         return None
     # Two changes that are alike may fall on either side of a threshold, or have different ones.
     is_apart = abs(energy.change - time.change) > min(energy.threshold, time.threshold) / 2
-    if not is_apart or energy.outcome not in _DECIDED or time.outcome not in _DECIDED:
+    if not is_apart or energy.outcome not in DECIDED or time.outcome not in DECIDED:
         return None
     said = [
         f"{name} {'is ' * (each.outcome == 'unchanged')}{each.outcome} ({percent(each.change)})"

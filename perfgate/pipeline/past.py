@@ -30,9 +30,9 @@ def from_store(repo: Repository, config: Config, tip: str = "HEAD", only: str | 
     """What was measured on the ancestors of `tip`. `only` is a pattern of benchmark names."""
     shelf = History(repo, config.store).open()
     observations = [each for part in shelf.read(history.IMPORTS, Observations) for each in part.observations]
-    runs = []
-    for run in shelf.read(history.RUNS, records.Run):
-        runs.append((records.tally(run), list(records.observations(run))))
+    runs = [
+        (records.tally(run), list(records.observations(run))) for run in shelf.read(history.RUNS, records.Run)
+    ]
     runs.sort(key=lambda run: run[0].when)
     observations += (each for _, own in runs for each in own)
     ancestry = ordering.Ancestry(repo, tip)
@@ -102,8 +102,10 @@ class Past:
             each.time = self.ancestry.times.get(each.commit, each.time)
             if policy.version and not each.live:
                 each.version = ""  # The config vouches for the edits in an imported past.
+        unit = next((each.unit for each in observations if each.unit), "")
+        is_rate = any(each.higher_is_better for each in observations)
         track = Track(
-            benchmark=name, metric=metric, higher_is_better=metric == "value" and policy.higher_is_better
+            benchmark=name, metric=metric, higher_is_better=policy.is_higher_better(metric, unit, is_rate)
         )
         tracks.build(track, observations, self.places)
         for point in track.points:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from perfgate.errors import PerfgateError
 from perfgate.history.records import selector_record
-from perfgate.model import documents
+from perfgate.model import documents, inputs
+from perfgate.model.text import portable
 from perfgate.pipeline.past import Past
 from perfgate.report import dashboard
 
@@ -19,19 +20,15 @@ def publish(past: Past, folder: Path, url: str | None) -> Path:
     if url and not re.fullmatch(r"https?://[^\s@]+", url):
         raise PerfgateError(f"--url must look like https://github.com/OWNER/REPO, not '{url}'.")
     repo, index = past.ancestry.repo, folder / "index.html"
-    is_own = any(commit in past.ancestry.keys for commit in past.commits)
-    site = (
-        url.rstrip("/")
-        if url
-        else web_address(repo.ask("remote", "get-url", "origin") or "")
-        if repo and is_own
-        else ""
-    )
-    if index.exists() and dashboard.GENERATOR not in index.read_bytes():
+    if index.exists() and not (index.is_file() and dashboard.GENERATOR in inputs.load(index)):
         raise PerfgateError(
             f"{index} is not perfgate's, and was left as it is. Choose another folder with -o."
         )
-    title = "/".join(site.split("/")[3:]) or (repo.root.name if repo and is_own else "")
+    site, name = (url or "").rstrip("/"), ""
+    # A file's history may be another project's than the clone's.
+    if repo and any(commit in past.ancestry.keys for commit in past.commits):
+        site, name = site or web_address(repo.ask("remote", "get-url", "origin") or ""), repo.root.name
+    title = "/".join(site.split("/")[3:]) or portable(name)
     files = dashboard.render(
         past.changes(), list(past.tracks.values()), selector_record(past.runs), site, title
     )

@@ -11,8 +11,10 @@ from perfgate.model.profile import ANY, Profile, Reach
 from perfgate.profiles.coverage import Coverage, Line, Sources
 from perfgate.profiles.uses import Index, Uses
 
-_STACK = re.compile(r"(\S.*?)\s+(\d+(?:\.\d+)?)")
-_PLACE = re.compile(r"([^\s():]+\.\w+):(\d+)")
+_STACK = re.compile(r"(.*\S)\s++(\d{1,30}(?:\.\d+)?)")
+_PLACE = re.compile(r"(?<![^\s():])([^\s():]+\.\w++):(\d{1,9})")
+_LONGEST_NAME = 2000
+"""Of a function. What follows is templates and arguments."""
 
 
 def read(data: bytes, origin: str, sources: Sources) -> Profile:
@@ -29,7 +31,7 @@ class _Reader:
 
     def _path(self, written: str) -> str | None:
         """Tools write paths from the root of the checkout, of a package, or of the disk."""
-        written = written.replace("\\", "/")
+        written = written.replace("\\", "/").replace("\0", "")
         if (name := self._sources.name(written)) in self._sources.tracked:
             return name
         endings = [
@@ -52,7 +54,7 @@ class _Reader:
                 listed.update([path] if path else ())
             elif line == "end_of_record":
                 path, is_open = None, False
-            elif path and (found := re.match(r"DA:(\d+),([1-9]\d{0,30})\b", line)):
+            elif path and (found := re.match(r"DA:(\d{1,9}),([1-9]\d{0,30})\b", line)):
                 self._coverage.ran.setdefault(path, set()).add(int(found[1]))
                 self._coverage.add_work((path, int(found[1])), int(found[2]))
         if is_open:
@@ -127,4 +129,5 @@ class _Reader:
 
 
 def _last_word(name: str) -> str:
-    return "".join(re.findall(r"[^\W\d]\w*", re.sub(r"(?<=\w)\s*\(.*|<.*>|::h[0-9a-f]{16}$", "", name))[-1:])
+    bare = re.sub(r"(?<=\w)\s*\(.*|<.*>|::h[0-9a-f]{16}$", "", name[:_LONGEST_NAME])
+    return "".join(re.findall(r"[^\W\d]\w*", bare)[-1:])

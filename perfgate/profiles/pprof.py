@@ -1,14 +1,24 @@
 """The stacks in a CPU profile as Go writes it: a gzipped protocol buffer, of which five fields matter."""
 
-import gzip
 from collections.abc import Iterator
 
+from perfgate.errors import PerfgateError
+from perfgate.model import inputs
+
 Fields = dict[int, list[int | bytes]]
+Stack = tuple[list[tuple[str, int]], int]
+"""Files and lines, innermost first, with the number of samples."""
+_ORIGIN = "Go's CPU profile"
 
 
-def stacks(data: bytes) -> Iterator[tuple[list[tuple[str, int]], int]]:
-    """Each stack's files and lines, innermost first, with its number of samples."""
-    profile = _fields(gzip.decompress(data))
+def stacks(data: bytes) -> list[Stack]:
+    try:
+        return [stack for stack in _stacks(_fields(inputs.gunzip(data, _ORIGIN))) if stack[1]]
+    except LookupError:
+        raise PerfgateError(f"{_ORIGIN} is damaged. Check that the disk has room, and run again.") from None
+
+
+def _stacks(profile: Fields) -> Iterator[Stack]:
     strings = [
         each.decode(errors="surrogateescape") for each in profile.get(6, ()) if isinstance(each, bytes)
     ]
@@ -54,8 +64,9 @@ def _fields(data: bytes) -> Fields:
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:
-    number = shift = 0
-    while data[position] & 0x80:
-        number |= (data[position] & 0x7F) << shift
-        position, shift = position + 1, shift + 7
-    return number | data[position] << shift, position + 1
+    number = 0
+    for at, byte in enumerate(data[position : position + 10]):
+        number |= (byte & 0x7F) << 7 * at
+        if byte < 0x80:
+            return number, position + at + 1
+    raise IndexError

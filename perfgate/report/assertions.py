@@ -1,31 +1,14 @@
-"""The words for assertions, and their lines for a terminal."""
+"""The words for assertions, which every format of the report shares."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
-from perfgate.model.assertion import (
-    AssertionDecision,
-    AssertionOutcome,
-    AssertionReport,
-    AssertionStatus,
-    Claim,
-    OperandSummary,
-)
+from perfgate.model.assertion import AssertionOutcome, AssertionStatus, Claim, OperandSummary
 from perfgate.model.text import count
 from perfgate.report import wording
 from perfgate.report.escaping import one_line, printable
 
-if TYPE_CHECKING:
-    from perfgate.report.terminal import Page
-
 SHOWN = 10
-_STYLES = {
-    "fails": "fail",
-    "error": "error",
-    "undecided": "inconclusive",
-    "removed": "removed",
-    "holds": "pass",
-}
 
 
 def status(outcome: AssertionOutcome) -> str:
@@ -88,38 +71,3 @@ def lines(outcome: AssertionOutcome) -> list[str]:
     found += [f"  and {len(claims) - SHOWN:,} more"] * (len(claims) > SHOWN)
     found += [f"  {one_line(remark, 600)}" for remark in remarks(outcome)[:SHOWN]]
     return found + [f"  | {line}" for line in printable(outcome.output).splitlines()]
-
-
-def add_outcomes(page: "Page", outcomes: Sequence[AssertionOutcome]) -> None:
-    """The part of a verdict."""
-    if outcomes:
-        page.line("\nAssertions:")
-    for outcome in worst_first(outcomes):
-        _add(page, outcome)
-
-
-def add_decisions(page: "Page", decisions: Sequence[AssertionDecision]) -> None:
-    """The part of a plan."""
-    if decisions:
-        page.line("\nAssertions:")
-        rows = (("run" if each.run else "skip", each.formula, "; ".join(each.reasons)) for each in decisions)
-        page.table(("", "", ""), rows)
-
-
-def render_assertions(report: AssertionReport, is_terminal: bool) -> str:
-    from perfgate.report.terminal import Page  # It imports this module.
-
-    page = Page(is_terminal)
-    for outcome in report.assertions:
-        _add(page, outcome)
-        if outcome.alpha:
-            level = f", one-sided tests at {outcome.alpha:.2g}" * (outcome.interpretation != "mean")
-            page.line(f"Interpretation {outcome.interpretation}{level}.")
-    return str(page)
-
-
-def _add(page: "Page", outcome: AssertionOutcome) -> None:
-    first, *rest = lines(outcome)
-    page.line(first, _STYLES.get(outcome.outcome, ""))
-    for line in rest:
-        page.line(line)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from perfgate.history.times import as_date
 from perfgate.model.history import Finding
-from perfgate.model.text import count, some
+from perfgate.model.text import count, is_hash, short, some
 from perfgate.model.triage import Changes, Event
 from perfgate.report import wording
 from perfgate.report.escaping import cell, code, one_line
@@ -15,10 +15,6 @@ _FINDINGS_SHOWN = 5
 _IN_A_SUMMARY = 20
 _IN_AN_ISSUE = 50
 _RANKED_BY = {"rule": "size and clarity", "model": "the trained model"}
-
-
-def short(commit: str | None) -> str:
-    return commit[:10] if commit and re.fullmatch(r"[0-9a-f]{40,64}", commit) else commit or ""
 
 
 def change(finding: Finding) -> str:
@@ -101,7 +97,8 @@ def render_changes(changes: Changes, is_terminal: bool) -> str:
             page.line(f"  {one_line(reason, 200)}: {one_line(some(names), 300)}")
         if len(breaks) > _IN_A_SUMMARY:
             page.line(f"  and {len(breaks) - _IN_A_SUMMARY:,} earlier ones")
-    return _with_warnings(page, changes)
+    page.warn(changes.warnings)
+    return str(page)
 
 
 def render_ranking(changes: Changes, top: int, is_terminal: bool) -> str:
@@ -119,7 +116,8 @@ def render_ranking(changes: Changes, top: int, is_terminal: bool) -> str:
         if len(changes.events) > top:
             page.line(f"and {len(changes.events) - top:,} more; see --top")
         page.line("\nNext: `perfgate bisect EVENT`, or `perfgate triage label EVENT real|noise|accepted`.")
-    return _with_warnings(page, changes)
+    page.warn(changes.warnings)
+    return str(page)
 
 
 def _tally(changes: Changes) -> str:
@@ -132,16 +130,10 @@ def _tally(changes: Changes) -> str:
     return f"{found}, ranked by {_RANKED_BY[changes.ranked_by]}, from {looked_at}."
 
 
-def _with_warnings(page: Page, changes: Changes) -> str:
-    for warning in changes.warnings:
-        page.line(f"\nWarning: {warning}", "inconclusive")
-    return str(page)
-
-
 def link(event: Event, site: str) -> str | None:
     """To the commit, or to the range. `site` is the repository's address."""
     ends = [event.culprit or event.end] if event.culprit or event.commits == 1 else [event.start, event.end]
-    if not (site and all(re.fullmatch(r"[0-9a-f]{7,64}", each or "") for each in ends)):
+    if not (site and all(map(is_hash, ends))):
         return None
     return f"{site}/{'commit' if len(ends) == 1 else 'compare'}/{'...'.join(map(str, ends))}"
 

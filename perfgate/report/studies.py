@@ -70,8 +70,7 @@ def render_training(training: Training, is_terminal: bool) -> str:
                 f"\nKeep the safe predictor rather than the {name} one, because {each.objection}.",
                 "inconclusive",
             )
-    for warning in training.warnings:
-        page.line(f"\nWarning: {warning}", "inconclusive")
+    page.warn(training.warnings)
     if training.written:
         page.line(f'\nWrote the model. To use it, commit it and set: predictor = "{training.written}"')
     return str(page)

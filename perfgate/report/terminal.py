@@ -1,4 +1,4 @@
-"""The verdict and the plan for a terminal or a log."""
+"""Verdicts, plans and profiles for a terminal or a log."""
 
 import io
 import shutil
@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from perfgate.model.assertion import AssertionOutcome, AssertionReport
 from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report, Row
@@ -16,9 +17,9 @@ from perfgate.report import assertions, energy, wording
 from perfgate.report.escaping import one_line, printable, without_commands
 
 _STYLES = {
-    **dict.fromkeys(("fail", "error", "regressed", "problem"), "bold red"),
-    **dict.fromkeys(("inconclusive", "limited", "run", "removed"), "yellow"),
-    **dict.fromkeys(("pass", "improved", "ok"), "green"),
+    **dict.fromkeys(("fail", "fails", "error", "regressed", "problem"), "bold red"),
+    **dict.fromkeys(("inconclusive", "undecided", "limited", "run", "removed"), "yellow"),
+    **dict.fromkeys(("pass", "holds", "improved", "ok"), "green"),
 }
 _SHOWN = 10
 _ROWS_OF_A_KIND = 200
@@ -34,6 +35,10 @@ class Page:
 
     def line(self, text: str = "", style_of: str = "") -> None:
         self._console.print(Text(printable(text), _STYLES.get(style_of, "")), soft_wrap=True)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.line(f"\nWarning: {warning}", "inconclusive")
 
     def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Each row is coloured by the first word of its first cell."""
@@ -61,7 +66,10 @@ def render_report(report: Report, is_terminal: bool) -> str:
         page.line(notice, "inconclusive")
     page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
     _show_rows(page, [row for row in report.benchmarks if row.outcome != "skipped"])
-    assertions.add_outcomes(page, report.assertions)
+    if report.assertions:
+        page.line("\nAssertions:")
+    for outcome in assertions.worst_first(report.assertions):
+        _show_assertion(page, outcome)
     if said := energy.footing(report) or energy.absence(report):
         page.line(f"\n{said}")
     if skips := wording.skips_by_reason(report):
@@ -75,8 +83,7 @@ def render_report(report: Report, is_terminal: bool) -> str:
     if report.unreached:
         page.line("\nChanged code that no benchmark reaches:")
         page.line("  " + some(map(str, report.unreached), _SHOWN))
-    for warning in report.warnings:
-        page.line(f"\nWarning: {warning}", "inconclusive")
+    page.warn(report.warnings)
     return str(page)
 
 
@@ -124,6 +131,23 @@ def _explanation(row: Row) -> tuple[str, ...]:
     return (*lines, *(f"| {line}" for line in printable(row.output).splitlines()))
 
 
+def _show_assertion(page: Page, outcome: AssertionOutcome) -> None:
+    first, *rest = assertions.lines(outcome)
+    page.line(first, outcome.outcome)
+    for line in rest:
+        page.line(line)
+
+
+def render_assertions(report: AssertionReport, is_terminal: bool) -> str:
+    page = Page(is_terminal)
+    for outcome in report.assertions:
+        _show_assertion(page, outcome)
+        if outcome.alpha:
+            level = f", one-sided tests at {outcome.alpha:.2g}" * (outcome.interpretation != "mean")
+            page.line(f"Interpretation {outcome.interpretation}{level}.")
+    return str(page)
+
+
 def render_plan(plan: Plan, is_terminal: bool) -> str:
     page = Page(is_terminal)
     due = sum(decision.run for decision in plan.benchmarks)
@@ -142,9 +166,11 @@ def render_plan(plan: Plan, is_terminal: bool) -> str:
             for index, reason in enumerate(each.reasons)
         ),
     )
-    assertions.add_decisions(page, plan.assertions)
-    for warning in plan.warnings:
-        page.line(f"\nWarning: {warning}", "inconclusive")
+    if plan.assertions:
+        page.line("\nAssertions:")
+        rows = (("run" if a.run else "skip", a.formula, "; ".join(a.reasons)) for a in plan.assertions)
+        page.table(("", "", ""), rows)
+    page.warn(plan.warnings)
     return str(page)
 
 
@@ -159,8 +185,7 @@ def render_profiles(profiled: Profiled, is_terminal: bool) -> str:
     page.table(("Benchmark", "Functions", "Work", "Most time in"), rows)
     for each in failed:
         page.line(f"\n{each.name}: {each.error}", "error")
-    for warning in profiled.warnings:
-        page.line(f"\nWarning: {warning}", "inconclusive")
+    page.warn(profiled.warnings)
     return str(page)
 
 

@@ -1,10 +1,9 @@
 """The results of `triage train` and `bisect` for a terminal."""
 
 from perfgate.model.bisection import Bisection
-from perfgate.model.text import count
+from perfgate.model.text import count, short
 from perfgate.model.triage import TriageStudy
 from perfgate.report import wording
-from perfgate.report.events import short
 from perfgate.report.terminal import Page
 
 
@@ -53,8 +52,7 @@ def render_study(study: TriageStudy, is_terminal: bool) -> str:
         page.line()
         rows = ((name, _auc(each.alone), _auc(each.without)) for name, each in study.feature_groups.items())
         page.table(("Features", "AUC with these alone", "Without them"), rows)
-    for warning in study.warnings:
-        page.line(f"\nWarning: {warning}", "inconclusive")
+    page.warn(study.warnings)
     if study.stored:
         page.line("\nThe forest now ranks this clone's events. To share it: `perfgate history push`.")
     return str(page)
