@@ -17,7 +17,7 @@ from perfgate.store.packing import unpack
 
 
 class _Stored(Snapshot, kw_only=True):
-    profiles: dict[str, Raw] = {}  # type: ignore[assignment]
+    profiles: dict[str, Raw] = msgspec.field(default_factory=dict)  # type: ignore[assignment]
 
 
 class SnapshotReader:
@@ -32,7 +32,9 @@ class SnapshotReader:
             profiles = {name: self._shared(text, Profile) for name, text in stored.profiles.items()}
         except (msgspec.DecodeError, TypeError) as error:
             raise PerfgateError(f"{origin} is damaged ({error}).") from None
-        return Snapshot(**msgspec.structs.asdict(stored) | {"profiles": profiles})
+        fields = msgspec.structs.asdict(stored)
+        fields["profiles"] = profiles
+        return Snapshot(**fields)
 
     def _shared(self, text: Raw, kind: Any) -> Any:
         key = kind, hashlib.sha1(text, usedforsecurity=False).digest()

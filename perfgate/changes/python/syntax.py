@@ -37,12 +37,12 @@ def definitions(module: ast.Module) -> Iterator[tuple[str, Definition]]:
     taken: dict[str, int] = {}
 
     def within(node: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
-        for child in (child for block in _blocks_of(type(node)) for child in getattr(node, block)):
+        for child in (child for block in _blocks_of(node._fields) for child in getattr(node, block)):
             if isinstance(child, Definition):
                 name = unique_name(prefix + child.name, taken)
                 yield name, child
                 yield from within(child, f"{name}.")
-            elif _blocks_of(type(child)):
+            elif _blocks_of(child._fields):
                 yield from within(
                     child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix
                 )
@@ -51,8 +51,8 @@ def definitions(module: ast.Module) -> Iterator[tuple[str, Definition]]:
 
 
 @cache
-def _blocks_of(kind: type[ast.AST]) -> list[str]:
-    return [block for block in BLOCKS if block in kind._fields]
+def _blocks_of(fields: tuple[str, ...]) -> list[str]:
+    return [block for block in BLOCKS if block in fields]
 
 
 def first_line(node: Any) -> int:
@@ -75,7 +75,7 @@ def spell(
     add = words.append
 
     def write(node: Any, skip: Collection[str] = ()) -> None:
-        kind = type(node)
+        kind: Any = type(node)
         add("(")
         add(kind.__name__)
         if isinstance(node, Definition) and not is_compiled(node):
@@ -105,7 +105,7 @@ def spell(
 
 
 @cache
-def _spelled_fields(kind: type[ast.AST], hints: bool) -> list[str]:
+def _spelled_fields(kind: Any, hints: bool) -> list[str]:
     of_hints = () if hints else ("annotation",) if kind is ast.arg else ("returns",)
     return [field for field in kind._fields if field not in (*_MEANINGLESS, *of_hints)]
 
