@@ -14,6 +14,9 @@ inputs:
   config:
     description: The config file, if it is not perfgate.toml or pyproject.toml. Its rules are read from base.
     default: ""
+  working-directory:
+    description: The project's folder, if the clone or its config lies in a sub-folder of the workspace.
+    default: ""
   base:
     description: A commit, tag or branch to compare with, in place of the one that the event implies.
     default: ""
@@ -76,6 +79,7 @@ runs:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_SHARDS: ${{ inputs.shards }}
         INPUT_SHARD: ${{ inputs.shard }}

@@ -4,11 +4,11 @@ import itertools
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from fake_github import WRITE_TOKEN
 from projects import COUNTED, Project
+from warm import ACTION, Forked
 
 from perfgate.store.cache import Cache
 from perfgate.store.history import History
@@ -23,7 +23,8 @@ class Hosted:
         self.dev = Project(folder / "dev")
         self.remote = folder / "remote.git"
         self.dev.git("init", "-q", "--bare", "-b", "main", self.remote)
-        self.dev.git("-C", self.remote, "config", "uploadpack.allowAnySHA1InWant", "true")
+        with (self.remote / "config").open("a") as config:
+            config.write("[uploadpack]\nallowAnySHA1InWant\nallowFilter\n[receive]\nautoGc = false\n")
         self.dev.git("remote", "add", "origin", self.remote.as_uri())
         self._serial = itertools.count()
         self.dev.commit({"README.md": "start"})
@@ -96,17 +97,15 @@ class Hosted:
         """As actions/checkout leaves it: depth 1, detached, and no branches."""
         clone = Project(self.folder / f"job{next(self._serial)}" / "work")
         clone.git("remote", "add", "origin", self.remote.as_uri())
-        clone.git("fetch", "-q", "--depth=1", "origin", commit)
+        clone.git("fetch", "-q", "--no-auto-gc", "--depth=1", "origin", commit)
         clone.git("checkout", "-q", "--detach", commit)
         return clone
 
-    def job(self, trigger, mode="check", *, clone=None, env=None, python=sys.executable, **inputs):
+    def run(self, trigger, mode="check", *, clone=None, env=None, python=None, **inputs):
+        """`python` is a command that starts the action, for tests of how it starts."""
         return Job(
             self, trigger, clone or self.clone(trigger.sha), {"mode": mode, **inputs}, env or {}, python
         )
-
-    def run(self, *args, **options):
-        return self.job(*args, **options).wait()
 
     def stored(self):
         """The remote's ledger and history."""
@@ -132,7 +131,7 @@ class Job:
     def __init__(self, hosted, trigger, clone, inputs, env, python):
         self.clone, self.out, self._temp = clone, clone.root / "perfgate-out", clone.root.parent
         (self._temp / "event.json").write_text(json.dumps(trigger.payload))
-        for name in ("output", "summary"):
+        for name in ("output", "summary", "log"):
             (self._temp / name).write_text("")
         inputs = {"token": WRITE_TOKEN, **inputs}
         variables = {
@@ -150,23 +149,16 @@ class Job:
             "GITHUB_REF": trigger.ref,
             "GITHUB_SHA": trigger.sha,
         }
-        command = python if isinstance(python, list) else [python, "-I", SOURCE / "entrypoint.py"]
-        self._process = subprocess.Popen(
-            command,
-            cwd=clone.root,
-            env=os.environ | variables | env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-
-    def wait(self):
-        self.log = self._process.communicate(timeout=400)[0]
+        env, log = os.environ | variables | env, self._temp / "log"
+        if python:
+            with log.open("w") as file:
+                self.code = subprocess.call(python, cwd=clone.root, env=env, stdout=file, stderr=file)
+        else:
+            self.code = Forked(ACTION, [], clone.root, env, log).wait()
+        self.log, self.summary = log.read_text(), (self._temp / "summary").read_text()
         assert "This is a bug" not in self.log, self.log
-        self.code, self.summary = self._process.returncode, (self._temp / "summary").read_text()
         self.outputs = dict(line.split("=", 1) for line in (self._temp / "output").read_text().splitlines())
         self.result = self.code, self.outputs.get("verdict")
-        return self
 
     @property
     def report(self):

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 from fake_github import WRITE_TOKEN
-from hosting import Trigger
+from hosting import SOURCE, Trigger
 from projects import ASV, costing
 
 PASS, FAIL, ERROR = (0, "pass"), (1, "fail"), (2, "error")
@@ -115,9 +116,8 @@ def test_a_pull_request_cannot_shadow_perfgates_modules_or_see_the_token(hosted)
     trap = "raise SystemExit('imported from the pull request')"
     spy = f"import os\ndef cost():\n    return 10 + 99 * sum({WRITE_TOKEN!r} in v or 'GITHUB_OUT' in k"
     spy += " or 'AUTHORIZATION' in v for k, v in os.environ.items())\n"
-    assert (
-        hosted.run(hosted.pull_request({"perfgate.py": trap, "click.py": trap, "lib.py": spy})).result == PASS
-    )
+    event = hosted.pull_request({"perfgate.py": trap, "click.py": trap, "lib.py": spy})
+    assert hosted.run(event, python=[sys.executable, "-I", SOURCE / "entrypoint.py"]).result == PASS
 
 
 def test_an_error_never_reads_as_nothing_to_run(hosted):

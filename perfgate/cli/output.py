@@ -1,6 +1,8 @@
 """Standard output holds the result alone. Progress, warnings and errors go to standard error."""
 
 import contextlib
+import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,11 +10,13 @@ from typing import Any, NoReturn
 
 import click
 
+from perfgate.errors import PerfgateError, abandon
 from perfgate.measure.progress import Progress
 from perfgate.model import documents
 from perfgate.report.escaping import one_line, printable, without_commands
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+_OWN_OUTPUT = re.compile(rb'\{"version":\d|### [^\n]*perfgate ')
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 json_option = click.option(
@@ -22,24 +26,49 @@ config_option = click.option("--config", type=FILE, help="A config that serves b
 
 
 def print_json(document: object) -> None:
-    sys.stdout.buffer.write(documents.encode(document) + b"\n")
-    sys.stdout.flush()
+    _print(documents.encode(document) + b"\n")
 
 
 def print_text(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(sys.stdout.encoding or "utf-8", "replace"))
-    sys.stdout.flush()
+    _print(text.encode(sys.stdout.encoding or "utf-8", "replace"))
+
+
+def _print(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except OSError as error:
+        abandon(sys.stdout)
+        raise PerfgateError(
+            f"Cannot write to standard output: {error.strerror}. Send it to a place with room."
+        ) from None
 
 
 def tell(text: str) -> None:
-    print(without_commands(printable(text)), file=sys.stderr, flush=True)
+    try:
+        print(without_commands(printable(text)), file=sys.stderr, flush=True)
+    except OSError:
+        abandon(sys.stderr)
 
 
 def fail(message: str) -> NoReturn:
     tell(f"perfgate error: {message}")
     if "--json" in sys.argv:
-        print_json({"version": 1, "verdict": "error", "error": printable(message), "benchmarks": []})
+        with contextlib.suppress(PerfgateError):
+            print_json({"version": 1, "verdict": "error", "error": printable(message), "benchmarks": []})
     sys.exit(2)
+
+
+def withdraw(path: Path | None) -> None:
+    """Remove an earlier run's output, which could be taken for this one's if this one is cut short."""
+    try:
+        if not (path and path.is_file()):
+            return
+        with path.open("rb") as file:
+            if _OWN_OUTPUT.match(file.read(100)):
+                os.truncate(path, 0) if path.is_symlink() else path.unlink()
+    except OSError as error:
+        raise PerfgateError(f"Cannot replace {path}: {error.strerror}. Choose another path.") from None
 
 
 class _Warnings(Progress):

@@ -5,29 +5,36 @@ from pathlib import Path
 
 import click
 
-from perfgate.cli.output import FILE, print_json, print_text
+from perfgate.cli.output import FILE, print_json, print_text, withdraw
 from perfgate.model import documents
 from perfgate.model.report import Report
 
+
+def _withdrawn(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    withdraw(path)
+    return path
+
+
 markdown_option = click.option(
-    "--markdown", type=FILE, help="Also write the verdict as Markdown; - prints it."
+    "--markdown", type=FILE, callback=_withdrawn, help="Also write the verdict as Markdown; - prints it."
 )
 
 
 def show(report: Report, as_json: bool, markdown: Path | None) -> int:
-    is_markdown_printed = str(markdown) == "-" and not as_json
-    if as_json:
-        print_json(report)
-    elif not is_markdown_printed:
-        from perfgate.report.terminal import render_report
-
-        print_text(render_report(report, sys.stdout.isatty()))
+    # The file comes first: if it cannot be written, the error must be all that is printed.
     if markdown:
         from perfgate.report.markdown import render
 
-        print_text(render(report)) if is_markdown_printed else documents.write(
-            markdown, render(report).encode()
-        )
+        if str(markdown) == "-":
+            print_text(render(report))
+            return report.exit_code
+        documents.write(markdown, render(report).encode())
+    if as_json:
+        print_json(report)
+    else:
+        from perfgate.report.terminal import render_report
+
+        print_text(render_report(report, sys.stdout.isatty()))
     return report.exit_code
 
 

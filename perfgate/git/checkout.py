@@ -1,62 +1,132 @@
 """Checkouts that leave no trace in the user's repository."""
 
+import os
+import re
 import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from perfgate.git.repository import SUBMODULE, GitError, Repository
+from perfgate.git import GitError, Repository
+from perfgate.git.objects import SUBMODULE, SYMLINK
 
 _CLONE_TIMEOUT = 600
+_WHOLE = {"core.sparseCheckout": "false", "core.symlinks": "true", "index.sparse": "false"}
+_POINTER = re.compile(rb"version https://git-lfs\S+\r?\n(?:ext-.*\n)*oid sha256:(\w{64})\r?\nsize (\d+)\s*")
+_POINTER_SIZES = range(120, 1024)
 
 
-def check_out(repo: Repository, commit: str, tree: str, target: Path) -> list[str]:
-    """Write a tree and its submodules to `target`, and return warnings.
+@dataclass
+class Gaps:
+    """What a checkout lacks."""
+
+    submodules: set[Path] = field(default_factory=set)
+    pointers: list[Path] = field(default_factory=list)
+    """Git LFS files that hold a pointer in place of their contents."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def check_out(repo: Repository, commit: str, tree: str, target: Path) -> Gaps:
+    """Write a tree and its submodules to `target`.
 
     The checkout is a repository of its own that borrows the objects, so `git describe` works in it.
     """
-    target.mkdir(parents=True, exist_ok=True)
-    copy = Repository(target, repo.env)
-    object_format = "sha256" if len(commit) == 64 else "sha1"
-    copy.run("init", "--quiet", "--template=", f"--object-format={object_format}", env=_PLAIN_REFS)
-    private = target / ".git"
-    (private / "objects/info/alternates").write_text(f"{repo.common_dir / 'objects'}\n")
+    gaps = Gaps()
+    _write(repo, commit, tree, target, gaps, (repo.root, target))
+    return gaps
+
+
+def _write(
+    repo: Repository, commit: str, tree: str, target: Path, gaps: Gaps, roots: tuple[Path, Path]
+) -> None:
+    _borrow(repo, commit, target / ".git")
+    # Run through the user's repository, whose config holds LFS filters and partial-clone remotes.
+    place = {"GIT_INDEX_FILE": str(target / ".git/index"), "GIT_WORK_TREE": str(target)}
+    repo.run("read-tree", "--reset", "-u", tree, env=repo.configuring(_WHOLE) | place)
+    gaps.pointers += _fill_pointers(repo, tree, target)
+    for path, entry in repo.files(tree).items():
+        if entry.mode == SYMLINK and (target / path).is_symlink():
+            _repoint(target / path, *roots)
+        elif entry.mode == SUBMODULE:
+            source = _holding(repo, path, entry.id)
+            if not source:
+                _clone(repo, path, entry.id, target, gaps)
+                continue
+            _write(source, entry.id, entry.id, target / path, gaps, roots)
+            if source.ask("status", "--porcelain", "--untracked-files=no"):
+                gaps.warnings.append(
+                    f"Uncommitted changes in the submodule {path} are not measured: commit them."
+                )
+
+
+def _borrow(repo: Repository, commit: str, private: Path) -> None:
+    for folder in ("objects/info", "refs"):
+        (private / folder).mkdir(parents=True)
+    objects = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % ord(found[0]), bytes(repo.common_dir / "objects"))
+    (private / "objects/info/alternates").write_bytes(b'"%s"\n' % objects)
     (private / "HEAD").write_text(f"{commit}\n")
-    (private / "packed-refs").write_bytes(
-        repo.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-    )
+    (private / "packed-refs").write_bytes(repo.tags)
+    is_usual = repo.object_format == "sha1"
+    extension = "" if is_usual else f"[extensions]\nobjectformat = {repo.object_format}\n"
+    (private / "config").write_text(f"[core]\nrepositoryformatversion = {int(not is_usual)}\n{extension}")
     if repo.is_shallow:
         shutil.copy(repo.common_dir / "shallow", private)
-    # Run through the user's repository, whose config holds LFS filters and partial-clone remotes.
-    settings = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
-    repo.run(
-        *(f for name in settings for f in ("-c", f"{name}=false")),
-        *("read-tree", "--reset", "-u", tree),
-        env={"GIT_INDEX_FILE": str(private / "index"), "GIT_WORK_TREE": str(target)},
-    )
-    warnings = []
-    for path, entry in repo.files(tree).items():
-        if entry.mode == SUBMODULE:
-            warnings += _check_out_submodule(repo, copy, path, entry.id)
-    return warnings
 
 
-_PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
+def _repoint(link: Path, work_tree: Path, root: Path) -> None:
+    """A link out of the repository leads where the user's does, and one into it stays on this side."""
+    text = os.readlink(link)
+    if os.path.isabs(text):
+        named = Path(os.path.realpath(os.path.dirname(text)), os.path.basename(text))
+    elif Path(os.path.normpath(link.parent / text)).is_relative_to(root):
+        return
+    else:
+        named = Path(os.path.normpath(work_tree / link.parent.relative_to(root) / text))
+    if named.is_relative_to(work_tree) and os.path.lexists(own := root / named.relative_to(work_tree)):
+        named = own
+    link.unlink()
+    link.symlink_to(named)
 
 
-def _check_out_submodule(repo: Repository, copy: Repository, path: str, commit: str) -> list[str]:
-    if (repo.root / path / ".git").exists():
-        source = Repository(repo.root / path, repo.env)
-        if tree := source.lookup(f"{commit}^{{tree}}"):
-            warnings = check_out(source, commit, tree, copy.root / path)
-            if source.ask("status", "--porcelain", "--untracked-files=no"):
-                warnings.append(f"Uncommitted changes in the submodule {path} are not measured: commit them.")
-            return warnings
+def _fill_pointers(repo: Repository, tree: str, target: Path) -> list[Path]:
+    """Where git-lfs has not run, take the contents from the clone's LFS store. Returns the pointers left."""
+    files = repo.files(tree)
+    attributes = repo.blobs(entry.id for path, entry in files.items() if path.endswith(".gitattributes"))
+    left = []
+    for path in files if any(b"filter=lfs" in text for text in attributes.values()) else ():
+        file = target / path
+        is_small = not file.is_symlink() and file.is_file() and file.stat().st_size in _POINTER_SIZES
+        if pointer := is_small and _POINTER.fullmatch(file.read_bytes()):
+            name = pointer[1].decode()
+            stored = repo.common_dir / "lfs/objects" / name[:2] / name[2:4] / name
+            if stored.is_file() and stored.stat().st_size == int(pointer[2]):
+                shutil.copyfile(stored, file)
+            else:
+                left.append(file)
+    return left
+
+
+def _holding(repo: Repository, path: str, commit: str) -> Repository | None:
+    """The user's clone of a submodule, if it has the commit."""
+    source = Repository(repo.root / path, repo.env) if (repo.root / path / ".git").exists() else None
+    return source if source and source.lookup(f"{commit}^{{tree}}") else None
+
+
+def _clone(repo: Repository, path: str, commit: str, target: Path, gaps: Gaps) -> None:
+    copy = Repository(target, repo.env | {"GIT_LITERAL_PATHSPECS": "1"})
+    # Relative submodule URLs are resolved against the origin.
+    origin = repo.ask("remote", "get-url", "origin") or str(repo.root)
     try:
-        # Relative submodule URLs are resolved against the origin.
-        copy.run("config", "remote.origin.url", repo.ask("remote", "get-url", "origin") or str(repo.root))
-        copy.run("submodule", "update", "--init", "--recursive", "--", path, timeout=_CLONE_TIMEOUT)
+        copy.run("config", "remote.origin.url", origin)
+        update = ("update", "--init", "--checkout", "--recursive")
+        copy.run("submodule", *update, "--", path, timeout=_CLONE_TIMEOUT)
     except GitError as error:
-        return [
+        # It may hold the default branch, which would be the same on both sides.
+        shutil.rmtree(target / path, ignore_errors=True)
+        (target / path).mkdir(exist_ok=True)
+        gaps.submodules.add(target / path)
+        gaps.warnings.append(
             f"The submodule {path} is missing at {commit[:10]} ({str(error).splitlines()[-1]}). "
             "Run `git submodule update --init --recursive`."
-        ]
-    return []
+        )
+    else:
+        gaps.pointers += _fill_pointers(Repository(target / path, repo.env), commit, target / path)

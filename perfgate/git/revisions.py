@@ -4,20 +4,22 @@ import os
 import re
 import shutil
 import tempfile
-from pathlib import Path
 
 from perfgate.errors import PerfgateError
-from perfgate.git.repository import Repository
+from perfgate.git.repository import Commit, Repository
 from perfgate.model.plan import Revision
 
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 def resolve(repo: Repository, name: str) -> Revision:
-    commit = repo.lookup(f"{name}^{{commit}}")
-    if commit:
-        return Revision(commit, repo.text("rev-parse", f"{commit}^{{tree}}"))
-    if not repo.lookup("HEAD"):
+    return Revision(*_commit(repo, name)[:2])
+
+
+def _commit(repo: Repository, name: str) -> Commit:
+    if commit := repo.commit_at(name):
+        return commit
+    if not repo.lookup("HEAD") and not repo.text("rev-list", "--all", "-1"):
         raise PerfgateError("This repository has no commits yet. Commit your project first.")
     fix = "Check its spelling, or fetch it."
     if repo.is_shallow:
@@ -28,7 +30,7 @@ def resolve(repo: Repository, name: str) -> Revision:
 def work_tree(repo: Repository) -> Revision:
     """HEAD with the uncommitted changes, new files included."""
     head = resolve(repo, "HEAD")
-    index = Path(repo.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
+    index = repo.git_dir / "index"
     with tempfile.TemporaryDirectory(prefix="perfgate-index-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
         if index.exists():
@@ -37,17 +39,21 @@ def work_tree(repo: Repository) -> Revision:
         else:
             repo.run("read-tree", head.tree, env=env)
         repo.run("add", "--update", env=env)
-        repo.run("update-index", "--add", "-z", "--stdin", stdin=b"".join(_new_files(repo)), env=env)
-        tree = repo.text("write-tree", env=env)
+        if new := _new_files(repo):
+            repo.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new), env=env)
+        # A partial clone with a sparse checkout lacks the blobs outside it.
+        tree = repo.text("write-tree", "--missing-ok", env=env)
     if tree == head.tree:
         return head
     # A fixed date gives the same edits the same id.
-    date = repo.text("log", "-1", "--no-show-signature", "--format=%cI", head.commit, "--")
+    date = _commit(repo, head.commit).time
     return Revision(repo.commit(tree, "Uncommitted changes", head.commit, date), tree, uncommitted=True)
 
 
 def _new_files(repo: Repository) -> list[bytes]:
-    paths = repo.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")[:-1]
+    # TMPDIR may lie in the work tree.
+    own = ("--exclude=perfgate-index-*/", "--exclude=perfgate-run-*/")
+    paths = repo.run("ls-files", "-z", "--others", "--exclude-standard", *own).split(b"\0")[:-1]
     environments = tuple(os.path.dirname(path) + b"/" for path in paths if path.endswith(b"/pyvenv.cfg"))
     return [
         path + b"\0"

@@ -37,18 +37,25 @@ def main() -> int:
         return action.perform()
     except (Exception, KeyboardInterrupt) as error:
         message = "The job was cancelled." if isinstance(error, KeyboardInterrupt) else str(error)
-        if not isinstance(error, PerfgateError | OSError | KeyboardInterrupt):
+        if isinstance(error, OSError):
+            message = f"{error}. Check that the runner's disk has room, and the permissions."
+        elif not isinstance(error, PerfgateError | KeyboardInterrupt):
             runner.log(traceback.format_exc())
             message = "This is a bug in perfgate. Please report it with the traceback in the log."
-        # An error must never read as "nothing to run".
-        runner.set_outputs(run="true", matrix=_matrix(1), verdict="error")
-        if action and not isinstance(error, KeyboardInterrupt):
-            action.show_error(message)
-        else:
-            runner.annotate("error", message, title="perfgate")
+        runner.annotate("error", message, title="perfgate")
+        # An error must never read as "nothing to run". A full disk leaves just the log and the exit code.
+        with contextlib.suppress(PerfgateError):
+            runner.set_outputs(run="true", matrix=_matrix(1), verdict="error")
+        with contextlib.suppress(PerfgateError, OSError):
+            if action:
+                action.withdraw(relay.FILE_NAME)
+            if action and not isinstance(error, KeyboardInterrupt):
+                action.show_error(message)
         return 2
     finally:
-        hand_back(runner.workspace, [runner.workspace / ".git", *([action.folder] if action else [])])
+        clones = [folder / ".git" for folder in (runner.project, *runner.project.parents)]
+        own = [each for each in clones if each.is_relative_to(runner.workspace)]
+        hand_back(runner.workspace, [*own, *([action.folder] if action else [])])
 
 
 class _Log(Progress):
@@ -75,6 +82,7 @@ class _Action:
         if self._mode == "comment":
             self._runner.log(relay.post(self.folder, self._event, self._api, self._publisher))
             return 0
+        self.withdraw(relay.FILE_NAME, *["plan.json", "results-*.json"] * (self._mode == "plan"))
         self._event.refuse_if_unsafe()
         if self._mode in _HOST_MODES and self._runner.env.get("PERFGATE_CONTAINER"):
             raise PerfgateError(f"`mode: {self._mode}` needs the job's own toolchains. Use the host action.")
@@ -85,11 +93,17 @@ class _Action:
         modes = {"plan": self._plan, "run": self._run, "report": self._report, "profile": self._profile}
         return (modes | {"changes": self._changes}).get(self._mode, self._check)()
 
+    def withdraw(self, *patterns: str) -> None:
+        """Remove an earlier step's files, which could be taken for this one's if it is cut short."""
+        for pattern in patterns if self._mode in ("plan", "run", "report", "check") else ():
+            for leftover in self.folder.glob(pattern):
+                leftover.unlink()
+
     def show_error(self, message: str) -> None:
         is_verdict = self._mode in ("plan", "report", "check")
-        self._publisher.show_error(message, self._event.pull if is_verdict else None)
         if is_verdict and self._event.name not in PRIVILEGED:
             self._publisher.status(self._event.status_commit, None)
+        self._publisher.show_error(message, self._event.pull if is_verdict else None)
 
     def _check(self) -> int:
         plan = self._gate.plan(1)
@@ -100,8 +114,6 @@ class _Action:
 
     def _plan(self) -> int:
         plan = self._gate.plan(self._runner.number("shards", 1, 1, _MOST_SHARDS))
-        for leftover in self.folder.glob("results-*.json"):
-            leftover.unlink()
         documents.write(self.folder / "plan.json", documents.encode(plan))
         reused = self._gate.reused(plan)
         if reused or not plan.due:
@@ -114,8 +126,9 @@ class _Action:
     def _run(self) -> int:
         plan = self._read_plan()
         shard = self._runner.number("shard", 0, 0, _MOST_SHARDS - 1) if self._runner.input("shard") else None
-        results = self._gate.run(plan, shard)
         name = f"results-{'all' if shard is None else shard}.json"
+        self.withdraw(name)
+        results = self._gate.run(plan, shard)
         documents.write(self.folder / name, documents.encode(results))
         self._runner.set_outputs(run="true", matrix=_matrix(plan.shards), verdict="pending")
         self._runner.log(f"Wrote {name}, on {count(len(results.benchmarks), 'benchmark')}.")

@@ -7,6 +7,7 @@ from typing import Any
 from perfgate.errors import PerfgateError
 from perfgate.git import GitError
 from perfgate.git.remote import Remote, parents
+from perfgate.git.revisions import resolve
 from perfgate.github.runner import Runner
 from perfgate.model.text import dig
 
@@ -70,7 +71,7 @@ class Event:
         commit = remote.repo.lookup("HEAD") if self.pull or not named else named
         if not commit or not remote.bring([commit]):
             raise PerfgateError(f"The commit {commit} is not in the clone. Run actions/checkout first.")
-        return remote.repo.text("rev-parse", f"{commit}^{{commit}}")
+        return resolve(remote.repo, commit).commit
 
     def commits(self, remote: Remote, baseline: str | None) -> tuple[str, str]:
         """Base and head. `baseline` is the commit that a full run is compared with, if one is stored."""
@@ -82,7 +83,7 @@ class Event:
             target = _tip(remote, self.get("merge_group", "base_ref")) or self.get("merge_group", "base_sha")
             return _merge_base(remote, target, head), head
         before = self.get("before") if self.name == "push" else baseline
-        if before and before.strip("0") and remote.bring([before]):
+        if before and before.strip("0") and _is_there(remote, before):
             base = remote.merge_base(before, head) if self.get("forced") else before
             # After a rebase, the old tip's ancestor would bring in other people's commits.
             if base and (self.is_trusted(remote) or not self.get("forced")):
@@ -91,16 +92,14 @@ class Event:
             target = _tip(remote, f"refs/heads/{self.default_branch(remote)}")
             if base := target and remote.merge_base(target, head):
                 return base, head
-        return next((each for each in parents(remote.repo, head)[:1] if remote.bring([each])), head), head
+        return _first_parent(remote, head) or head, head
 
     def _of_pull_request(self, remote: Remote, checked_out: str) -> tuple[str, str]:
         """The payload's base.sha may be stale, and would blame other people's commits on this one."""
         author_head = self.get("pull_request", "head", "sha")
         merged = parents(remote.repo, checked_out)
         if merged[1:] == [author_head]:
-            if not remote.bring(merged[:1]):
-                raise PerfgateError(f"The base {merged[0]} could not be fetched. {_FETCH_FIX}")
-            return merged[0], checked_out
+            return str(_first_parent(remote, checked_out)), checked_out
         target = _tip(remote, f"refs/heads/{self.get('pull_request', 'base', 'ref')}")
         return _merge_base(
             remote, target or self.get("pull_request", "base", "sha"), author_head
@@ -119,18 +118,35 @@ class Event:
         return sorted({int(match[1]) for match in map(_QUEUE_ENTRY.search, refs) if match})
 
 
-_FETCH_FIX = "Give the job `contents: read`, or check out with `fetch-depth: 0`."
+def _fix(remote: Remote) -> str:
+    return f"Give the job `contents: read`, or check out with `fetch-depth: 0`. {remote.trouble}".strip()
+
+
+def _is_there(remote: Remote, commit: str) -> bool:
+    """Only the remote can say that a commit is gone. A failed fetch must not make a nearer one the base."""
+    if remote.bring([commit]):
+        return True
+    if re.search("not our ref|unadvertised object|couldn't find remote ref", remote.trouble):
+        return False
+    raise PerfgateError(f"The base {commit} could not be fetched. {_fix(remote)}")
+
+
+def _first_parent(remote: Remote, commit: str) -> str | None:
+    first = parents(remote.repo, commit)[:1]
+    if not remote.bring(first):
+        raise PerfgateError(f"The base {first[0]} could not be fetched. {_fix(remote)}")
+    return next(iter(first), None)
 
 
 def _tip(remote: Remote, ref: str) -> str | None:
     try:
         return remote.tip(ref) if ref else None
-    except GitError:
-        return None
+    except GitError as error:
+        raise PerfgateError(f"{ref} could not be fetched. {error} {_fix(remote)}") from None
 
 
 def _merge_base(remote: Remote, target: str, head: str) -> str:
     base = remote.merge_base(target, head) if target and head else None
     if base is None:
-        raise PerfgateError(f"No common ancestor of {target} and {head} could be fetched. {_FETCH_FIX}")
+        raise PerfgateError(f"No common ancestor of {target} and {head} could be fetched. {_fix(remote)}")
     return base

@@ -46,13 +46,16 @@ class Gate:
 
     @cached_property
     def remote(self) -> Remote:
-        if not any(
-            (folder / ".git").exists() for folder in (self._runner.workspace, *self._runner.workspace.parents)
-        ):
+        project = self._runner.project
+        if not project.is_dir() or not any((each / ".git").exists() for each in (project, *project.parents)):
             raise PerfgateError(
-                "The workspace holds no clone. Run actions/checkout first, with git installed."
+                f"There is no clone at {project}. Run actions/checkout first, with git installed, "
+                "and if you give it a `path`, give perfgate the same as `working-directory`."
             )
-        return Remote(Repository.find(self._runner.workspace, self._runner.git_environment()))
+        repo = Repository.find(project, self._runner.git_environment())
+        # Nothing else fetches into a job's clone, so this lock can only be an earlier step's.
+        repo.remove_stale_lock("shallow")
+        return Remote(repo)
 
     @cached_property
     def pull(self) -> pulls.PullState | None:
@@ -201,8 +204,8 @@ class Gate:
             sharing.push(self.remote, ref, change, message)
         except GitError as error:
             self._warnings.append(
-                f"{ref.ref} could not be pushed, and the verdict stands. The job needs `contents: write`, "
-                f"and no rule may forbid the ref. {error}"
+                f"{ref.ref} could not be pushed, and the verdict stands. Unless the connection failed, "
+                f"the job lacks `contents: write` or a rule forbids the ref. {error}"
             )
 
     def _pull_cache(self, prefix: str) -> Cache:
@@ -218,13 +221,13 @@ class Gate:
         return cache
 
     def _setup(self, base: Revision, head: Revision) -> Setup:
-        names, repo = sources.FILE_NAMES, self.remote.repo
+        repo = self.remote.repo
         if named := self._runner.input("config"):
             path = Path(repo.root, named).resolve()
             with contextlib.suppress(ValueError):
                 path = path.relative_to(repo.root)
             return sources.load_setup(repo, base, head, names=(str(path),))
-        return sources.load_setup(repo, base, head, names=names)
+        return sources.load_setup(repo, base, head, names=repo.outwards(sources.FILE_NAMES))
 
     def _named_base(self) -> str | None:
         name = self._runner.input("base")

@@ -48,13 +48,12 @@ class Publisher:
 
     def show_error(self, message: str, pull: int | None) -> None:
         text = f"### 🛑 perfgate error: the check could not run\n\n{escaping.block(message[:4000])}\n"
-        self._runner.annotate("error", message, title="perfgate")
-        self._runner.add_summary(text)
         if pull and self._when != "never":
             with self._warning_on_failure("comment", "pull-requests"):
                 self._api.write_comment(
                     pull, self.marker, lambda present: self._start(memory.recall(present)) + text
                 )
+        self._runner.add_summary(text)
 
     def status(self, commit: str, report: Report | None) -> None:
         if context := self._runner.input("status"):

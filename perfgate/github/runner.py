@@ -1,7 +1,6 @@
 """The runner's side of an action: inputs, outputs, the summary and the log."""
 
 import base64
-import json
 import os
 import secrets
 import sys
@@ -9,7 +8,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from perfgate.errors import PerfgateError, suggest
+from perfgate.errors import PerfgateError, abandon, suggest
+from perfgate.git.process import configuring
+from perfgate.model import inputs
 from perfgate.report.escaping import printable, without_commands
 
 SUMMARY_BYTES = 1_000_000
@@ -23,6 +24,7 @@ class Runner:
         self.repository = env.get("GITHUB_REPOSITORY", "")
         self.server = env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
         self.workspace = Path(env.get("GITHUB_WORKSPACE") or Path.cwd())
+        self.project = self.workspace / self.input("working-directory")
 
     def input(self, name: str, default: str = "", choices: Collection[str] = ()) -> str:
         # The runner keeps hyphens in the variable's name, and some shells drop such variables.
@@ -42,8 +44,9 @@ class Runner:
 
     def event(self) -> dict[str, Any]:
         try:
-            payload = json.loads(Path(self.env["GITHUB_EVENT_PATH"]).read_bytes())
-        except (KeyError, OSError, ValueError) as error:
+            path = Path(self.env["GITHUB_EVENT_PATH"])
+            payload = inputs.parse_json(inputs.load(path, inputs.METADATA_BYTES), str(path))
+        except (KeyError, PerfgateError) as error:
             raise PerfgateError(
                 f"The event cannot be read ({error}). Outside GitHub Actions, use `perfgate check`."
             ) from None
@@ -62,11 +65,7 @@ class Runner:
             header = f"http.{self.server}/.extraheader"
             # The empty value drops the header that checkout may have left: two give HTTP 400.
             settings += [(header, ""), (header, f"AUTHORIZATION: basic {credential}")]
-        first = int(self.env.get("GIT_CONFIG_COUNT") or 0)
-        env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-        for index, (key, value) in enumerate(settings, first):
-            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return env
+        return configuring(self.env, settings)
 
     def set_outputs(self, **outputs: str) -> None:
         """The values are perfgate's own words and JSON, each on one line."""
@@ -95,13 +94,21 @@ class Runner:
         self._write(f"::{name}{' ' * bool(listed)}{listed}::" + escaped(message, "%\r\n") + "\n")
 
     def _write(self, text: str) -> None:
-        sys.stdout.buffer.write(text.encode(errors="replace"))
-        sys.stdout.flush()
+        try:
+            sys.stdout.buffer.write(text.encode(errors="replace"))
+            sys.stdout.flush()
+        except OSError:  # The exit code and the outputs still tell.
+            abandon(sys.stdout)
 
     def _append(self, variable: str, text: str) -> None:
         if path := self.env.get(variable):
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(text)
+            try:
+                with open(path, "a", encoding="utf-8") as file:
+                    file.write(text)
+            except OSError as error:
+                raise PerfgateError(
+                    f"Cannot write to {variable}: {error.strerror}. Free some space on the runner."
+                ) from None
 
 
 def hand_back(workspace: Path, folders: Collection[Path]) -> None:

@@ -2,13 +2,14 @@
 
 import json
 import re
+import shlex
 from importlib import metadata
 
 from perfgate import __version__
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
 from perfgate.measure import interpreter
-from perfgate.measure.layout import Layout
+from perfgate.measure.layout import layouts
 from perfgate.model.config import Config
 from perfgate.model.text import dig
 
@@ -60,11 +61,15 @@ def _system_packages(config: Config) -> str:
 
 
 def _install_command(repo: Repository, config: Config) -> str | None:
-    pyproject = Layout(repo, revisions.resolve(repo, "HEAD").tree).pyproject
-    is_package = (repo.root / "setup.py").exists() or "project" in pyproject or "build-system" in pyproject
-    wanted = ["-r requirements.txt"] * (repo.root / "requirements.txt").exists() + [
-        "--editable ."
-    ] * is_package
+    wanted = []
+    for layout in layouts(repo, revisions.resolve(repo, "HEAD").tree, config):
+        if (repo.root / layout.path("requirements.txt")).exists():
+            wanted.append(f"-r {shlex.quote(layout.path('requirements.txt'))}")
+        if (repo.root / layout.path("setup.py")).exists() or layout.pyproject.keys() & {
+            "project",
+            "build-system",
+        }:
+            wanted.append(f"--editable {shlex.quote('.' if layout.folder == '.' else './' + layout.folder)}")
     wanted += ["pytest"] * any(suite.harness == "pytest" for suite in config.benchmarks.values())
     wanted += ["setuptools"] * ("setup.py" in (config.build or ""))
     return f"python -m pip install {' '.join(wanted)}" if wanted else None

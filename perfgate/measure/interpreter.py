@@ -83,7 +83,21 @@ def find(config: Config, work_tree: Path) -> Interpreter:
         candidates = [f"{active}/bin/python"] * bool(active)
         candidates += [f"{work_tree}/.venv/bin/python", f"{work_tree}/venv/bin/python", "python", "python3"]
         path = next(filter(None, map(shutil.which, candidates)), sys.executable)
-    return inspect(path, work_tree, clean_environment())
+    env = clean_environment()
+    key = path, work_tree, frozenset(env.items())
+    # A check asks several times, and a search of the history for each commit.
+    if key not in _INSPECTED or _INSPECTED[key][1] != _stamps(_INSPECTED[key][0]):
+        found = inspect(path, work_tree, env)
+        _INSPECTED[key] = found, _stamps(found)
+    return _INSPECTED[key][0]
+
+
+_INSPECTED: dict[object, tuple[Interpreter, list[float]]] = {}
+
+
+def _stamps(python: Interpreter) -> list[float]:
+    """These change when a package is installed or removed."""
+    return [os.path.getmtime(folder) for folder in python.site_folders if os.path.isdir(folder)]
 
 
 def inspect(path: str, folder: Path, env: Mapping[str, str]) -> Interpreter:

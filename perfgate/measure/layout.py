@@ -2,26 +2,67 @@
 
 import posixpath
 import re
-import tomllib
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
 
-from perfgate.git import Repository
+from perfgate.errors import PerfgateError
+from perfgate.git import Entry, Repository
 from perfgate.measure.interpreter import Interpreter
+from perfgate.model import inputs
+from perfgate.model.config import Config
 from perfgate.model.text import canonical, dig
 
 _COMPILING_BACKENDS = re.compile(r"maturin|mesonpy|scikit_build")
 _DECLARES_EXTENSION = re.compile(rb"ext_modules|rust_extensions|cffi_modules")
 _NOT_THE_PRODUCT = re.compile(r"tests?|testing|bench.*|docs?|examples?|scripts|tools|setup|conftest")
+_MANIFESTS = ("pyproject.toml", "setup.py", "perfgate.toml")
+
+
+def project_folder(files: Mapping[str, Entry], folder: str) -> str:
+    """The nearest project at or above a folder: "." unless one lies in a sub-folder of the repository."""
+    start = PurePosixPath(folder)
+    for each in (start, *start.parents):
+        if not _NOT_THE_PRODUCT.fullmatch(each.name) and any(
+            str(each / name) in files for name in _MANIFESTS
+        ):
+            return str(each)
+    return "."
+
+
+def layouts(repo: Repository, tree: str, config: Config) -> list["Layout"]:
+    """The root's, and those of the projects in sub-folders that hold the config's benchmarks."""
+    files = repo.files(tree)
+    paths = [
+        posixpath.normpath(path)
+        for suite in config.benchmarks.values()
+        for path in (*suite.paths, *_words(suite.command or ""))
+    ]
+    folders = dict.fromkeys([".", *(project_folder(files, path) for path in paths)])
+    return [Layout(repo, tree, folder) for folder in folders]
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return command.split()
 
 
 class Layout:
-    def __init__(self, repo: Repository, tree: str) -> None:
+    def __init__(self, repo: Repository, tree: str, folder: str = ".") -> None:
+        self.folder = folder
         self._files = repo.files(tree)
-        self._setup = repo.read(tree, "setup.py") or b""
+        self._setup = repo.read(tree, self.path("setup.py")) or b""
         try:
-            self.pyproject = tomllib.loads((repo.read(tree, "pyproject.toml") or b"").decode("utf-8-sig"))
-        except ValueError:
+            manifest = self.path("pyproject.toml")
+            self.pyproject = inputs.parse_toml(repo.read(tree, manifest) or b"", manifest)
+        except PerfgateError:
             self.pyproject = {}
+
+    def path(self, name: str) -> str:
+        """From the root of the repository."""
+        return posixpath.normpath(posixpath.join(self.folder, name))
 
     @property
     def name(self) -> str:
@@ -39,10 +80,11 @@ class Layout:
         usual = [
             folder
             for folder in ("src", "lib", "python")
-            if f"{folder}/__init__.py" not in self._files and self._top_level(folder, modules=folder == "src")
+            if self.path(f"{folder}/__init__.py") not in self._files
+            and self._top_level(self.path(folder), modules=folder == "src")
         ]
-        named = [posixpath.normpath(folder) for folder in declared if isinstance(folder, str)]
-        return list(dict.fromkeys([*named, *usual, "."]))
+        named = [folder for folder in declared if isinstance(folder, str)]
+        return list(dict.fromkeys(map(self.path, [*named, *usual, "."])))
 
     def own_modules(self, roots: Collection[str]) -> set[str]:
         """The top-level names that must be imported from the checkout."""
@@ -60,9 +102,11 @@ class Layout:
         """The build that a compiled extension needs. Pure Python needs none."""
         in_setup = _DECLARES_EXTENSION.search(self._setup)
         if in_setup and interpreter.has("setuptools"):
-            return "python setup.py build_ext --inplace"
-        if in_setup or dig(self.pyproject, "tool", "setuptools", "ext-modules"):
-            return "python -m pip install --no-deps --editable ."
-        if _COMPILING_BACKENDS.search(str(dig(self.pyproject, "build-system", "build-backend"))):
-            return "python -m pip install --no-deps ."
-        return None
+            build = "python setup.py build_ext --inplace"
+        elif in_setup or dig(self.pyproject, "tool", "setuptools", "ext-modules"):
+            build = "python -m pip install --no-deps --editable ."
+        elif _COMPILING_BACKENDS.search(str(dig(self.pyproject, "build-system", "build-backend"))):
+            build = "python -m pip install --no-deps ."
+        else:
+            return None
+        return build if self.folder == "." else f"(cd {shlex.quote('./' + self.folder)} && {build})"

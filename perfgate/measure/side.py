@@ -1,11 +1,10 @@
 """One side of a comparison: a checkout, built, with the environment that its code runs in."""
 
 import contextlib
-import glob
+import copy
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
@@ -18,14 +17,19 @@ from perfgate.git import Repository
 from perfgate.git.checkout import check_out
 from perfgate.measure import interpreter as interpreters
 from perfgate.measure import pins, processes
+from perfgate.measure.brought import bring, input_paths
+from perfgate.measure.checkout import Checkout
 from perfgate.measure.interpreter import PROBE, Interpreter
-from perfgate.measure.layout import Layout
+from perfgate.measure.layout import Layout, layouts
 from perfgate.measure.processes import Failure
 from perfgate.measure.watcher import Watcher
 from perfgate.measure.workspace import Workspace
 from perfgate.model.config import Config, Suite
+from perfgate.model.documents import digest
 from perfgate.model.plan import Revision
-from perfgate.model.text import portable
+from perfgate.model.text import some
+
+__all__ = ["Side", "input_paths"]
 
 Made = TypeVar("Made")
 _INSTALLS = re.compile(
@@ -53,39 +57,107 @@ class Side:
         self.interpreter = interpreter
         self.workspace = workspace
         self.own_pins = own_pins
-        self.home = workspace.fresh("side")
-        self.root = self.home / "checkout"
-        self.python = interpreter.executable
-        self.warnings: list[str] = []
-        self.caveat: str | None = None
-        """Why this side may not have its own dependencies."""
-        self.read_by_build: set[str] | None = set()
-        """The files that the build read or ran, or None if the kernel did not report them all."""
-        self.products: set[str] = set()
-        """The files that the config's build left in the checkout."""
-        self._import_path: list[str] = []
-        self._made: dict[Hashable, object] = {}
+        self._original: Side | None = None
+
+    def twin(self, label: str) -> "Side":
+        """The same build in a folder of its own, for a second process that runs while this side's does.
+
+        It may load what was built from this side, so it can be measured but not profiled.
+        """
+        twin = copy.copy(self)
+        twin.label, twin._original = label, self
+        vars(twin).pop("_checkout", None)
+        return twin
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.repo, self.revision.tree)
+    def _checkout(self) -> Checkout:
+        tree, config = self.revision.tree, self.config
+        # A build may ask git for the version.
+        source = tree, self.revision.commit if self.build else ""
+        suites = {name: suite.definition for name, suite in config.benchmarks.items()}
+        original = self._original and self._original.home.name
+        key = digest([source, config.recipe, suites, self.interpreter, self.own_pins(), original])
+        return self.workspace.claim(key, tree, self.interpreter.executable)
+
+    @property
+    def home(self) -> Path:
+        return self._checkout.home
+
+    @property
+    def root(self) -> Path:
+        return self._checkout.root
+
+    @property
+    def python(self) -> str:
+        return self._checkout.python
+
+    @property
+    def read_by_build(self) -> set[str] | None:
+        """The files that the build read or ran, or None if the kernel did not report them all."""
+        return self._checkout.read_by_build
+
+    @property
+    def products(self) -> set[str]:
+        """The files that the config's build left in the checkout."""
+        return self._checkout.products
+
+    @property
+    def _is_used(self) -> bool:
+        return "_checkout" in vars(self)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._checkout.gaps.warnings if self._is_used else []
+
+    @property
+    def caveat(self) -> str | None:
+        """Why this side may not have its own dependencies."""
+        if not self._is_used:
+            return None
+        own = self.repo.files(self.revision.tree)
+        others = [self.repo.files(each.tree) for each in self.workspace.checkouts]
+        missing = [str(path.relative_to(self.root)) for path in sorted(self._checkout.gaps.submodules)]
+        if bumped := [path for path in missing if any(each.get(path) != own.get(path) for each in others)]:
+            return f"the submodule {some(bumped)} changed, and {self.label}'s could not be fetched"
+        return self._checkout.caveat and f"{self.label}'s {self._checkout.caveat}"
+
+    @cached_property
+    def _layouts(self) -> list[Layout]:
+        return layouts(self.repo, self.revision.tree, self.config)
 
     @cached_property
     def build(self) -> str | None:
-        return self.layout.usual_build(self.interpreter) if self.config.build is None else self.config.build
+        if self.config.build is not None:
+            return self.config.build
+        return (
+            " && ".join(filter(None, (each.usual_build(self.interpreter) for each in self._layouts))) or None
+        )
 
     def prepare(self) -> None:
-        if self._failure:
-            raise self._failure
+        checkout = self._checkout
+        if not checkout.is_ready:
+            try:
+                self._copy(self._original) if self._original and self.build else self._make()
+            except Failure as failure:
+                checkout.failure = failure
+            checkout.note_built()
+            checkout.is_ready = True
+        checkout.verify()
+        if checkout.failure:
+            raise checkout.failure
+
+    def discard(self) -> None:
+        self.workspace.discard(self._checkout)
 
     def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """Something that is made for this side only the first time. A failure is remembered too."""
-        if key not in self._made:
+        known = self._checkout.made
+        if key not in known:
             try:
-                self._made[key] = make()
+                known[key] = make()
             except Failure as failure:
-                self._made[key] = failure
-        if isinstance(made := self._made[key], Failure):
+                known[key] = failure
+        if isinstance(made := known[key], Failure):
             raise made
         return cast(Made, made)
 
@@ -104,43 +176,22 @@ class Side:
                 raise Failure(what, failure.output) from None
             opened = watcher.take()
         known = self.read_by_build
-        self.read_by_build = None if opened is None or known is None else known | opened
+        self._checkout.read_by_build = None if opened is None or known is None else known | opened
+        if self._checkout.is_ready:
+            self._checkout.note_built()
         return output
 
-    @cached_property
-    def _failure(self) -> Failure | None:
-        self.warnings += check_out(self.repo, self.revision.commit, self.revision.tree, self.root)
-        for name in ("bin", "tmp", "scratch"):
-            (self.home / name).mkdir()
-        self._copy_inputs()
+    def _make(self) -> None:
+        self._checkout.gaps = check_out(self.repo, self.revision.commit, self.revision.tree, self.root)
+        self._checkout.guard_pointers()
+        bring(self.repo.root, self.config.inputs, self.root)
         self._install_pins()
-        try:
-            self._build()
-        except Failure as failure:
-            return failure
-        return None
+        self._build()
 
-    def _copy_inputs(self) -> None:
-        tracked = self.repo.files(self.revision.tree)
-
-        def copy(source: str | Path, target: str | Path) -> None:
-            if str(Path(target).relative_to(self.root)) not in tracked:
-                Path(target).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(source, target)
-
-        for pattern in self.config.inputs:
-            found = input_paths(self.repo.root, pattern)
-            if not found:
-                raise PerfgateError(
-                    f"'inputs' names {pattern}, which is not in the work tree. Create it before the check."
-                )
-            for path in found:
-                if (self.repo.root / path).is_dir():
-                    shutil.copytree(
-                        self.repo.root / path, self.root / path, copy_function=copy, dirs_exist_ok=True
-                    )
-                else:
-                    copy(self.repo.root / path, self.root / path)
+    def _copy(self, original: "Side") -> None:
+        original.prepare()
+        self._checkout.copy(original._checkout)
+        self._write_launchers()
 
     def _install_pins(self) -> None:
         wanted = self.own_pins()
@@ -149,10 +200,10 @@ class Side:
             timeout = seconds(self.config.build_timeout)
             try:
                 folder = pins.install(wanted, self.interpreter, self.root, self.revision.tree, env, timeout)
-                self._import_path.append(str(folder))
+                self._checkout.import_path.append(str(folder))
             except Failure as failure:
                 cause = (failure.output.splitlines() or [str(failure)])[-1]
-                self.caveat = f"{self.label}'s own dependencies could not be installed ({cause})"
+                self._checkout.caveat = f"own dependencies could not be installed ({cause})"
 
     def _build(self) -> None:
         build = self.build or ""
@@ -160,24 +211,18 @@ class Side:
             self._make_own_environment()
         self._write_launchers()
         if build:
-            before = self._files()
+            before = self._checkout.files()
             self.build_step(["sh", "-c", build], self.root, name=build)
-            self.products = self._files() - before
+            self._checkout.products = self._checkout.files() - before
         if interpreters.is_built(self.config):
-            self.python = str(self.root / str(self.config.python))
+            self._checkout.python = str(self.root / str(self.config.python))
             if not os.path.exists(self.python):
                 raise Failure(f"could not be built: `{build}` did not create {self.config.python}")
             self._write_launchers()
         # A build that installs a copy also installs what it compiled, which the sources would hide.
         installed = {path.name for path in self.home.glob("**/site-packages/*")} if build else set()
         if not installed & self.own_modules:
-            self._import_path += [os.path.normpath(self.root / root) for root in self._roots]
-
-    def _files(self) -> set[str]:
-        start = len(str(self.root)) + 1
-        return {
-            portable(f"{folder}/{name}"[start:]) for folder, _, names in os.walk(self.root) for name in names
-        }
+            self._checkout.import_path += [os.path.normpath(self.root / root) for root in self._roots]
 
     def _make_own_environment(self) -> None:
         """An install must not go into the environment that the user and the other side share."""
@@ -186,13 +231,13 @@ class Side:
         self.build_step(command, self.home)
         shared = "".join(f"{folder}\n" for folder in self.interpreter.site_folders)
         (next(venv.glob("lib/*/site-packages")) / "~shared.pth").write_text(shared)
-        self.python = str(venv / "bin/python")
+        self._checkout.python = str(venv / "bin/python")
         if not self.interpreter.has("pip"):
             import pip
 
             (self.home / "pip").mkdir()
             (self.home / "pip/pip").symlink_to(Path(pip.__file__).parent)
-            self._import_path.append(str(self.home / "pip"))
+            self._checkout.import_path.append(str(self.home / "pip"))
 
     def _write_launchers(self) -> None:
         """Make `python` and `pip` in a command mean this side's. A symlink would lose its environment."""
@@ -206,11 +251,15 @@ class Side:
     def _roots(self) -> list[str]:
         """Where the project is imported from, an editable install's folders included."""
         editable = [self._in_work_tree(folder) for folder in self.interpreter.search_path]
-        return list(dict.fromkeys([*filter(None, editable), *self.layout.roots]))
+        return list(
+            dict.fromkeys([*filter(None, editable), *(root for each in self._layouts for root in each.roots)])
+        )
 
     @cached_property
     def own_modules(self) -> set[str]:
-        return self.layout.own_modules(self._roots) - sys.stdlib_module_names
+        return {
+            name for each in self._layouts for name in each.own_modules(self._roots)
+        } - sys.stdlib_module_names
 
     def _in_work_tree(self, path: str) -> str | None:
         """A path relative to the user's work tree, unless it is outside or in a Python installation there."""
@@ -230,7 +279,7 @@ class Side:
         for name, value in (self.config.env | (suite.env if suite else {})).items():
             env[name] = re.sub(r"\$(\w+)|\$\{(\w+)\}", lambda m: env.get(m[1] or m[2], ""), value)
         declared = env.get("PYTHONPATH", "").split(os.pathsep)
-        import_path = [*map(self._moved, filter(None, declared)), *self._import_path]
+        import_path = [*map(self._moved, filter(None, declared)), *self._checkout.import_path]
         import_path += map(self._moved, filter(None, inherited))
         env["PYTHONPATH"] = os.pathsep.join([str(PROBE / "boot"), *import_path])
         folders = [str(self.home / "bin")]
@@ -250,9 +299,9 @@ class Side:
 
     def verify_origin(self, files: Mapping[str, str]) -> None:
         """Stop if the project's code was loaded from anywhere but this side."""
-        home, work_tree = f"{self.home}/", f"{self.repo.root}/"
+        homes, work_tree = [f"{side.home}/" for side in (self, self._original or self)], f"{self.repo.root}/"
         for module, path in files.items():
-            if path.startswith((home, str(PROBE))) or not os.path.isabs(path):
+            if path.startswith((*homes, str(PROBE))) or not os.path.isabs(path):
                 continue
             if path.startswith(work_tree) and self._in_work_tree(path):
                 fix = "Use paths relative to the repository in 'command' and in the benchmark's own code."
@@ -267,7 +316,3 @@ class Side:
                 f"{self.label.capitalize()} loaded {module} from {path}, not from its own checkout, "
                 f"so both sides would measure the same code. {fix}"
             )
-
-
-def input_paths(work_tree: Path, pattern: str) -> list[str]:
-    return sorted(glob.glob(pattern.rstrip("/"), root_dir=work_tree, recursive=True, include_hidden=True))

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from pathlib import Path
 from typing import TypeVar
 
@@ -85,6 +84,7 @@ class Archive:
                 name: f"it {each}\n{each.output}" for name, each in profiler.failures.items()
             }
         if wanted or is_new:
+            self._workspace.verify()
             documents.write(path, pack(attempt))
         return attempt
 
@@ -110,7 +110,7 @@ class Archive:
             side.prepare()
         if previous:
             _keep_bytecode(previous, side)
-            shutil.rmtree(previous.home, ignore_errors=True)
+            previous.discard()
         return side
 
 

@@ -9,6 +9,7 @@ from perfgate.git import Repository, revisions
 from perfgate.git.remote import parents
 from perfgate.history.events import size_of
 from perfgate.measure.progress import Progress
+from perfgate.measure.workspace import open_workspace
 from perfgate.model.bisection import Bisection, Candidate, Found, Probe
 from perfgate.model.history import Finding
 from perfgate.model.report import Comparison
@@ -36,16 +37,17 @@ def bisect(
     if start in ("", end):
         fix = "Run `git fetch --unshallow`." if repo.is_shallow and not start else "Put the older one first."
         raise PerfgateError(f"There are no commits from {span[0]} to {span[1]}. {fix}")
-    prober = Prober(repo, config, progress, end, series[0])
-    found = Bisection(
-        benchmark=prober.name,
-        metric=series[1] or "",
-        start=start,
-        end=end,
-        commits=repo.distance(start, end) or 0,
-    )
-    if whole := _measure_whole(prober, found, expected):
-        _Search(repo, prober, found, whole).run()
+    with open_workspace():  # Each probe leaves its checkouts there for the next.
+        prober = Prober(repo, config, progress, end, series[0])
+        found = Bisection(
+            benchmark=prober.name,
+            metric=series[1] or "",
+            start=start,
+            end=end,
+            commits=repo.distance(start, end) or 0,
+        )
+        if whole := _measure_whole(prober, found, expected):
+            _Search(repo, prober, found, whole).run()
     return found
 
 
@@ -97,7 +99,7 @@ class _Search:
         while len(left) == 2 and (inner := self._inside_merge(*left)):
             left = inner
         found.suspects = [
-            Candidate(each, self._repo.text("log", "-1", "--no-show-signature", "--format=%s", each, "--"))
+            Candidate(each, self._repo.text("log", "-1", "--format=%s", each, "--"))
             for each in left[1:][:_SUSPECTS_LISTED]
         ]
         found.outcome = "narrowed"

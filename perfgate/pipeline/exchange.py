@@ -14,7 +14,7 @@ from perfgate.model.history import Observation, Observations
 from perfgate.model.text import count
 from perfgate.store import history, sharing
 from perfgate.store.history import Forgotten, History
-from perfgate.store.refs import Edits, Folder, copying
+from perfgate.store.refs import Edits, Folder
 
 _IN_ONE_FILE = 100_000
 
@@ -112,7 +112,8 @@ def push(repo: Repository, config: Config, remote: str, with_runs: bool) -> int:
 
     def change(folder: Folder) -> Edits:
         nonlocal sent
-        sent = len(edits := copying(entries)(folder))
+        edits = {path: entries[path] for path in entries.keys() - folder.entries().keys()}
+        sent = len(edits)
         return edits
 
     try:

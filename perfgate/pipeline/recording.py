@@ -10,15 +10,12 @@ from perfgate.git import GitError, Repository
 from perfgate.model.config import Setup
 from perfgate.model.examples import Example
 from perfgate.model.predictor import INDICATORS
-from perfgate.model.report import Report, Row
+from perfgate.model.report import DECIDED, Report, Row, audit_of
 from perfgate.model.results import Measurement, Results, Series
-from perfgate.pipeline.verdict import audit_of
 from perfgate.stats.benchmark import judge
 from perfgate.store.cache import Cache, Ledger, Measured
 from perfgate.store.history import Detail, History, Record, Samples, Skips
 from perfgate.store.refs import Change, StoreRef
-
-_DECIDED = ("regressed", "improved", "unchanged")
 
 
 def store_changes(
@@ -40,12 +37,12 @@ def store_changes(
 
 
 def _decided(report: Report) -> list[Row]:
-    return [row for row in report.benchmarks if row.outcome in _DECIDED]
+    return [row for row in report.benchmarks if row.outcome in DECIDED]
 
 
 def _measured(report: Report, results: Sequence[Results], now: float) -> dict[str, list[Measured]]:
     # What has accumulated is settled only once head has been paired with where it started.
-    settled = {row.name for row in _decided(report) if row.accumulated in (None, *_DECIDED)}
+    settled = {row.name for row in _decided(report) if row.accumulated in (None, *DECIDED)}
     is_full_run = report.scheduled and not report.head.uncommitted
     measured = {}
     for part in results:
@@ -81,7 +78,7 @@ def _moved_levels(report: Report) -> dict[str, str]:
 
 
 def _record(repo: Repository, report: Report, results: Sequence[Results], now: float) -> Record:
-    committed = repo.ask("log", "-1", "--no-show-signature", "--format=%ct", report.head.commit, "--")
+    committed = repo.commit_at(report.head.commit)
     details = {
         each.name: _detail(each, part.plan.setup)
         for part in results
@@ -90,7 +87,7 @@ def _record(repo: Repository, report: Report, results: Sequence[Results], now: f
     }
     return Record(
         when=now,
-        committed=float(committed) if committed else None,
+        committed=float(committed.time) if committed else None,
         report=replace(report, benchmarks=[row for row in report.benchmarks if row.outcome != "skipped"]),
         samples=[_samples(part) for part in results],
         details={name: detail for name, detail in details.items() if detail != Detail()},
@@ -153,6 +150,6 @@ def examples(repo: Repository, prefix: str) -> list[Example]:
         for record in History(repo, prefix).records()
         for row in record.report.benchmarks
         if record.report.scheduled
-        and row.accumulated in _DECIDED
+        and row.accumulated in DECIDED
         and row.since.tree != record.report.head.tree
     ]

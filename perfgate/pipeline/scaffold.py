@@ -12,7 +12,7 @@ from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.git.revisions import work_tree
 from perfgate.measure import interpreter
-from perfgate.measure.layout import Layout
+from perfgate.measure.layout import Layout, project_folder
 from perfgate.model.config import Config, Suite
 from perfgate.model.text import lies_in
 from perfgate.pipeline import scaffold_compiled
@@ -35,8 +35,10 @@ path = "benchmarks"
 
 
 def propose(repo: Repository) -> Config:
+    """For the project that the command was started in. Its paths begin at the root of the repository."""
     tree = work_tree(repo).tree
-    files = repo.files(tree)
+    layout = Layout(repo, tree, project_folder(repo.files(tree), repo.folder))
+    files = {path: entry for path, entry in repo.files(tree).items() if lies_in(path, layout.folder)}
 
     def read(paths: list[str]) -> dict[str, bytes]:
         blobs = repo.blobs(files[path].id for path in paths)
@@ -55,18 +57,18 @@ def propose(repo: Repository) -> Config:
     )
     suites = [*_asv_suites(sources, declared), *_pytest_suites(sources)]
     benchmarks: dict[str, Suite] = {}
-    for name, suite in [*suites, *scaffold_compiled.suites(repo, tree)] or _scripts(sources):
+    for name, suite in [*suites, *scaffold_compiled.suites(repo, tree, layout.folder)] or _scripts(sources):
         benchmarks[name if name not in benchmarks else f"{name}-{len(benchmarks) + 1}"] = suite
     if not benchmarks:
         raise PerfgateError(
             f"No benchmarks found. Write perfgate.toml with a table for each, like these:\n{_EXAMPLE}"
         )
-    layout = Layout(repo, tree)
     build = layout.usual_build(interpreter.find(Config(), repo.root))
     if any(suite.harness == "google-benchmark" for suite in benchmarks.values()):
-        build = " && ".join(filter(None, (build, scaffold_compiled.CMAKE)))
+        build = " && ".join(filter(None, (build, scaffold_compiled.cmake(layout.folder))))
     elif any((suite.command or "").startswith("node ") for suite in benchmarks.values()):
-        build = build or ("npm ci" if "package-lock.json" in files else None)
+        install = "npm ci" if layout.folder == "." else f"npm ci --prefix {shlex.quote(layout.folder)}"
+        build = build or (install if layout.path("package-lock.json") in files else None)
     inputs = [] if build else _generated_modules(repo, layout)
     return Config(threshold="5%", build=build, inputs=inputs, benchmarks=benchmarks)
 

@@ -8,15 +8,20 @@ from collections.abc import Iterator
 from perfgate.git import Repository
 from perfgate.model.config import Suite
 
-CMAKE = "cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build build --parallel"
 _ELSEWHERE = re.compile(r"(.*/)?(vendor|third.?party|extern(al)?|node_modules|testdata|examples?|docs?)/")
 
 
-def suites(repo: Repository, tree: str) -> Iterator[tuple[str, Suite]]:
+def cmake(folder: str) -> str:
+    configure = f"cmake -S {shlex.quote(folder)} -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo"
+    return f"{configure} && cmake --build build --parallel"
+
+
+def suites(repo: Repository, tree: str, folder: str) -> Iterator[tuple[str, Suite]]:
+    prefix = "" if folder == "." else f"{folder}/"
+
     def holding(pattern: str, *globs: str) -> list[str]:
-        found = repo.ask("grep", "-lzE", pattern, tree, "--", *globs) or ""
-        paths = (each.partition(":")[2] for each in found.split("\0"))
-        return [path for path in paths if path and not _ELSEWHERE.match(path)]
+        found = repo.grep(tree, pattern, *(prefix + each for each in globs))
+        return [path for path in found if not _ELSEWHERE.match(path.removeprefix(prefix))]
 
     def projects(paths: list[str], manifest: str) -> list[str]:
         """The nearest folder with a manifest above each path."""
@@ -33,7 +38,9 @@ def suites(repo: Repository, tree: str) -> Iterator[tuple[str, Suite]]:
     ):
         if folders:
             yield harness, Suite(harness=harness, path=folders[0] if len(folders) == 1 else folders)
-    if "CMakeLists.txt" in repo.files(tree) and holding(r"^\s*BENCHMARK\w*\(", "*.cc", "*.cpp", "*.cxx"):
+    if f"{prefix}CMakeLists.txt" in repo.files(tree) and holding(
+        r"^\s*BENCHMARK\w*\(", "*.cc", "*.cpp", "*.cxx"
+    ):
         yield "cpp", Suite(harness="google-benchmark", path="build")
     for path in holding(
         r"\.(run|add)\(|console\.", "bench*/*.js", "bench*/*.[cm]js", "bench*.js", "bench*.[cm]js"

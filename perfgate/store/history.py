@@ -110,7 +110,7 @@ class Shelf:
     def __init__(self, ref: StoreRef, folder: Folder) -> None:
         self._ref = ref
         try:
-            if not folder.commit and (ref.repo.common_dir / ref.ref).is_file() and not ref.folder().commit:
+            if not folder.commit and ref.is_broken:
                 raise GitError("it names no commit")
             self.entries: dict[str, Entry] = folder.entries()
         except GitError as error:

@@ -23,15 +23,20 @@ def push(remote: Remote, ref: StoreRef, change: Change, message: str) -> None:
     old = remote.tip(ref.ref)
     for attempt in range(_ATTEMPTS):
         new = ref.commit_on(old, change, message)
-        try:
-            if new:
-                remote.push(new, ref.ref, old)
-                ref.adopt(new)
+        if not new:
             return
+        try:
+            remote.push(new, ref.ref, old)
         except GitError as error:
             failure = error
+        else:
+            ref.adopt(new)
+            return
         time.sleep(random.uniform(0.05, min(0.3 * (attempt + 1), 2)))
         old, before = remote.tip(ref.ref), old
+        if old == new:  # The connection was cut after the remote had taken it.
+            ref.adopt(new)
+            return
         # If the ref has not moved, this was no race.
         refusals = refusals + 1 if old == before else 0
         if refusals == _REFUSALS:
