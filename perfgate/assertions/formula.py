@@ -1,11 +1,11 @@
 """A formula with its quantifiers expanded and its arithmetic done."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from perfgate.errors import PerfgateError
+from perfgate.model.text import width_of
 
 Value = float | str
 _CONTEXT = 60
@@ -23,8 +23,7 @@ class FormulaError(PerfgateError):
         before = "…" + before[-_CONTEXT:] if len(before) > 2 * _CONTEXT else before
         after = after[:_CONTEXT] + "…" if len(after) > 2 * _CONTEXT else after
         shown = "".join(each if each.isprintable() else " " for each in before + after)
-        indent = sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in before)
-        super().__init__(f"In the formula, at {place}: {message}\n  {shown}\n  {' ' * indent}^")
+        super().__init__(f"In the formula, at {place}: {message}\n  {shown}\n  {' ' * width_of(before)}^")
 
 
 class Argument(NamedTuple):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import msgspec
-import pathspec
 
 from perfgate.config import metrics, quantities
 from perfgate.errors import PerfgateError, suggest
@@ -142,8 +141,10 @@ def _check_values(rules: Rules, where: str) -> None:
     if rules.metrics == []:
         raise _Invalid(f"'{where}metrics' is empty, so nothing could fail. Use 'exclude' to leave one out.")
     for pattern in (*(rules.watch or ()), *(rules.ignore or ())):
+        from pathspec import GitIgnoreSpec
+
         try:
-            pathspec.GitIgnoreSpec.from_lines([pattern])
+            GitIgnoreSpec.from_lines([pattern])
         except ValueError:
             raise _Invalid(
                 f"'{pattern}' is not a pattern as .gitignore has them. Check 'watch' and 'ignore'."

@@ -9,7 +9,7 @@ from perfgate.model.text import count, is_hash, short, some
 from perfgate.model.triage import Changes, Event
 from perfgate.report import wording
 from perfgate.report.escaping import cell, code, one_line
-from perfgate.report.terminal import Page
+from perfgate.report.page import Page
 
 _FINDINGS_SHOWN = 5
 _IN_A_SUMMARY = 20

@@ -5,7 +5,7 @@ from perfgate.model.replay import Replay
 from perfgate.model.text import count
 from perfgate.model.training import Training
 from perfgate.report import wording
-from perfgate.report.terminal import Page
+from perfgate.report.page import Page
 
 _SHOWN = 20
 

@@ -1,62 +1,16 @@
 """Verdicts, plans and profiles for a terminal or a log."""
 
-import io
-import shutil
-from collections.abc import Iterable, Sequence
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from perfgate.model.assertion import AssertionOutcome, AssertionReport
 from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report, Row
 from perfgate.model.text import count, some
 from perfgate.report import assertions, energy, wording
-from perfgate.report.escaping import one_line, printable, without_commands
+from perfgate.report.escaping import one_line, printable
+from perfgate.report.page import Page as Page
 
-_STYLES = {
-    **dict.fromkeys(("fail", "fails", "error", "regressed", "problem"), "bold red"),
-    **dict.fromkeys(("inconclusive", "undecided", "limited", "run", "removed"), "yellow"),
-    **dict.fromkeys(("pass", "holds", "improved", "ok"), "green"),
-}
 _SHOWN = 10
 _ROWS_OF_A_KIND = 200
-
-
-class Page:
-    """Text from users goes in as text, never as markup."""
-
-    def __init__(self, is_terminal: bool) -> None:
-        self._buffer = io.StringIO()
-        width = shutil.get_terminal_size().columns if is_terminal else 400
-        self._console = Console(file=self._buffer, force_terminal=is_terminal, width=width, highlight=False)
-
-    def line(self, text: str = "", style_of: str = "") -> None:
-        self._console.print(Text(printable(text), _STYLES.get(style_of, "")), soft_wrap=True)
-
-    def warn(self, warnings: Iterable[str]) -> None:
-        for warning in warnings:
-            self.line(f"\nWarning: {warning}", "inconclusive")
-
-    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        """Each row is coloured by the first word of its first cell."""
-        table = Table(box=None, pad_edge=False, show_header=any(titles))
-        for title in titles:
-            is_number = title in ("Base", "Head", "Change", "Work", "Functions")
-            table.add_column(
-                title, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
-            )
-        for first, *rest in rows:
-            style = _STYLES.get(first.partition(" ")[0], "")
-            table.add_row(Text(one_line(first, 300), style), *(Text(one_line(each, 300)) for each in rest))
-        self._console.print(table)
-
-    def __str__(self) -> str:
-        return without_commands(
-            "".join(line.rstrip() + "\n" for line in self._buffer.getvalue().splitlines())
-        )
 
 
 def render_report(report: Report, is_terminal: bool) -> str:

@@ -4,7 +4,7 @@ from perfgate.model.bisection import Bisection
 from perfgate.model.text import count, short
 from perfgate.model.triage import TriageStudy
 from perfgate.report import wording
-from perfgate.report.terminal import Page
+from perfgate.report.page import Page
 
 
 def _auc(value: float | None) -> str:
