@@ -2,15 +2,15 @@
 
 import ast
 import configparser
-import json
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from perfgate.changes.diff import FileChange
 from perfgate.changes.python import syntax
+from perfgate.errors import PerfgateError
+from perfgate.model import inputs
 from perfgate.model.text import canonical, dig
 
 _UNREADABLE = re.compile(r"(.*/)?(environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|\.python-version)")
@@ -63,7 +63,15 @@ def dependency_change(file: FileChange) -> DependencyChange | None:
         return DependencyChange(
             *(_declarations(file.path, text.decode("utf-8-sig")) for text in file.contents)
         )
-    except (ValueError, KeyError, TypeError, AttributeError, configparser.Error):
+    except (
+        PerfgateError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        configparser.Error,
+    ):
         return None
 
 
@@ -77,7 +85,7 @@ def changes_only_pins(file: FileChange, change: DependencyChange) -> bool:
 
 
 def _rest_of_pyproject(text: bytes) -> object:
-    document = tomllib.loads(text.decode("utf-8-sig"))
+    document = inputs.parse_toml(text, "pyproject.toml")
     tools = document.setdefault("tool", {})
     for table, keys in (
         (document.get("project"), _DESCRIBES),
@@ -93,6 +101,7 @@ def _rest_of_pyproject(text: bytes) -> object:
 
 @lru_cache(maxsize=32)
 def _declarations(path: str, text: str) -> Declarations:
+    inputs.check_size(len(text), path, inputs.METADATA_BYTES)
     found = Declarations({}, [])
     for line, is_needed in _requirements(path.rpartition("/")[2], text) if text else ():
         if line.startswith(_FINDS_PACKAGES):
@@ -115,16 +124,19 @@ def _identify(line: str) -> tuple[str, str]:
 
 def _requirements(name: str, text: str) -> Iterator[tuple[str, bool]]:
     if name == "pyproject.toml":
-        yield from _from_pyproject(tomllib.loads(text))
+        yield from _from_pyproject(inputs.parse_toml(text.encode(), name))
     elif name in _PYTHON_LOCKS or name.startswith("pylock"):
-        lock = tomllib.loads(text)
+        lock = inputs.parse_toml(text.encode(), name)
         for package in lock["package"] if "package" in lock else lock["packages"]:
             is_local = {"editable", "virtual", "directory"} & {*package, *package.get("source", ())}
             if "version" in package and not is_local:
                 markers = " or ".join(f"({each})" for each in package.get("resolution-markers", ()))
                 yield f"{package['name']}=={package['version']}{'; ' + markers if markers else ''}", False
     elif name == "Pipfile.lock":
-        yield from ((key + pin.get("version", ""), True) for key, pin in json.loads(text)["default"].items())
+        yield from (
+            (key + pin.get("version", ""), True)
+            for key, pin in inputs.parse_json(text.encode(), name)["default"].items()
+        )
     elif name == "setup.cfg":
         settings = configparser.ConfigParser(interpolation=None)
         settings.read_string(text)

@@ -5,10 +5,8 @@ import zlib
 from typing import TypeVar
 
 from perfgate.errors import PerfgateError
-from perfgate.model import documents
+from perfgate.model import documents, inputs
 
-MOST_BYTES = 512 * 2**20
-"""For one document, once unpacked."""
 Stored = TypeVar("Stored")
 
 
@@ -20,11 +18,10 @@ def unpack(data: bytes, kind: type[Stored], origin: str) -> Stored:
     """Raises PerfgateError for anything that `pack` did not write whole, and for a newer format."""
     stream = zlib.decompressobj(wbits=31)
     try:
-        text = stream.decompress(data, MOST_BYTES + 1)
+        text = stream.decompress(data, inputs.DATA_BYTES + 1)
     except zlib.error as error:
         raise PerfgateError(f"{origin} is damaged ({error}).") from None
-    if len(text) > MOST_BYTES:
-        raise PerfgateError(f"{origin} holds more than {MOST_BYTES // 2**20} MiB.")
+    inputs.check_size(len(text), origin, inputs.DATA_BYTES)
     if not stream.eof:
         raise PerfgateError(f"{origin} is damaged (it is cut off).")
     return documents.decode(text, kind, origin)
