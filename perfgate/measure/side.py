@@ -59,24 +59,33 @@ class Side:
         self.own_pins = own_pins
         self._original: Side | None = None
 
-    def twin(self, label: str) -> "Side":
-        """The same build in a folder of its own, for a second process that runs while this side's does.
+    def is_like(self, other: "Side") -> bool:
+        """Whether one checkout and build can stand for both."""
+        is_same_tree = self.revision.tree == other.revision.tree
+        return is_same_tree and self.config == other.config and self._source == other._source
+
+    @property
+    def _source(self) -> tuple[str, str]:
+        # A build may ask git for the version.
+        return self.revision.tree, self.revision.commit if self.build else ""
+
+    @cached_property
+    def twin(self) -> "Side":
+        """The same build in a folder of its own, for a head whose process lives beside this side's.
 
         It may load what was built from this side, so it can be measured but not profiled.
         """
         twin = copy.copy(self)
-        twin.label, twin._original = label, self
+        twin.label, twin._original = "head", self
         vars(twin).pop("_checkout", None)
         return twin
 
     @cached_property
     def _checkout(self) -> Checkout:
         tree, config = self.revision.tree, self.config
-        # A build may ask git for the version.
-        source = tree, self.revision.commit if self.build else ""
         suites = {name: suite.definition for name, suite in config.benchmarks.items()}
         original = self._original and self._original.home.name
-        key = digest([source, config.recipe, suites, self.interpreter, self.own_pins(), original])
+        key = digest([self._source, config.recipe, suites, self.interpreter, self.own_pins(), original])
         return self.workspace.claim(key, tree, self.interpreter.executable)
 
     @property
