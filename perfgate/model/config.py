@@ -130,7 +130,7 @@ class Policy(Struct, kw_only=True):
     """The metrics that the config lists by name. Empty if it lists none, and all gate."""
     timeout: float | None = None
     benchmark_budget: float = 60.0
-    window: float = 0.01
+    window: float = 0.002
     always_run: bool = False
     exclude: bool = False
     report_only: bool = False
