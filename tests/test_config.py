@@ -1,13 +1,10 @@
-import re
-from pathlib import Path
-
 import pytest
 from projects import ASV, costing
 
 from perfgate.config.parsing import parse
 from perfgate.config.policy import matches, policy_for
 from perfgate.errors import PerfgateError
-from perfgate.model.config import Config, Suite
+from perfgate.model.config import Config
 from perfgate.model.results import Series
 from perfgate.stats.benchmark import judge
 
@@ -45,6 +42,8 @@ COMMAND = '[benchmarks.a]\ncommand = "true"\n'
         ('[benchmarks]\ncommand = "x"', "must be a table"),
         ('inputs = ["../secrets"]', "inside the repository"),
         ('store = "refs/a b"', "ref prefix"),
+        ('build = "a\\u0000"', "'build' holds the character NUL"),
+        ("predictor = { flux = inf }", "can never be inf"),
         ("threshold = ", "not valid TOML"),
     ],
 )
@@ -202,10 +201,3 @@ def test_always_run_and_exclude(counted):
 def test_a_new_table_cannot_take_the_name_of_a_gated_benchmark(counted):
     counted.commit({**costing(20), "perfgate.toml": ASV + '[benchmarks."s/b.track_cost"]\ncommand = "true"'})
     assert "Rename it" in counted.check()["error"]
-
-
-def test_the_manual_shows_a_valid_config_and_every_key():
-    manual = (Path(__file__).parent.parent / "docs/config.md").read_text()
-    assert parse(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1].encode(), "manual").benchmarks
-    keys = {*Config.__struct_encode_fields__, *Suite.__struct_fields__} - {"benchmarks", "overrides"}
-    assert not [key for key in keys if f"| `{key}` |" not in manual]

@@ -21,7 +21,8 @@ from perfgate.model.samples import Summary
 REFUTED, NOT_SHOWN, UNDECIDED, NOT_CONTRADICTED, SHOWN = range(-2, 3)
 """With `and` as the least, `or` as the greatest and `not` as minus, their signs follow Kleene's logic."""
 _EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)
-_LARGEST = 1e50
+LARGEST_VALUE = 1e50
+"""Leaves room to square its product with a factor."""
 
 
 @dataclass(eq=False)
@@ -94,8 +95,10 @@ def check_settings(interpretation: str, alpha: float) -> None:
 
 def _observed(data: Data, seed: int) -> Observed:
     observed = Observed(data.label, data.runs, seed, data.exact, data.summary)
-    if not all(abs(run).max() < _LARGEST for run in observed.runs):
-        raise PerfgateError(f"{data.label} has a value that is not a number under {_LARGEST:g}. Remove it.")
+    if not all(abs(run).max() < LARGEST_VALUE for run in observed.runs):
+        raise PerfgateError(
+            f"{data.label} has a value that is not a number under {LARGEST_VALUE:g}. Remove it."
+        )
     return observed
 
 

@@ -95,7 +95,6 @@ def train(
     """Fit predictors to labelled rows, and cross-validate them by commit."""
     from perfgate.pipeline import recording
     from perfgate.report import studies
-    from perfgate.training import plotting, study
     from perfgate.training import rows as row_files
 
     if rows:
@@ -103,6 +102,8 @@ def train(
     else:
         repo = Repository.find(Path.cwd())
         examples, warnings = recording.examples(repo, (sources.from_work_tree(repo) or Config()).store), []
+    from perfgate.training import plotting, study  # Slow to import, so a bad file is refused first.
+
     found = study.conduct(examples, hit_rate)
     found.summary.warnings[:0] = warnings
     if output and (predictor := found.usable.get(model)):

@@ -12,7 +12,7 @@ ROOT = Path("/sys/class/powercap")
 _FOLDER = re.compile(r"[a-z]+-rapl(-mmio)?(:[0-9a-f]+)*")
 _DEPTH = 3
 """A control type, its zones and their subzones."""
-_MOST_FOLDERS = 4096
+MOST_ZONES = 4096
 
 
 def find(root: Path) -> Found | None:
@@ -55,9 +55,9 @@ def _zone_folders(root: Path) -> dict[str, Path]:
                 children |= {each.name: each for each in parent.iterdir() if _FOLDER.fullmatch(each.name)}
         level = [folder for name, folder in children.items() if name not in found]
         found = children | found
-        if len(found) > _MOST_FOLDERS:
+        if len(found) > MOST_ZONES:
             raise Unavailable(
-                "unreadable", f"{root} has over {_MOST_FOLDERS:,} zones", f"Point {VARIABLE} at one tree."
+                "unreadable", f"{root} has over {MOST_ZONES:,} zones", f"Point {VARIABLE} at one tree."
             )
     return {name: folder for name, folder in found.items() if ":" in name}
 
