@@ -1,7 +1,11 @@
 """What builds up while a benchmark is skipped, and how scheduled runs catch it."""
 
 import pytest
+from planning import planned, prepared
 from projects import ASV, COUNTED, costing
+
+from perfgate.git import revisions
+from perfgate.predict.lineage import Lineage
 
 COST = "s/b.track_cost"
 DOCS = {"docs.md": "words"}
@@ -11,13 +15,9 @@ def with_functions(number, cost=10):
     return {"lib.py": costing(cost)["lib.py"] + "".join(f"def new{n}():\n    pass\n" for n in range(number))}
 
 
-@pytest.fixture
-def by_thresholds(counted):
-    """A project that runs its benchmark after three new functions. Returns it, just benchmarked."""
-    counted.commit({"perfgate.toml": "predictor = { new_func = 3 }" + ASV})
-    counted.commit(DOCS)
-    assert counted.check("--all").code == 0
-    return counted
+MEASURE_ALL = ["check", "--base", "HEAD~1", "--head", "HEAD", "--all"]
+benchmarked = prepared(COUNTED, DOCS, MEASURE_ALL)
+by_thresholds = prepared(COUNTED | {"perfgate.toml": "predictor = { new_func = 3 }" + ASV}, DOCS, MEASURE_ALL)
 
 
 def test_indicators_accumulate_until_a_hit_resets_them(by_thresholds):
@@ -56,38 +56,49 @@ def test_a_predictor_never_skips_on_a_stale_profile_or_a_dependency(by_threshold
     assert by_thresholds.plan().selected == {COST}
 
 
-def test_an_undecided_benchmark_keeps_accumulating(counted):
-    counted.commit(DOCS)
-    counted.check("--all")
-    start = counted.git("rev-parse", "HEAD")
-    counted.commit({"environment.yml": "changed"})
-    assert counted.check()["verdict"] == "inconclusive"
-    counted.commit({"more.md": ""})
-    assert counted.plan().rows[COST]["since"]["commit"] == start
+def test_an_undecided_benchmark_keeps_accumulating(benchmarked):
+    start = benchmarked.git("rev-parse", "HEAD")
+    benchmarked.commit({"environment.yml": "changed"})
+    assert benchmarked.check()["verdict"] == "inconclusive"
+    benchmarked.commit({"more.md": ""})
+    assert planned(benchmarked).rows[COST]["since"]["commit"] == start
 
 
-@pytest.mark.parametrize("how", ["squash", "rebase", "force-push"])
-def test_rewritten_history_keeps_the_count_right(counted, how):
-    start = counted.commit(DOCS)
-    counted.check("--all")
-    counted.git("switch", "-c", "feature")
-    counted.commit(costing("5 + 5"))
-    counted.commit(costing("6 + 4"))
-    counted.json("check", "--base", "main")
-    counted.git("switch", "main")
-    if how == "squash":
-        counted.git("merge", "--squash", "feature")
-        expected = counted.commit({}), 1
-    elif how == "rebase":
-        counted.commit({"other.md": ""})
-        counted.git("cherry-pick", "main..feature")
-        expected = start, 4
-    else:
-        counted.commit(costing("7 + 3"))
-        expected = start, 2
-    counted.commit({"last.md": ""})
-    since = counted.plan().rows[COST]["since"]
-    assert (since["commit"], since["commits"]) == expected
+def test_rewritten_history_keeps_the_count_right(benchmarked):
+    project, start = benchmarked, benchmarked.git("rev-parse", "HEAD")
+    project.git("switch", "-c", "feature")
+    project.commit(costing("5 + 5"))
+    project.commit(costing("6 + 4"))
+    project.json("check", "--base", "main")
+    project.git("switch", "main")
+
+    def since():
+        project.commit({"last.md": ""})
+        found = planned(project).rows[COST]["since"]
+        project.git("reset", "--hard", start)
+        return found["commit"], found["commits"]
+
+    project.git("merge", "--squash", "feature")
+    assert (project.commit({}), 1) == since()
+    project.commit({"other.md": ""})
+    project.git("cherry-pick", "main..feature")
+    assert since() == (start, 4)
+    project.commit(costing("7 + 3"))  # As after a force-push.
+    assert since() == (start, 2)
+
+
+def test_the_nearest_measured_commit_is_counted_from_across_merges(project):
+    first, second = project.commit({"a": "1"}), project.commit({"a": "2"})
+    project.git("switch", "-c", "side", first)
+    aside = project.commit({"b": "1"})
+    project.git("switch", "main")
+    project.git("merge", "side", "-m", "Merge")
+    project.commit({"a": "3"})
+    project.commit({"a": "4"})
+    repo = project.repo
+    lineage = Lineage(repo, revisions.resolve(repo, "HEAD~1"), revisions.resolve(repo, "HEAD"), None)
+    assert [lineage.nearest([(each, "")]).commits for each in (second, first, aside)] == [4, 5, 4]
+    assert lineage.nearest([(repo.lookup("HEAD"), ""), (first, ""), (second, "")]).commit == second
 
 
 def test_ten_small_steps_make_one_finding_and_blame_no_pull_request(hosted):
@@ -96,7 +107,7 @@ def test_ten_small_steps_make_one_finding_and_blame_no_pull_request(hosted):
     assert hosted.run(hosted.schedule()).code == 0
     for step in range(1, 11):
         event = hosted.push(costing(100 + step))
-        if step in (3, 7, 10):
+        if step in (3, 10):
             assert hosted.run(event).code == 0
         if step == 4:
             assert hosted.run(hosted.schedule()).code == 0

@@ -3,6 +3,7 @@ from lizard_languages import languages
 
 from perfgate.changes import languages as outlines
 from perfgate.changes.diff import Diff
+from perfgate.changes.python.source import analyse
 
 SHAPES = """
 import math
@@ -120,6 +121,23 @@ def test_no_language_of_lizard_hides_a_change(reader):
     before, after = (outlines.outline(name, f"        total = {n};\n".encode()) for n in (1, 2))
     assert outlines.knows(name)
     assert before is None or before.whole != after.whole
+
+
+def test_lizard_knows_none_of_the_suffixes_that_it_is_not_asked_about():
+    assert not outlines.NEVER_CODE & {f".{suffix}" for reader in languages() for suffix in reader.ext}
+
+
+def test_a_new_encoding_changes_the_same_bytes(project):
+    source = "# coding: utf-8\ndef f():\n    return 'é'\n".encode()
+    diff = diff_of(project, {"a.py": source}, {"a.py": source.replace(b"utf-8", b"latin-1")})
+    assert functions(diff) == {"f": "changed"}
+
+
+def test_the_positions_in_stored_profiles_keep_their_meaning():
+    source = analyse(
+        b"def f(x: int):\n    if g(x, *y, k=1.5) or {**z}:\n        return b'1'\n    return [x]\n"
+    )
+    assert [at for at, _ in source.forks("f")] == ["77080c910c", "0888c13d0d"]
 
 
 def test_a_compiler_directive_is_no_comment(project):

@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+from planning import planned
 from projects import ASV, Project
 
 from perfgate.changes.diff import Diff
@@ -254,13 +255,15 @@ def test_only_the_pins_that_it_loads_select_a_benchmark(counted):
     for change, is_selected in (
         ({"uv.lock": LOCK.format(1, 2)}, False),
         ({"pyproject.toml": PROJECT.format(2, 2, 1)}, False),
-        ({"uv.lock": LOCK.format(2, 2)}, True),
-        ({"pyproject.toml": PROJECT.format(2, 2, 2)}, True),
+        ({"uv.lock": LOCK.format(2, 1)}, True),
+        ({"pyproject.toml": PROJECT.format(1, 1, 2)}, True),
         ({"uv.lock": "unreadable"}, True),
     ):
-        counted.run("profile")
         counted.commit(change)
-        assert bool(counted.plan().selected) == is_selected, change
+        plan = planned(counted)
+        assert bool(plan.selected) == is_selected, change
+        assert "out of date" not in plan.rows["s/b.track_cost"]["reasons"][0]
+        counted.git("reset", "--hard", "HEAD~1")
 
 
 def test_watch_and_ignore_correct_the_analysis(counted):

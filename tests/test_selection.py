@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from planning import planned, prepared
 from projects import ASV, COUNTED, costing
 
 from perfgate.model.predictor import INDICATORS
@@ -74,11 +75,7 @@ def edit(old, new):
     return {"pkg/text.py": LIBRARY["pkg/text.py"].replace(old, new)}
 
 
-@pytest.fixture
-def profiled(project):
-    project.commit(LIBRARY)
-    assert project.run("profile").returncode == 0
-    return project
+profiled = prepared(LIBRARY, ["profile"])
 
 
 @pytest.mark.parametrize(
@@ -116,7 +113,7 @@ def profiled(project):
 )
 def test_a_change_selects_what_it_can_affect(profiled, change, selected, reason):
     profiled.commit(change)
-    plan = profiled.plan()
+    plan = planned(profiled)
     assert plan.selected == selected
     assert reason in plan.rows[WRAP]["reasons"][0]
     assert all(row["reasons"] for row in plan.rows.values())

@@ -1,8 +1,26 @@
-"""Where the analysis stops. Past these sizes, in bytes, any change to a file counts."""
+"""Where the analysis stops. Past a limit, any change to a file counts for the benchmarks that may use it."""
+
+import string
 
 LARGEST_PARSED = 2_000_000
-LARGEST_BUILD_FILE = 8_000_000
-MOST_USED = 8_000_000
-"""Of one diff's source files that benchmarks use, both versions together."""
-MOST_SURVEYED = 4_000_000
-"""Of its other source files, which only feed the indicators."""
+"""Bytes of a source file."""
+MOST_TOKENS = 250_000
+"""In a source file. They tell the cost of parsing better than bytes do: up to 700 bytes of memory each."""
+MOST_USED = 800_000
+"""Tokens in those source files of one diff that benchmarks use, both versions together."""
+MOST_SURVEYED = 400_000
+"""The same for its other source files, which feed the indicators."""
+BYTES_PER_TOKEN = LARGEST_PARSED // MOST_TOKENS
+
+_SYMBOLS = string.punctuation.replace("_", "").encode()
+
+
+def tokens_in(text: bytes) -> int:
+    """Roughly: the symbols, the words between spaces, and no fewer than its size stands for."""
+    if len(text) > LARGEST_PARSED:
+        return least_tokens(len(text))
+    return max(len(text) - len(text.translate(None, _SYMBOLS)) + len(text.split()), least_tokens(len(text)))
+
+
+def least_tokens(size: int) -> int:
+    return -(-size // BYTES_PER_TOKEN)

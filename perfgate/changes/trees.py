@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from perfgate.changes.limits import LARGEST_PARSED
 from perfgate.changes.python.source import Source, analyse
 from perfgate.git import Repository
 
@@ -21,5 +20,4 @@ class Tree:
 
     def source(self, path: str) -> Source | None:
         """Of a Python file that `existing` has found. None if it is too large or does not parse."""
-        text = self._texts[path]
-        return analyse(text) if text is not None and len(text) <= LARGEST_PARSED else None
+        return analyse(self._texts[path] or b"")

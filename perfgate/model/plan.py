@@ -30,7 +30,12 @@ class Place(Struct, frozen=True):
 
     def __str__(self) -> str:
         where = f"{self.path}:{self.line}" if self.line else self.path
-        return f"{self.function} ({where})" if self.function else where
+        return f"{clipped(self.function, 120)} ({where})" if self.function else where
+
+
+def clipped(text: str, limit: int) -> str:
+    """Without its middle, if need be. Generated code has names of any length."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
 
 
 class Since(Struct, frozen=True):

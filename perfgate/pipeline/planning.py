@@ -30,6 +30,10 @@ def make_plan(
     if planner.knows_all:
         request.unreached = blame.unreached(planner.selector.contact.diff, planner.profiles)
     request.warnings += planner.selector.cache.warnings
+    if shortfall := planner.selector.contact.indicators.shortfall:
+        request.warnings.append(
+            f"The indicators and the unreached code leave out part of the change: {shortfall}."
+        )
     request.audit = planner.selector.ledger.audit
     request.assertions = asserting_gate.decide(request.setup, request.benchmarks)
     request.shards = max(assign_shards(request.benchmarks, most_shards), int(request.due))

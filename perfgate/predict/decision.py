@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from perfgate.model.config import Policy
+from perfgate.model.plan import clipped
 from perfgate.model.predictor import SCORE, STATIC_INDICATORS, Predictor
 from perfgate.model.profile import Profile
 from perfgate.model.text import count, some
@@ -10,6 +11,7 @@ from perfgate.predict.definition_touches import is_compiled
 from perfgate.predict.touches import Contact
 
 _REASONS_SHOWN = 5
+_LONGEST_REASON = 500
 
 
 class Question(NamedTuple):
@@ -31,6 +33,11 @@ class Answer(NamedTuple):
 def decide(
     question: Question, profile: Profile | None, *, forced: str | None = None, why_unknown: str = ""
 ) -> Answer:
+    answer = _decide(question, profile, forced, why_unknown)
+    return answer._replace(reasons=[clipped(reason, _LONGEST_REASON) for reason in answer.reasons])
+
+
+def _decide(question: Question, profile: Profile | None, forced: str | None, why_unknown: str) -> Answer:
     policy, predictor = question.policy, question.predictor
     indicators = _indicators(question, question.accumulated, profile)
     if policy.exclude:
@@ -50,9 +57,9 @@ def decide(
         for name in reached
         if name != "touched"
     ]
-    if predictor.thresholds.keys() != {"touched"}:
-        unread = question.own.indicators.unread or question.accumulated.indicators.unread
-        reasons += [f"its indicators may be too low, because {file.path} {file.limit}" for file in unread[:1]]
+    shortfall = question.own.indicators.shortfall or question.accumulated.indicators.shortfall
+    if shortfall and predictor.thresholds.keys() != {"touched"}:
+        reasons.append(f"its indicators may be too low, because {shortfall}")
     # No indicator measures a change of dependencies or of untraced code.
     needs_no_profile = predictor.thresholds.keys() <= set(STATIC_INDICATORS)
     unsized = [touch for touch in touches if not (touch.is_in_code or (touch.is_static and needs_no_profile))]
@@ -66,9 +73,8 @@ def decide(
 
 
 def _indicators(question: Question, contact: Contact, profile: Profile | None) -> dict[str, float | None]:
-    found = contact.indicators.of(
-        profile, len(contact.touches(profile.reach, question.policy)) if profile else 0
-    )
+    touched = len(contact.touches(profile.reach, question.policy)) if profile else 0
+    found = contact.indicators.of(profile, touched)
     if forest := question.predictor.forest:
         found[SCORE] = forest.score(question.benchmark, found) if profile else None
     return found
@@ -87,8 +93,8 @@ def _why_untouched(profile: Profile, contact: Contact, policy: Policy) -> str:
         if file.old_path in reach.functions or file.old_path in reach.covered or is_compiled(file, reach)
     ]
     changed = [(file, function) for file in loaded if file.code for function in file.code.functions]
-    passed = [each.name for file, each in changed if profile.reach.ran(file.old_path, each.name)]
-    idle = [each.name for file, each in changed if each.before and each.name not in passed]
+    passed = dict.fromkeys(each.name for file, each in changed if reach.ran(file.old_path, each.name))
+    idle = [each.name for _, each in changed if each.before and each.name not in passed]
     others = [file for file in loaded if file.code and (file.code.added_outside or file.code.removed_outside)]
     unused = {
         each.name

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from perfgate.changes.diff import Diff, FileChange, FunctionChange
+from perfgate.changes.code import FunctionChange
+from perfgate.changes.diff import Diff, FileChange
 from perfgate.model.profile import Profile
 
 _SUBSTANTIAL = 0.10
@@ -22,8 +23,8 @@ class Indicators:
         for file, function in diff.functions:
             self._by_path.setdefault(file.old_path, []).append(_sizes(file, function))
         sizes = [each for found in self._by_path.values() for each in found]
-        self.unread = [file for file in diff.sources if file.limit]
-        """The files that are past a limit, so that the indicators may be too low."""
+        self.shortfall = next((f"{file.path} {file.limit}" for file in diff.sources if file.limit), "")
+        """Why the indicators may be too low."""
         self._overall = {
             "del_func": sum(each.function.kind == "deleted" for each in sizes),
             "new_func": sum(each.function.kind == "added" for each in sizes),

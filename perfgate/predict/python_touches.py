@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from perfgate.changes.diff import Diff, FileChange, FunctionChange
+from perfgate.changes.code import FunctionChange
+from perfgate.changes.diff import Diff, FileChange
 from perfgate.changes.python.edit import Edit, Marked
 from perfgate.changes.python.effects import Lookup, effect_of, has_effect, lookup_in_file
 from perfgate.changes.python.relevance import Use

@@ -141,7 +141,6 @@ class Contact:
             why = f"it uses {some(sorted(reach.built), 2)} from the build, whose sources are unknown"
         elif not (why := reach.partial):
             return
-        self.diff.read(self.diff.files)
         for file in self.diff.files:
             is_docs = all(map(kinds.is_documentation, file.paths)) and not reach.unwatched
             is_loaded = file.old_path in reach.functions and kinds.is_python(file.path)
@@ -150,7 +149,9 @@ class Contact:
                 file.old_path in reach.covered or is_compiled(file, reach)
             )
             is_traced |= file.path.endswith("pyproject.toml")
-            if not (file.path in explained or is_docs or is_traced or _is_config(file) or file.is_cosmetic):
+            if not (
+                file.path in explained or is_docs or is_traced or _is_config(file) or file in self._cosmetic
+            ):
                 # The indicators count functions, and know nothing of a macro or a constant.
                 is_sized = bool(file.code and not (file.code.added_outside or file.code.removed_outside))
                 yield Touch(
@@ -160,6 +161,10 @@ class Contact:
                     is_in_code=is_sized and reach.evidence == "sampled",
                     is_static=is_sized and reach.evidence == "static",
                 )
+
+    @cached_property
+    def _cosmetic(self) -> set[FileChange]:
+        return {file for file in self.diff.read_all() if file.is_cosmetic}
 
     @cached_property
     def _links(self) -> list[FileChange]:

@@ -6,7 +6,6 @@ import sys
 from functools import cache, cached_property
 from pathlib import Path
 
-from perfgate.changes.diff import LARGEST_PARSED
 from perfgate.changes.kinds import is_python
 from perfgate.changes.python.source import Source, analyse
 from perfgate.git.repository import SUBMODULE
@@ -68,7 +67,7 @@ class Places:
 
     def _source(self, path: str) -> Source | None:
         text = _read(path) if is_python(path) else None
-        return analyse(text) if text is not None and len(text) <= LARGEST_PARSED else None
+        return None if text is None else analyse(text)
 
 
 @cache

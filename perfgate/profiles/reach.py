@@ -5,7 +5,7 @@ from collections.abc import Collection
 from perfgate.model.profile import ANY, MODULE, Reach
 from perfgate.profiles.dependence import Dependence
 from perfgate.profiles.program import Program
-from perfgate.profiles.records import Trace
+from perfgate.profiles.records import TOO_DEEP, Trace
 
 _UNSEEDED = {"urandom", "SystemRandom", "secrets", "uuid4", "uuid1", "default_rng", "Random", "getrandom"}
 _SEEDED = {"random", "randint", "randrange", "choice", "choices", "shuffle", "sample", "uniform", "gauss"}
@@ -46,7 +46,25 @@ class Loaded:
         dependence = Dependence(program, start | imports.reach | calls.reach)
         if shared:
             dependence.inherit(shared, calls.ran)
-        reach = dependence.reach
+        try:
+            self._grow(dependence, program, calls, start.timed, is_inherited=bool(shared))
+        except RecursionError:
+            dependence.reach.gaps.add(TOO_DEEP)
+        # Packages lean on each other unseen, so using one counts as using all that are loaded.
+        uses_packages = (
+            start.timed
+            or calls.reach.timed
+            or calls.ran_packages
+            or program.uses_packages(dependence.relied_on)
+        )
+        loaded_packages = imports.distributions | calls.distributions if uses_packages else set()
+        dependence.reach |= Reach(effects=program.effects, distributions=loaded_packages)
+        return dependence
+
+    def _grow(
+        self, dependence: Dependence, program: Program, calls: Trace, timed: set[str], *, is_inherited: bool
+    ) -> None:
+        imports, sources, reach = self._imports, program.sources, dependence.reach
         for path in sources if imports.is_opaque or calls.is_opaque else ():
             dependence.use_name(path, ANY)
             reach.attribute_starts.add("")
@@ -56,26 +74,16 @@ class Loaded:
                 dependence.use_name(str(home), name)
         for path, functions in [
             *calls.ran.items(),
-            *(each for each in imports.ran.items() if each[0] in start.timed),
+            *(each for each in imports.ran.items() if each[0] in timed),
         ]:
             for function in functions:
                 dependence.use_function(path, function)
         loaded = [
             path
             for path in sources
-            if not shared or path not in imports.sources or MODULE in calls.ran.get(path, ())
+            if not is_inherited or path not in imports.sources or MODULE in calls.ran.get(path, ())
         ]
         dependence.use_imports(loaded, self._suite_files)
-        # Packages lean on each other unseen, so using one counts as using all that are loaded.
-        uses_packages = (
-            start.timed
-            or calls.reach.timed
-            or calls.ran_packages
-            or program.uses_packages(dependence.relied_on)
-        )
-        loaded_packages = imports.distributions | calls.distributions if uses_packages else set()
-        dependence.reach = reach | Reach(effects=program.effects, distributions=loaded_packages)
-        return dependence
 
 
 def _in_repository(whole: Reach) -> Reach:

@@ -20,6 +20,7 @@ GRACE = 1.0
 """Seconds for traced processes to write their records."""
 SEED = 1
 """Fixed, so that the same code gives the same count of work."""
+TOO_DEEP = "some of its code is nested too deeply to follow"
 _ALWAYS_LOADED = {"_distutils_hack"}
 """By setuptools, into every Python that has it."""
 
@@ -102,7 +103,10 @@ class Reader:
             trace.drew_random |= record.get("drew_random", False)
             spawns = spawns + record.get("spawns", [])
             for code in record.get("code", ()):
-                self._add_code(code, record["phase"], trace)
+                try:
+                    self._add_code(code, record["phase"], trace)
+                except RecursionError:
+                    reach.gaps.add(TOO_DEEP)
             for code in record.get("generated", ()):
                 home = code["home"] and (names(code["home"]) or [code["home"]])[-1]
                 trace.generated.setdefault(home, set()).update(code["names"])

@@ -110,8 +110,18 @@ class Parsed:
     def fingerprint(self) -> bytes:
         return digest(self.exact)
 
-    def outline(self) -> Outline:
-        functions = {each.name: each.as_function() for each in self.definitions if each.kind == "function"}
+    def outline(self, other: "Parsed | None" = None) -> Outline:
+        """Without the functions that are the same in another version."""
+        same = (
+            {(each.name, each.exact) for each in other.definitions if each.kind == "function"}
+            if other
+            else ()
+        )
+        functions = {
+            each.name: each.as_function()
+            for each in self.definitions
+            if each.kind == "function" and (each.name, each.exact) not in same
+        }
         outside = [
             Statement(each.fingerprint, each.line, each.name)
             for each in self.definitions

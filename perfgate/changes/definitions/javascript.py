@@ -1,6 +1,7 @@
 """JavaScript. A named function stands alone at any depth, as whole libraries sit in closures."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -44,10 +45,9 @@ class Splitter(BaseSplitter):
             self._function(value, name, context)
             return
         members = self._members(node)
+        edges = [edge for member in members for edge in (member.start_byte, member.end_byte)]
         effects = [
-            each
-            for each in self.find(_EFFECTS, node)
-            if not any(member.start_byte <= each.start_byte < member.end_byte for member in members)
+            each for each in self.find(_EFFECTS, node) if bisect_right(edges, each.start_byte) % 2 == 0
         ]
         names = self.words(node.child_by_field_name("name"))
         kind: Kind = "value" if names and not effects and "default" not in context else "action"

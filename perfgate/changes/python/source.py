@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from perfgate.changes.limits import MOST_TOKENS, tokens_in
 from perfgate.changes.python import steps, syntax
 from perfgate.changes.python.steps import Step
 from perfgate.changes.python.units import Context, Import, Settings, Splitter, Unit, imports_in
@@ -162,8 +163,8 @@ def _is_new(node: ast.Assign | ast.AnnAssign | ast.AugAssign) -> bool:
 
 @lru_cache(maxsize=512)
 def analyse(text: bytes) -> Source | None:
-    """None if the file does not parse. Successive commits share most files, hence the cache."""
-    module = syntax.parse(text)
+    """None if the file is too large or does not parse. Cached, as commits share most files."""
+    module = syntax.parse(text) if tokens_in(text) <= MOST_TOKENS else None
     try:
         return Source(module, text) if module else None
     except RecursionError:
