@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import repeat
 from typing import Any, cast
 
 from perfgate.assertions import evaluation
@@ -22,7 +21,8 @@ from perfgate.assertions.units import check_units
 from perfgate.errors import PerfgateError
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, USUAL_ALPHA, AssertionOutcome, Interpretation
 from perfgate.model.config import BASE_UNITS
-from perfgate.probe import meters
+from perfgate.probe.target import Target
+from perfgate.probe.timing import Timer
 from perfgate.report.assertions import lines
 
 __all__ = ["Prepared", "UndecidedWarning", "assert_performance", "evaluate"]
@@ -132,19 +132,12 @@ class _Call:
         return partial(self._then, self._first()) if self._then else self._first
 
     def _batch(self, number: int) -> dict[str, float]:
-        call, was_collecting = self._ready(), gc.isenabled()
-        gc.disable()  # A collection costs by all that the test process holds.
+        # A collection costs by all that the test process holds, so that is kept out of it.
+        gc.freeze()
         try:
-            waited = meters.scheduler_times()[1]
-            cpu, own, start = meters.cpu_seconds(), time.thread_time(), time.perf_counter()
-            for _ in repeat(None, number):
-                call()
-            wall, own, cpu = time.perf_counter() - start, time.thread_time() - own, meters.cpu_seconds() - cpu
-            wall = meters.without_queueing(wall, meters.scheduler_times()[1] - waited, own, cpu)
+            return Timer(Target(self._ready(), collects_garbage=False)).batch(number)
         finally:
-            if was_collecting:
-                gc.enable()
-        return {"time": wall / number, "cpu": cpu / number}
+            gc.unfreeze()
 
     def _peak(self) -> float:
         call, was_tracing = self._ready(), tracemalloc.is_tracing()
