@@ -1,11 +1,16 @@
-"""How reading the history grows with its length, and how quick the dashboard is with 1,000 benchmarks.
+"""How the store and the dashboard grow from 1,000 commits to 10,000, and the dashboard with 1,000 series.
 
-Usage: python benchmarks/history_scale.py. The second part needs Chromium and playwright.
+Each commit has a recorded check of five benchmarks, and imported values of five more. Each action runs in
+a fresh process, and its time is the least of three. The last part needs Chromium and playwright.
 """
 
-import os
+import importlib
+import json
 import random
+import re
+import resource
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,30 +21,84 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from pasts import START, ask, grow, levels, record, row, store, table
 from projects import Project
 
-BENCHMARKS_IN_A_RUN = 5
+from perfgate import startup
+from perfgate.model.history import Observation, Observations
+from perfgate.store.history import History
+
+LENGTHS, MOST_RATIO, REPEATS = (1000, 10_000), 12, 3
+BENCHMARKS, COMMITS_IN_A_LEVEL = 5, 200
 
 
-def cpu_seconds(action):
+def cpu_seconds():
     """Git's are included."""
-    before = sum(os.times()[:4])
-    result = action()
-    return sum(os.times()[:4]) - before, result
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(each.ru_utime + each.ru_stime for each in usages)
 
 
-def reading(folder, length):
+def history(folder, length):
+    """In the middle of each 200 commits, every benchmark steps up or down."""
     project, generator = Project(folder / str(length)), random.Random(length)
-    commits, runs = grow(project, length + 1), []
+    commits, runs, imported, level = grow(project, length + 1), [], [], 1
     for n in range(length):
-        step = 0.2 * (-1) ** (n // 200) * (n % 200 == 100)
-        rows = [row(step + generator.gauss(0, 0.005), name=f"b{b}") for b in range(BENCHMARKS_IN_A_RUN)]
+        is_step = n % COMMITS_IN_A_LEVEL == COMMITS_IN_A_LEVEL // 2
+        step = (0.25 if level == 1 else -0.2) * is_step
+        level = round(level * (1 + step), 6)
+        rows = [row(step + generator.gauss(0, 0.005), name=f"b{b}") for b in range(BENCHMARKS)]
         runs.append(record(START + n * 3600, commits[n], commits[n + 1], *rows))
-    store(project, runs)
-    seconds, answer = min(
-        (cpu_seconds(lambda: ask(project, "changes")) for _ in range(2)), key=lambda r: r[0]
-    )
-    assert len(answer["events"]) == length // 200
-    print(f"changes on {length:,} recorded commits: {seconds:.2f} s of CPU")
-    return seconds
+        imported += [
+            Observation(
+                benchmark=f"i{b}",
+                metric="time",
+                commit=commits[n + 1],
+                value=level * generator.gauss(1, 0.01),
+            )
+            for b in range(BENCHMARKS)
+        ]
+    store(project, [*runs, Observations(observations=imported)])
+    return project
+
+
+def one_more_run(project):
+    base, head = project.git("rev-parse", "HEAD~1", "HEAD").split()
+    History(project.repo, "refs/perfgate").add(record(time.time(), base, head, row(name="b0")), "Record")
+    return 1
+
+
+ACTIONS = {
+    "recording one more run": one_more_run,
+    "opening the store": lambda project: len(History(project.repo, "refs/perfgate").open().entries),
+    "changes": lambda project: len(ask(project, "changes")["events"]),
+    "dashboard": lambda project: ask(project, "dashboard")["events"],
+}
+
+
+def act(name, root):
+    """In a process of its own. What is imported first would be the same for any length."""
+    startup.spare_the_collector()
+    if name in ("changes", "dashboard"):
+        importlib.import_module("perfgate.pipeline.site")
+    before = cpu_seconds()
+    found = ACTIONS[name](Project(root))
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+    print(json.dumps([cpu_seconds(), cpu_seconds() - before, peak, found]))
+
+
+def growth(folder):
+    """Returns whether every ratio meets the target."""
+    projects, holds = [history(folder, length) for length in LENGTHS], True
+    print(f"CPU seconds with {LENGTHS[0]:,} and {LENGTHS[1]:,} commits (target: at most {MOST_RATIO} times)")
+    for name in ACTIONS:
+        commands = [[sys.executable, __file__, name, project.root] for project in projects]
+        tries = [[json.loads(subprocess.check_output(each)) for each in commands] for _ in range(REPEATS)]
+        short, long = (
+            [min(column) for column in zip(*side, strict=True)] for side in zip(*tries, strict=True)
+        )
+        # Only a run that has seen the whole history counts.
+        assert name == "recording one more run" or long[3] >= LENGTHS[1] // COMMITS_IN_A_LEVEL
+        whole, work = (f"{short[n]:.3f}, {long[n]:.3f} ({long[n] / short[n]:.1f} times)" for n in (0, 1))
+        print(f"  {name}: {whole}; without start-up {work}; peak {short[2]:.0f} MB, {long[2]:.0f} MB")
+        holds &= long[0] <= MOST_RATIO * short[0] and long[1] <= MOST_RATIO * short[1]
+    return holds
 
 
 def dashboard(folder):
@@ -49,7 +108,9 @@ def dashboard(folder):
     steps = [((1, 20 + n % 160), (1.2 if n % 4 == 0 else 1, 180 - n % 160)) for n in range(1000)]
     series = {f"suite/time_{n}": levels(*each, seed=n) for n, each in enumerate(steps)}
     path = table(folder / "wide.csv", series)
-    seconds, answer = cpu_seconds(lambda: ask(project, "dashboard", path))
+    before = cpu_seconds()
+    answer = ask(project, "dashboard", path)
+    seconds = cpu_seconds() - before
     print(
         f"dashboard of 1,000 series of 200 points, {answer['events']} events: built in {seconds:.1f} s of CPU"
     )
@@ -70,8 +131,15 @@ def dashboard(folder):
             print(f"  {name}: {time.perf_counter() - started:.2f} s")
 
 
-if __name__ == "__main__":
+def main():
     with tempfile.TemporaryDirectory() as name:
-        short, long = (reading(Path(name), length) for length in (1000, 10_000))
-        print(f"ten times the commits take {long / short:.1f} times as long")
-        dashboard(Path(name))
+        holds = growth(Path(name))
+        if shutil.which("chromium"):
+            dashboard(Path(name))
+        else:
+            print("The dashboard was not timed in a browser: Chromium is missing.")
+    return not holds
+
+
+if __name__ == "__main__":
+    sys.exit(act(*sys.argv[1:]) if sys.argv[1:] else main())
