@@ -4,11 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jinja2
 import pytest
 from markdown_it import MarkdownIt
 from projects import ASV, PERFGATE, Project
 from scipy import stats
+from test_report import report_of
 
 from perfgate.assertions.due import due_assertions
 from perfgate.changes.diff import Diff
@@ -22,8 +22,7 @@ from perfgate.model.assertion import AssertionDecision, AssertionOutcome
 from perfgate.model.plan import Decision, Plan
 from perfgate.pipeline.asserting import assert_on_files, run_assertions
 from perfgate.pipeline.sides import Sides, profiler_for
-from perfgate.report import assertions as claims
-from perfgate.report import escaping
+from perfgate.report import markdown
 from perfgate.testing import evaluate
 
 SUITE = """
@@ -278,14 +277,7 @@ def test_markdown_shows_the_binding_and_both_sides_and_keeps_names_as_text():
         evaluate(f"for n in {{1, 10}}: '{name}'(n) <= n * 2 ms", samples),
         AssertionOutcome(formula="e <= 1", outcome="error", notes=["<i>e</i> crashed"], output="```\n<u>"),
     ]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("perfgate.report"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {each: getattr(escaping, each) for each in ("code", "cell", "block", "prose")}
-    text = environment.get_template("assertions.md.jinja").render(assertions=outcomes, most=10, claims=claims)
+    text = markdown.render(report_of([], assertions=outcomes))
     assert "| `n = 10` | `100 ms` | `20 ms` | refuted" in text and "`n = 1`" not in text
     assert text.index("fails") < text.index("error") < text.index("skipped")
     html = MarkdownIt("commonmark").enable("table").render(text)

@@ -1,9 +1,12 @@
 import pytest
+from pasts import ask
 from projects import ASV, costing
 
 from perfgate.config.parsing import parse
 from perfgate.config.policy import matches, policy_for
+from perfgate.config.sources import load_setup
 from perfgate.errors import PerfgateError
+from perfgate.git import revisions
 from perfgate.model.config import Config
 from perfgate.model.results import Series
 from perfgate.stats.benchmark import judge
@@ -157,29 +160,35 @@ def test_a_change_cannot_weaken_its_own_gate(counted):
     assert "threshold" in answer["notices"][0]
 
 
+def last_change(project):
+    return load_setup(project.repo, *(revisions.resolve(project.repo, each) for each in ("HEAD~1", "HEAD")))
+
+
 def test_removing_the_config_does_not_remove_the_gate(counted):
-    counted.commit({**costing(20), "perfgate.toml": None})
-    assert counted.check().code == 1
+    counted.commit({"perfgate.toml": None})
+    setup = last_change(counted)
+    assert setup.base == setup.head == setup.policy == parse(ASV.encode(), "perfgate.toml")
+    assert "removes perfgate's config" in setup.notices[0]
 
 
 def test_an_explicit_config_serves_both_sides(counted, tmp_path):
     counted.commit(costing(20))
     (tmp_path / "lax.toml").write_text('threshold = "500%"\n' + ASV)
-    assert counted.check("--config", tmp_path / "lax.toml")["verdict"] == "pass"
+    setup = ask(counted, "plan", "--base", "HEAD~1", "--config", tmp_path / "lax.toml")["setup"]
+    assert [setup[each]["threshold"] for each in ("base", "head", "policy")] == ["500%"] * 3
 
 
 def test_pyproject_holds_the_config_too(counted):
     counted.commit({"perfgate.toml": None, "pyproject.toml": ASV.replace("[b", "[tool.perfgate.b")})
-    counted.commit(costing(20))
-    assert counted.check().outcomes == {"s/b.track_cost": "regressed"}
+    setup = last_change(counted)
+    assert (setup.head, setup.notices) == (setup.base, [])
 
 
 def test_a_broken_config_at_base_does_not_block_its_fix(counted):
     counted.commit({"perfgate.toml": "treshold = 1\n" + ASV})
     counted.commit({"perfgate.toml": ASV})
-    answer = counted.check()
-    assert answer.code == 0
-    assert "treshold" in answer["notices"][0]
+    setup = last_change(counted)
+    assert setup.suites == ["s"] and "treshold" in setup.notices[0]
 
 
 def test_report_only_shows_a_regression_without_failing(counted):
@@ -200,4 +209,5 @@ def test_always_run_and_exclude(counted):
 
 def test_a_new_table_cannot_take_the_name_of_a_gated_benchmark(counted):
     counted.commit({**costing(20), "perfgate.toml": ASV + '[benchmarks."s/b.track_cost"]\ncommand = "true"'})
-    assert "Rename it" in counted.check()["error"]
+    with pytest.raises(PerfgateError, match="Rename it"):
+        last_change(counted)

@@ -6,13 +6,20 @@ import sys
 from pathlib import Path
 
 import pytest
-from projects import ASV, costing
+from pasts import ask
+from projects import ASV, PERFGATE, costing
 
 from perfgate.errors import PerfgateError
 from perfgate.model.examples import Example
 from perfgate.training import forest, greedy, rows, study
 
 PRICE = Path(__file__).parents[2] / "shared/data/price-git/Light_weight.csv"
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    """A study grows sixty forests, and made-up rows need no large ones."""
+    monkeypatch.setattr(forest, "_TREES", 8)
 
 
 def example(hit, head="c", benchmark="b", **indicators):
@@ -47,7 +54,7 @@ def test_greedy_pays_for_the_dearest_hit_first():
     }
 
 
-def test_an_all_zero_hit_needs_a_remedy():
+def test_an_all_zero_hit_needs_a_remedy(few_trees):
     examples = [example(n % 4 == 0, f"c{n}", del_func=5 * (n % 4 == 0), new_func=1) for n in range(80)]
     summary = study.conduct([*examples, example(True, del_func=0, new_func=0)], 0.9).summary
     assert "trivial" in summary.greedy_variants["none"].objection
@@ -57,13 +64,13 @@ def test_an_all_zero_hit_needs_a_remedy():
     )
 
 
-def test_the_learned_model_uses_a_conjunction_that_greedy_cannot():
+def test_the_learned_model_uses_a_conjunction_that_greedy_cannot(few_trees):
     models = study.conduct(conjunction(), 0.95).summary.models
     assert models["learned"].hit_rate >= 0.85
     assert models["learned"].dismiss_rate > 0.95 > models["greedy"].dismiss_rate
 
 
-def test_nothing_leaks_between_the_rows_of_a_commit():
+def test_nothing_leaks_between_the_rows_of_a_commit(few_trees):
     """Each commit has its own benchmark and indicator values, and a label that nothing predicts."""
     generator, examples = random.Random(1), []
     for number in range(150):
@@ -75,10 +82,10 @@ def test_nothing_leaks_between_the_rows_of_a_commit():
     assert learned.hit_rate + learned.dismiss_rate < 1.25
 
 
-def test_train_writes_a_model_that_the_gate_reads_without_scikit_learn(counted, tmp_path):
+def test_train_writes_a_model_that_the_gate_reads_without_scikit_learn(counted, tmp_path, few_trees):
     out = {name: tmp_path / name for name in ("predictions", "plots")}
     arguments = ["--predictions", out["predictions"], "--plots", out["plots"], "-o", "model.json"]
-    answer = counted.json("train", "--rows", write_rows(tmp_path / "rows.csv", conjunction()), *arguments)
+    answer = ask(counted, "train", "--rows", write_rows(tmp_path / "rows.csv", conjunction()), *arguments)
     with open(out["predictions"]) as file:
         runs = [float(row["run by learned"]) for row in csv.DictReader(file) if row["hit"] == "true"]
     assert sum(runs) / len(runs) == answer["models"]["learned"]["hit_rate"]
@@ -86,18 +93,7 @@ def test_train_writes_a_model_that_the_gate_reads_without_scikit_learn(counted, 
     counted.commit({"perfgate.toml": 'predictor = "model.json"' + ASV})
     counted.run("profile")
     counted.commit(costing(11))
-    command = [
-        sys.executable,
-        "-P",
-        "-X",
-        "importtime",
-        "-m",
-        "perfgate",
-        "plan",
-        "--base",
-        "HEAD~1",
-        "--json",
-    ]
+    command = [sys.executable, "-P", "-X", "importtime", *PERFGATE[1:], "plan", "--base", "HEAD~1", "--json"]
     done = subprocess.run(command, cwd=counted.root, capture_output=True, text=True, check=True)
     assert not json.loads(done.stdout)["benchmarks"][0]["run"] and "sklearn" not in done.stderr
     # The model is read from base, so a change cannot swap it.
@@ -119,12 +115,13 @@ def test_train_writes_a_model_that_the_gate_reads_without_scikit_learn(counted, 
 )  # fmt: skip
 def test_a_bad_model_is_refused(counted, model, said):
     counted.commit({"perfgate.toml": 'predictor = "m.json"' + ASV, "m.json": model})
-    assert said in counted.json("plan")["error"]
+    with pytest.raises(PerfgateError, match=said):
+        ask(counted, "plan")
 
 
 def test_too_few_hits_write_no_model(counted, tmp_path):
-    answer = counted.json(
-        "train", "--rows", write_rows(tmp_path / "r.csv", conjunction(commits=5)), "-o", "m.json"
+    answer = ask(
+        counted, "train", "--rows", write_rows(tmp_path / "r.csv", conjunction(commits=5)), "-o", "m.json"
     )
     assert "Keep the safe predictor" in answer["warnings"][0]
     assert not (counted.root / "m.json").exists()
