@@ -39,17 +39,18 @@ def simulate(generator, noise, slowdown, *, benchmarks=1, runs_per_process=15, m
     of_process, of_run = NOISES[noise]
     contest = Contest("s", (None, None), ("", ""), POLICY, alpha=FALSE_ALARM_RATE / benchmarks)
     contest.trials = {side: Trial(0.01, {}) for side in (0, 1)}
+    contest.load_seconds = 0.1
     contest.series = {"time": Series("s")}
     clock = 0
     while not contest.settled and contest.pairs < most_pairs and contest.processes < 400:
         levels, readings = (of_process(generator), of_process(generator)), []
         for _ in range(contest.pairs_for_next_process(runs_per_process)):
             pair = {}
-            for side in contest.next_order(generator):
+            for side in contest.turns.next(generator):
                 clock += 1
                 value = levels[side] * of_run(generator, clock) * (slowdown(generator) if side else 1)
                 # A clock that ticks in tenths of the run's length.
                 pair[side] = {"time": round(value, 1) if noise == "tied" else value}
             readings.append((pair[0], pair[1]))
         contest.add_process(readings)
-    return judge(contest.series, POLICY, contest.alpha)["time"].comparison
+    return judge(contest.series, POLICY, contest.alpha, contest.findings)["time"].comparison

@@ -111,7 +111,8 @@ def execute(
     side = placement.side
     side.prepare()
     folder = invocation.folder or side.root
-    env = placement.environment(seed) | {"PWD": str(folder), **invocation.env}
+    strays = processes.Strays()
+    env = placement.environment(seed) | {"PWD": str(folder), **invocation.env, **strays.environment}
     ours, theirs = socket.socketpair()
     with ours, theirs, contextlib.closing(Log(side.workspace.fresh("log"))) as log:
         with _adopting_orphans() as can_adopt:
@@ -123,18 +124,19 @@ def execute(
             pid = int(ours.recv(32) or shell.pid)
             if can_adopt:
                 shell.wait()
-        expired = threading.Event()
-        watchdog = threading.Timer(timeout, _expire, (expired, pid))
+        watchdog = _Watchdog(pid, log, timeout)
         try:
             watchdog.start()
             code, finished = _time(pid, ours)
+            watchdog.stop()
             shell.returncode = 0
             if grace:
                 processes.wind_up(shell.pid, grace)
         finally:
-            watchdog.cancel()
+            watchdog.stop()
             processes.signal_group(shell.pid)
-        if expired.is_set():
+            strays.kill()
+        if watchdog.has_expired:
             raise Failure(processes.timed_out(timeout, "timeout"), log.tail())
         output = log.whole() if keeps_output else b""
         if code:
@@ -154,10 +156,26 @@ def _direct(command: str, env: Mapping[str, str]) -> str:
     return f"exec {command.strip()}" if is_program and not re.search(r"[;&|(\n]", unquoted) else command
 
 
-def _expire(expired: threading.Event, pid: int) -> None:
-    expired.set()
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGKILL)
+class _Watchdog(threading.Thread):
+    def __init__(self, pid: int, log: Log, timeout: float) -> None:
+        super().__init__(daemon=True)
+        self._pid, self._log, self._deadline = pid, log, time.monotonic() + timeout
+        self._is_over = threading.Event()
+        self.has_expired = False
+
+    def run(self) -> None:
+        while not self._is_over.wait(min(processes.PATROL, self._deadline - time.monotonic())):
+            if time.monotonic() >= self._deadline:
+                self.has_expired = True
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(self._pid, signal.SIGKILL)
+                return
+            self._log.keep_small()
+
+    def stop(self) -> None:
+        self._is_over.set()
+        if self.is_alive():
+            self.join()
 
 
 def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:

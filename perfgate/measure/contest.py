@@ -8,18 +8,35 @@ from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.model.config import Policy
 from perfgate.model.results import Pair, Series
 from perfgate.stats import benchmark as decision
-from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, processes_needed
+from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL, Finding, processes_needed
 
 BASE, HEAD = 0, 1
-USUAL_TIMEOUT = 300.0
+USUAL_TIMEOUT = 900.0
 _LEANING_BUDGET = 3
 """A benchmark that leans towards a regression may take this many times its budget."""
+_PAIRS_A_PROCESS = PAIRS_TO_CLEAR_TAIL // LOOKS[0]
+_PAIRS_FOR_THE_TYPICAL = 3
+_MISHAPS_FORGIVEN = 4
+_QUICK_FAILURE = 10.0
+"""Seconds. What takes longer to fail is not tried again."""
 
 
 def usual_seconds(call_seconds: float, policy: Policy) -> float:
     """An estimate of what it takes to find a benchmark unchanged."""
     pair = 2 * max(call_seconds, policy.window)
-    return min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[1]), max(policy.benchmark_budget, pair * LOOKS[0]))
+    return min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[0]), max(policy.benchmark_budget, pair * LOOKS[0]))
+
+
+class Turns:
+    """Of every two pairs, each side starts one."""
+
+    def __init__(self) -> None:
+        self._starters: list[int] = []
+
+    def next(self, generator: random.Random) -> tuple[int, int]:
+        self._starters = self._starters or generator.sample((BASE, HEAD), 2)
+        first = self._starters.pop()
+        return first, 1 - first
 
 
 @dataclass
@@ -33,7 +50,11 @@ class Contest:
     alpha: float = 0.01
     trials: dict[int, Trial] = field(default_factory=dict)
     trouble: dict[int, Failure | HarnessSkip] = field(default_factory=dict)
+    mishaps: list[Failure] = field(default_factory=list)
+    """The failures of base after which it was tried again."""
     series: dict[str, Series] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    """As of the last look."""
     seconds: float = 0.0
     energy_seconds: float = 0.0
     """The part of them spent on runs that only energy needed."""
@@ -47,11 +68,17 @@ class Contest:
     """Instructions are a metric, and still undecided."""
     is_metering: bool = False
     """Energy is a metric, and still gets windows."""
-    order: list[int] = field(default_factory=list)
+    turns: Turns = field(default_factory=Turns)
 
     @property
     def is_sound(self) -> bool:
         return len(self.trials) == 2 and not self.trouble
+
+    @property
+    def harness(self) -> str:
+        placement = self.placements[HEAD]
+        assert placement
+        return placement.suite.harness
 
     @property
     def number(self) -> int:
@@ -86,31 +113,37 @@ class Contest:
         return max(60, 10 * self.trials[BASE].seconds) if BASE in self.trials else USUAL_TIMEOUT
 
     def pairs_for_next_process(self, most: int) -> int:
-        """Few at first, as a plain regression needs processes more than pairs; then enough for the tail."""
+        """Enough to clear the tail at the first look. A typical change needs processes more than pairs."""
         is_quick = self.pair_seconds * PAIRS_TO_CLEAR_TAIL < self.policy.benchmark_budget / 2
         if "time" not in self.series or not is_quick:
             return 1
         if self.tail_open:
-            return most
-        if self.processes == LOOKS[1] - 1:
-            return min(most, max(4, PAIRS_TO_CLEAR_TAIL - self.pairs))
-        return min(most, 3)
+            return min(most, 2 * _PAIRS_A_PROCESS)
+        is_cheap = self.pair_seconds < self.load_seconds / 10
+        return min(most, _PAIRS_A_PROCESS if is_cheap or not self.findings else _PAIRS_FOR_THE_TYPICAL)
 
-    def next_order(self, generator: random.Random) -> tuple[int, int]:
-        """Of every two pairs, each side starts one."""
-        self.order = self.order or generator.sample((BASE, HEAD), 2)
-        first = self.order.pop()
-        return first, 1 - first
+    def forgives_base(self, seconds: float) -> bool:
+        """Whether to go on after base alone has failed: a flaky base must not hide a regression."""
+        failure = self.trouble.get(BASE)
+        if HEAD in self.trouble or not isinstance(failure, Failure) or seconds > _QUICK_FAILURE:
+            return False
+        if len(self.mishaps) >= _MISHAPS_FORGIVEN + self.processes:
+            return False
+        self.mishaps.append(failure)
+        del self.trouble[BASE]
+        return True
 
     def start_series(self) -> None:
-        """One for each metric that both sides' trials gave."""
+        """One for each metric that base's trial gave. Those that head's does not match say so."""
         base, head = self.trials[BASE], self.trials[HEAD]
-        self.series = {
-            metric: Series(unit, higher_is_better=metric in head.higher_is_better)
-            for metric, unit in head.units.items()
-            if base.units.get(metric) == unit
-            and (metric not in head.incidental or metric in self.policy.requested)
-        }
+        self.series = {}
+        for metric, unit in base.units.items():
+            if metric in self.policy.requested or metric not in base.incidental:
+                self.series[metric] = Series(unit, higher_is_better=metric in head.higher_is_better)
+                if metric not in head.units:
+                    self.series[metric].missing = "head no longer reports it"
+                elif head.units[metric] != unit:
+                    self.series[metric].missing = f"its unit changed from '{unit}' to '{head.units[metric]}'"
 
     def add_process(self, readings: list[tuple[Reading, Reading]], count: Pair | None = None) -> None:
         self.processes += 1
@@ -119,11 +152,12 @@ class Contest:
             # A process has one peak.
             kept = readings[-1:] if metric == "memory" else readings
             group = [(base[metric], head[metric]) for base, head in kept if metric in base and metric in head]
-            series.groups += [group] * bool(group)
+            series.groups += [group] * bool(group and not series.missing)
         if count:
             self.series["instructions"].groups.append([count])
         if self.processes in LOOKS:
-            findings = decision.judge(self.series, self.policy, self.alpha)
+            self.findings = decision.judge(self.series, self.policy, self.alpha, self.findings)
+            findings = dict(self.findings)
             if "energy" in findings and not (self.is_metering or "energy" in self.trials[HEAD].units):
                 # Its share of the budget is spent, if it is not settled, so more processes would not help.
                 findings["energy"] = findings["energy"]._replace(settled=True, leaning=False)
@@ -131,4 +165,4 @@ class Contest:
             self.is_metering &= not ("energy" in findings and findings["energy"].settled)
             self.is_counting &= not ("instructions" in findings and findings["instructions"].settled)
             self.leaning = any(finding.leaning for finding in findings.values())
-            self.tail_open = self.processes > LOOKS[0] and any(each.tail_open for each in findings.values())
+            self.tail_open = any(each.tail_open for each in findings.values())

@@ -13,7 +13,7 @@ from perfgate.energy.surroundings import Surroundings
 from perfgate.energy.window import MOST_STRETCH, Unmeasurable, Window, typical_domains
 from perfgate.energy.zones import Unavailable
 from perfgate.measure import metering
-from perfgate.measure.contest import BASE, HEAD, Contest
+from perfgate.measure.contest import BASE, HEAD, Contest, Turns
 from perfgate.measure.harness import new_seed
 from perfgate.measure.runners import RUNNERS
 from perfgate.model.energy import Draw, Power
@@ -33,7 +33,7 @@ class _Track:
     contest: Contest
     length: float
     pairs: list[dict[int, Window]] = field(default_factory=list)
-    order: list[int] = field(default_factory=list)
+    turns: Turns = field(default_factory=Turns)
 
     @property
     def uses_timed_runs(self) -> bool:
@@ -80,7 +80,7 @@ class EnergySampler:
         """Energy that nobody asked for must not leave time undecided."""
         left, dropped = self._spare, []
         for contest in sorted(contests, key=lambda contest: not _is_required(contest)):
-            if not metering.can_meter(_harness(contest), contest.trials[HEAD]):
+            if not metering.can_meter(contest.harness, contest.trials[HEAD]):
                 self._give_up(contest, "perfgate cannot tell the operations of a `results` command apart")
                 continue
             contest.series["energy"] = Series("J")
@@ -138,10 +138,8 @@ class EnergySampler:
         contest.is_metering = not self._has_spent_its_share(track)
 
     def _new_windows(self, track: _Track) -> dict[int, Window]:
-        """In the order of their turns. Of every two pairs, each side starts one."""
-        track.order = track.order or self._random.sample((BASE, HEAD), 2)
-        first = track.order.pop()
-        return {side: Window(self._meter, track.length) for side in (first, 1 - first)}
+        """In the order of their turns."""
+        return {side: Window(self._meter, track.length) for side in track.turns.next(self._random)}
 
     def _fill(self, contest: Contest, windows: dict[int, Window], run: Run) -> None:
         def run_each(calls: dict[int, int]) -> None:
@@ -185,7 +183,7 @@ class EnergySampler:
             total=self._meter.totalled,
             idle_watts=self._surroundings.idle_watts,
             window=track.length,
-            estimated=_harness(track.contest) in RUNNERS,
+            estimated=track.contest.harness in RUNNERS,
         )
 
 
@@ -193,19 +191,13 @@ def _wants_energy(contest: Contest) -> bool:
     """A harness may report energy itself, and a tracked value is not a run to meter."""
     if not contest.is_sound or "energy" not in contest.policy.metrics or "energy" in contest.series:
         return False
-    if _harness(contest) == "results":
+    if contest.harness == "results":
         return _is_required(contest)
-    return all(metering.can_meter(_harness(contest), trial) for trial in contest.trials.values())
+    return all(metering.can_meter(contest.harness, trial) for trial in contest.trials.values())
 
 
 def _is_required(contest: Contest) -> bool:
     return "energy" in contest.policy.requested
-
-
-def _harness(contest: Contest) -> str:
-    placement = contest.placements[HEAD]
-    assert placement
-    return placement.suite.harness
 
 
 def _draw(windows: Sequence[Window]) -> Draw:

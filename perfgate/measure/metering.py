@@ -57,7 +57,7 @@ def can_meter(harness: str, trial: Trial) -> bool:
 
 
 def window_length(meter: Meter, policy: Policy) -> float:
-    is_set = policy.window != Policy(thresholds={}, metrics=[]).window
+    is_set = policy.window != Policy().window
     return meter.window(policy.window if is_set else None)
 
 

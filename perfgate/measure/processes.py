@@ -10,8 +10,11 @@ from pathlib import Path
 
 MARKER = "PERFGATE_WORKSPACE"
 """In the environment of all that a check starts. A daemon leaves its process group, but keeps this."""
+_OWNER = "PERFGATE_OWNER"
 _OUTPUT_KEPT = 4000
-_OUTPUT_READ = 256 << 20
+LARGEST_OUTPUT = 256 << 20
+PATROL = 0.25
+"""Seconds between looks at a running process and the size of its output."""
 
 
 class Failure(Exception):
@@ -42,10 +45,17 @@ class Log:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._has_overflowed = False
         self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_TRUNC, 0o600)
 
     def clear(self) -> None:
         os.ftruncate(self.descriptor, 0)
+
+    def keep_small(self) -> None:
+        """A flood must not fill the disk."""
+        if os.fstat(self.descriptor).st_size > LARGEST_OUTPUT:
+            self._has_overflowed = True
+            self.clear()
 
     def tail(self) -> str:
         start = max(0, os.fstat(self.descriptor).st_size - _OUTPUT_KEPT)
@@ -55,9 +65,14 @@ class Log:
         )
 
     def whole(self) -> bytes:
-        """All of it, or of a flood the end, where results are."""
         size = os.fstat(self.descriptor).st_size
-        return os.pread(self.descriptor, min(size, _OUTPUT_READ), max(0, size - _OUTPUT_READ))
+        if self._has_overflowed or size > LARGEST_OUTPUT:
+            raise Failure(
+                f"printed over {LARGEST_OUTPUT >> 20} MiB, which is more than perfgate reads results from; "
+                "send the rest of its output elsewhere",
+                self.tail(),
+            )
+        return os.pread(self.descriptor, size, 0)
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -121,21 +136,46 @@ def wind_up(leader: int, grace: float) -> None:
             os.killpg(leader, 0)
 
 
+class Strays:
+    """The processes of one command or server that leave its process group, as daemons do."""
+
+    def __init__(self) -> None:
+        self.environment = {_OWNER: os.urandom(8).hex()}
+        self._spared = _running()
+
+    def spare_present(self) -> None:
+        self._spared = _running()
+
+    def kill(self) -> None:
+        _kill_all(f"{_OWNER}={self.environment[_OWNER]}", self._spared)
+
+
 def kill_marked(workspace: Path) -> None:
     """Kill every process that was started for this workspace."""
-    entry = os.fsencode(f"{MARKER}={workspace}")
+    _kill_all(f"{MARKER}={workspace}", set())
+
+
+def _kill_all(setting: str, spared: set[int]) -> None:
+    entry = os.fsencode(setting)
     for _ in range(50):
-        marked = [folder for folder in Path("/proc").glob("[0-9]*") if entry in _environment(folder)]
+        marked = [pid for pid in _running() - spared if entry in _environment(pid)]
         if not marked:
             return
-        for folder in marked:
+        for pid in marked:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(int(folder.name), signal.SIGKILL)
-        time.sleep(0.01)
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.002)
 
 
-def _environment(process: Path) -> list[bytes]:
+def _running() -> set[int]:
     try:
-        return (process / "environ").read_bytes().split(b"\0")
+        return {int(name) for name in os.listdir("/proc") if name.isdigit()}
+    except OSError:
+        return set()
+
+
+def _environment(pid: int) -> list[bytes]:
+    try:
+        return Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
     except OSError:
         return []

@@ -32,14 +32,21 @@ class Sampler:
         """Run each once on each side: it warms caches, finds what is broken and sizes the batches."""
         for done, (contest, hosts) in enumerate(self._hosted(contests)):
             self._progress.step(f"Trying {contest.name}", done, len(contests))
-            for side, host in sorted(hosts.items()):
-                with contextlib.suppress(*_TROUBLE), _worker(contest, host, side, 1) as worker:
-                    contest.trials[side] = worker.trial()
-                    contest.load_seconds = max(contest.load_seconds, host.load_seconds)
+            seconds = {side: self._try(contest, host, side, 1) for side, host in sorted(hosts.items())}
+            while BASE in hosts and contest.forgives_base(seconds[BASE]):
+                self._try(contest, hosts[BASE], BASE, new_seed(self._random))
             if contest.is_sound:
                 contest.start_series()
                 with contextlib.suppress(Failure), _blaming(contest, HEAD):
                     _start_counting(contest)
+
+    def _try(self, contest: Contest, host: Host, side: int, seed: int) -> float:
+        """Returns the seconds that it took."""
+        started = time.monotonic()
+        with contextlib.suppress(*_TROUBLE), _worker(contest, host, side, seed) as worker:
+            contest.trials[side] = worker.trial()
+            contest.load_seconds = max(contest.load_seconds, host.load_seconds)
+        return time.monotonic() - started
 
     def measure(self, contests: list[Contest]) -> list[str]:
         """Sample in rounds of fresh processes. Returns warnings about the budget and the machine."""
@@ -57,6 +64,7 @@ class Sampler:
                 started = time.monotonic()
                 self._sample_process(contest, hosts, energy)
                 contest.seconds += time.monotonic() - started
+                contest.forgives_base(time.monotonic() - started)
         return warnings + energy.finish()
 
     def _budget_warnings(self, contests: list[Contest]) -> list[str]:
@@ -133,7 +141,7 @@ class Sampler:
                     run(side, number, seed)
             with energy.pair(contest, run) as windows:
                 for _ in range(contest.pairs_for_next_process(hosts[HEAD].runs_per_process)):
-                    seed, order = new_seed(self._random), contest.next_order(self._random)
+                    seed, order = new_seed(self._random), contest.turns.next(self._random)
                     pair = {side: run(side, number, seed, windows.get(side)) for side in order}
                     readings.append((pair[BASE], pair[HEAD]))
         count = self._count(contest, hosts) if contest.is_counting and contest.is_sound else None
@@ -153,9 +161,7 @@ class Sampler:
 
 
 def _counting(contest: Contest) -> instructions.Counting | None:
-    placement = contest.placements[HEAD]
-    assert placement
-    return instructions.counting_for(placement.suite.harness, contest.policy)
+    return instructions.counting_for(contest.harness, contest.policy)
 
 
 def _start_counting(contest: Contest) -> None:

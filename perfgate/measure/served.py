@@ -50,9 +50,11 @@ class Server:
         self._started = time.monotonic()
         self.load_seconds = 0.0
         self.is_usable = True
+        self._is_traced = bool(trace)
+        self.strays = processes.Strays()
         with theirs:
             command = [*tool, side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
-            env = placement.environment(seed)
+            env = placement.environment(seed) | self.strays.environment
             self._process = processes.start(command, side.root, env, self.log, [theirs.fileno()])
         self.send(
             harness=suite.harness,
@@ -86,10 +88,11 @@ class Server:
         deadline = time.monotonic() + timeout
         while b"\n" not in self._buffer:
             # Wakes now and then, as a forked child can hold the socket open after the server has died.
-            self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), 1))
+            self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), processes.PATROL))
             try:
                 chunk = self._socket.recv(1 << 20)
             except TimeoutError:
+                self.log.keep_small()
                 if self._process.poll() is None and time.monotonic() < deadline:
                     continue
                 chunk = b""
@@ -136,6 +139,8 @@ class Server:
             if grace and worker.has_ended:
                 processes.wind_up(pid, grace)
             processes.signal_group(pid)
+            if worker.has_been_timed:
+                self.strays.kill()
             self.is_usable &= not self.listing["single_use"]
             with contextlib.suppress(Failure):
                 while self.is_usable and not worker.has_exited:
@@ -144,6 +149,8 @@ class Server:
     def close(self) -> None:
         processes.signal_group(self._process.pid)
         self._process.wait()
+        if self._is_traced:
+            self.strays.kill()
         self._socket.close()
         self.log.close()
 
@@ -152,7 +159,7 @@ class ServedWorker:
     def __init__(self, server: Server, timeout: float) -> None:
         self._server = server
         self._timeout = timeout
-        self.has_ended = self.has_exited = False
+        self.has_ended = self.has_exited = self.has_been_timed = False
 
     @cached_property
     def greeting(self) -> Message:
@@ -196,6 +203,10 @@ class ServedWorker:
 
     def _ask(self, timeout: float, **request: object) -> Message:
         assert self.greeting
+        if not self.has_been_timed:
+            # What a fixture or `setup_cache` started may have to serve later processes.
+            self._server.strays.spare_present()
+            self.has_been_timed = True
         self._server.log.clear()
         self._server.send(**request)
         return self._answer(timeout)

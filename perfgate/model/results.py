@@ -1,17 +1,18 @@
 """The output of `run`: raw samples, and what happened to the benchmarks that have none."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.energy import Power
 from perfgate.model.plan import Place, Plan, Since
 from perfgate.model.profile import Snapshot
+from perfgate.model.samples import Number
 
-Pair = tuple[float, float]
+Pair = tuple[Number, Number]
 """Base and head, measured back to back."""
-Group = list[Pair]
+Group = Annotated[list[Pair], Meta(min_length=1)]
 """The pairs from one process a side. Only groups are independent of each other."""
 
 Status = Literal["measured", "incomparable", "skipped", "harness-skipped", "new", "removed", "error"]
@@ -57,7 +58,7 @@ class Measurement(Struct, kw_only=True, omit_defaults=True):
     output: str = ""
     edited: bool = False
     series: dict[str, Series] = {}
-    alpha: float = 0.01
+    alpha: Annotated[float, Meta(ge=1e-30, le=0.5)] = 0.01
     """This benchmark's part of the check's false-alarm budget."""
     caveat: str | None = None
     """Why equal numbers would prove nothing."""

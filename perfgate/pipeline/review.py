@@ -6,6 +6,7 @@ from perfgate.errors import PerfgateError
 from perfgate.measure.contest import Contest
 from perfgate.measure.processes import Failure
 from perfgate.measure.progress import Progress
+from perfgate.measure.tidying import undoing_writes
 from perfgate.model.plan import Decision, Shard
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.model.results import Measurement, Status
@@ -40,7 +41,8 @@ class Review:
             unchanged = still_lists(self._at_base, self.base.placement.suite, self._selector.contact)
             # Importing head is cheap, and shows a crash in a definition that no benchmark uses.
             loaded = self._selector.contact.diff.by_path.keys() & self._at_base.reach.functions.keys()
-            if unchanged and not loaded and not self._selector.plan.scheduled:
+            is_plain = unchanged and not self._selector.plan.scheduled
+            if is_plain and (not loaded or self.head.loads_as(self._at_base)):
                 return self._at_base
         return _list(self.head)
 
@@ -106,16 +108,29 @@ class Review:
 
     def profile_head(self, names: list[str]) -> None:
         if self.head and not self._selector.plan.only:
-            self.head.profile({name: self._at_head.modules[name] for name in names}, self._timeout)
+            stale = [name for name in names if not self._holds_at_head(name)]
+            self.head.profile({name: self._at_head.modules[name] for name in stale}, self._timeout)
 
     def head_profile(self, name: str) -> Profile | None:
-        snapshot = self.head.snapshot if self.head else None
-        return snapshot.whole(name) if snapshot and name in snapshot.profiles else None
+        if self.head and name in self.head.snapshot.profiles:
+            return self.head.snapshot.whole(name)
+        return self.known.profiles[name] if self._holds_at_head(name) else None
+
+    def _holds_at_head(self, name: str) -> bool:
+        """Whether base's profile serves for head too, as in a full run where nothing in its reach changed."""
+        selector, profile = self._selector, self.known.profiles.get(name)
+        if not (profile and self.head and selector.runs_alike(self.suite)):
+            return False
+        if selector.plan.scheduled:
+            return selector.plan.base.tree == selector.plan.head.tree
+        return not selector.contact.touches(profile.reach)
 
     def _profile_base(self, names: list[str]) -> None:
         if self.base:
             wanted = {name: self._at_base.modules[name] for name in names if not self._excludes(name)}
-            self.base.profile(wanted, self._timeout)
+            if wanted:
+                with undoing_writes(self.base.placement):
+                    self.base.profile(wanted, self._timeout)
             self.known.snapshots.insert(0, self.base.snapshot)
             self.known.profiles |= {
                 name: self.base.snapshot.whole(name) for name in self.base.snapshot.profiles

@@ -16,6 +16,7 @@ from perfgate.measure.workspace import open_workspace
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.plan import Plan, Shard
 from perfgate.model.results import Measurement, Results
+from perfgate.model.text import count
 from perfgate.pipeline import asserting_gate
 from perfgate.pipeline.like_for_like import Edit
 from perfgate.pipeline.looking_back import look_back
@@ -167,6 +168,10 @@ class _Run:
             first, second = (contest.trials[side].seconds for side in (BASE, HEAD))
             result.notes.append(f"a single trial took {first:.3g} s at base and {second:.3g} s at head")
         result.caveat = self._sides.caveat
+        if contest.mishaps:
+            first_mishap, result.output = contest.mishaps[0], contest.mishaps[0].output
+            flaky = f"it fails now and then: at base it {first_mishap}, {count(len(contest.mishaps), 'time')}"
+            result.caveat = result.caveat or flaky
         if review.head and (failure := review.head.failures.get(contest.name)):
             result.notes.append(f"it cannot be profiled, so it is never skipped: when traced it {failure}")
         base, head = review.known.profiles.get(contest.name), review.head_profile(contest.name)
@@ -213,7 +218,9 @@ def _explain_trouble(result: Measurement, contest: Contest) -> None:
     if isinstance(at_head, Failure):
         result.status, result.output = "error", at_head.output
         result.notes.append(
-            f"at head it {at_head}" + (", and it fails at base too" * isinstance(at_base, Failure))
+            f"at head it {at_head}"
+            + f", after {count(contest.processes + 1, 'round')} that went well" * (HEAD in contest.trials)
+            + ", and it fails at base too" * (isinstance(at_base, Failure) or bool(contest.mishaps))
         )
     elif isinstance(at_head, HarnessSkip) and (ran_at_base or isinstance(at_base, Failure)):
         result.status = "error"

@@ -1,6 +1,6 @@
 """The `report` stage: from a plan and its results to a verdict. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast, get_args
 
 from perfgate.config.metrics import named_metrics
@@ -9,10 +9,10 @@ from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.config import METRICS, Config, Policy
 from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict, audit_of
-from perfgate.model.results import Measurement, Results
+from perfgate.model.results import Measurement, Results, Series
 from perfgate.model.text import count, some
 from perfgate.pipeline import energy_verdict
-from perfgate.stats.benchmark import judge
+from perfgate.stats.benchmark import gated, judge
 
 WORST_FIRST: tuple[Outcome, ...] = get_args(Outcome)
 _NO_RESULT = "it was due, but no result arrived"
@@ -183,20 +183,30 @@ def _row(measurement: Measurement, config: Config) -> Row:
         row.outcome = _OUTCOME_OF.get(measurement.status) or cast(Outcome, measurement.status)
         for comparison in row.metrics.values():
             comparison.outcome = "inconclusive"
-    elif not findings:
-        is_explained = policy.requested == {"energy"} and "energy" in measurement.series
-        row.notes += ["the budget ran out before it was measured"] * (not is_explained)
     else:
-        if measurement.caveat:
-            row.notes.append(measurement.caveat)
-            for comparison in row.metrics.values():
-                comparison.outcome = "regressed" if comparison.outcome == "regressed" else "inconclusive"
-        row.outcome = min((each.outcome for each in row.metrics.values()), key=WORST_FIRST.index)
+        _judge_measured(row, (drift or measurement).series, measurement.caveat, policy)
     energy_verdict.add_detail(row, (drift or measurement).series, policy)
     if row.outcome in ("regressed", "inconclusive"):
         row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth
     _add_earlier_commits(row, measurement, policy)
     return row
+
+
+def _judge_measured(row: Row, series: Mapping[str, Series], caveat: str | None, policy: Policy) -> None:
+    if caveat:
+        row.notes.append(caveat)
+        for comparison in row.metrics.values():
+            comparison.outcome = "regressed" if comparison.outcome == "regressed" else "inconclusive"
+    # Energy is often unavailable, and has rules of its own.
+    lost = [name for name in gated(series, policy) if name != "energy" and name not in row.metrics]
+    if not row.metrics and not any(series[name].missing for name in lost):
+        row.notes += ["the budget ran out before it was measured"] * bool(lost or "energy" not in series)
+    else:
+        row.notes += [f"{name} was not compared: {series[name].missing or 'no run gave it'}" for name in lost]
+    outcomes = [each.outcome for each in row.metrics.values()]
+    if lost or not outcomes:
+        outcomes.append("inconclusive")
+    row.outcome = min(outcomes, key=WORST_FIRST.index)
 
 
 def _add_earlier_commits(row: Row, measurement: Measurement, policy: Policy) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import resource
 import sys
 from time import process_time
@@ -34,6 +35,15 @@ def without_queueing(wall: float, waited: float, own_cpu: float, total_cpu: floa
     """
     alone = min(1.0, own_cpu / total_cpu) if total_cpu > 0 else 1.0
     return max(wall - waited * alone, min(own_cpu, wall))
+
+
+def move_to_processor(seed: int) -> None:
+    """Start on the processor that the seed picks, without being bound to it. Processors differ in speed."""
+    if hasattr(os, "sched_setaffinity"):
+        with contextlib.suppress(OSError):
+            allowed = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, [allowed[seed % len(allowed)]])
+            os.sched_setaffinity(0, allowed)
 
 
 def reset_peak_memory() -> None:

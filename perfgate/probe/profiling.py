@@ -17,9 +17,16 @@ _TOO_LONG_TO_REPEAT = 5.0
 
 def profile(target: Target, recorder: Recorder, channel: Channel) -> Any:
     target.setup()
-    target.call()
+    start = perf_counter()
+    result = target.call()
+    seconds = perf_counter() - start
     target.teardown()
+    if seconds > recorder.long_run:
+        recorder.rename_phase("warm")
+        channel.send(seconds=seconds, measures=target.kind, ran_once=True)
+        return result
 
+    del result
     target.setup()
     recorder.begin("warm")
     start = perf_counter()
@@ -45,5 +52,5 @@ def profile(target: Target, recorder: Recorder, channel: Channel) -> Any:
         seconds = (perf_counter() - start) / calls
         recorder.begin("cold")
         target.teardown()
-    channel.send(seconds=seconds, measures=target.kind)
+    channel.send(seconds=seconds, measures=target.kind, ran_once=False)
     return result

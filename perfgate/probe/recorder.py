@@ -37,6 +37,7 @@ class Recorder:
         self._sampler: Sampler | None = None
         self._phase = self._file = ""
         self.is_new_program = False
+        self.long_run: float = settings.get("long_run", float("inf"))
         atexit.register(self.end)
         os.register_at_fork(after_in_child=self._restart_in_child)
         plain_exit = os._exit
@@ -62,6 +63,9 @@ class Recorder:
         else:
             self._tracer.start()
             self._effects.active = True
+
+    def rename_phase(self, phase: str) -> None:
+        self._phase = phase
 
     def end(self) -> None:
         if not self._phase:

@@ -60,7 +60,7 @@ def _work(case: Case, request: dict[str, Any], channel: Channel, recorder: Any) 
             from .profiling import profile
 
             return profile(target, recorder, channel)
-        return Timer(target).serve(channel)
+        return Timer(target).serve(channel, request["seed"])
 
     try:
         with contextlib.suppress(OSError):

@@ -22,7 +22,7 @@ class Timer:
         self._target = target
         self._result: Any = None
 
-    def serve(self, channel: Channel) -> Any:
+    def serve(self, channel: Channel, seed: int) -> Any:
         meters.reset_peak_memory()
         channel.send(kind=self._target.kind, unit=self._target.unit)
         cold = 0.0
@@ -38,6 +38,7 @@ class Timer:
                 channel.send(**self.trial(cold), files=meters.module_files())
             else:
                 seeding.seed(request["seed"])
+                meters.move_to_processor(seed)
                 sources = request.get("counters", ())
                 opened = opened or [counters.Counter(source) for source in sources]
                 reading = self.batch(

@@ -23,6 +23,8 @@ from perfgate.profiles.node import NodeProfiler
 from perfgate.profiles.reach import Loaded
 from perfgate.profiles.records import GRACE, SEED
 
+LONG_RUN = 60.0
+"""Seconds. What takes longer is traced only once, and a later run is taken to follow any path."""
 _UTILITIES = (
     "basename|cat|chmod|cmp|cp|cut|date|diff|dirname|expr|grep|head|ln|ls|mkdir|mktemp|mv|readlink|rm|rmdir"
     "|sed|seq|sleep|sort|tail|tee|touch|tr|uname|uniq|wc|yes"
@@ -44,17 +46,22 @@ def profile_command(placement: Placement, invocation: Invocation, timeout: float
         return records.collect(folder)
 
     with contextlib.closing(Watcher(side.root)) as watcher:
-        cold = run("cold", SEED + 1)
-        repeats = bool(cold) or node.has_started
-        warm = run("warm") if repeats else []
         started = time.monotonic()
-        sampled = run("sample")
+        cold = run("cold", SEED + 1)
+        is_long = time.monotonic() - started > LONG_RUN and not node.has_started
+        repeats = not is_long and (bool(cold) or node.has_started)
+        warm = run("warm") if repeats else []
+        if is_long:
+            costed = [record | {"phase": "warm"} for record in cold]
+        else:
+            started = time.monotonic()
+            costed = warm + run("sample")
         seconds = time.monotonic() - started
         watched, listed = watcher.take(), set(watcher.listed)
     calls = reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
     varies = calls.lines.get("cold") != calls.lines.get("warm")
     reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
-    profile = Profile(reach=reach, costs=reader.costs(warm + sampled), seconds=seconds)
+    profile = Profile(reach=reach, costs=reader.costs(costed), seconds=seconds)
 
     # The lock file stands for installed packages.
     for paths in (reach.built, reach.opened) if node.has_started else ():

@@ -52,22 +52,30 @@ class Profiler:
             self.snapshot.inventory = inventory
         return inventory
 
+    def loads_as(self, inventory: Inventory) -> bool:
+        """Whether the suite imports to just these benchmarks. Untraced, that is cheaper than a listing."""
+        if self.placement.suite.harness in ("command", *RUNNERS):
+            return False
+        self._progress.step(f"Loading {self.placement.name} at {self._side.label}")
+        with contextlib.suppress(Failure), contextlib.closing(Server(self.placement, [], SEED)) as server:
+            return self._listed(server, inventory.reach) == inventory
+        return False
+
+    def _listed(self, server: Server, reach: Reach) -> Inventory:
+        listing, name = server.listing, self.placement.name
+        modules = {f"{name}/{own}": module for own, module in listing["modules"].items()}
+        return Inventory(modules=modules, broken=listing["broken"], skipped=listing["skipped"], reach=reach)
+
     def _list_served(self) -> Inventory:
-        name = self.placement.name
         with self._watching() as watcher, self._serving([]) as (server, folder):
-            listing = server.listing
+            assert server.listing
             imports = self._reader.trace(records.collect(folder), watcher.take(), [])
             files = {
                 path
                 for path in imports.sources
                 if any(lies_in(path, _real(each)) for each in self.placement.suite.paths)
             }
-            return Inventory(
-                modules={f"{name}/{own}": module for own, module in listing["modules"].items()},
-                broken=listing["broken"],
-                skipped=listing["skipped"],
-                reach=Loaded(imports, files).reach_of_listing(),
-            )
+            return self._listed(server, Loaded(imports, files).reach_of_listing())
 
     def profile(self, modules: dict[str, str], timeout: Callable[[str], float | None]) -> None:
         """Profile the named benchmarks. Each file is loaded apart, so that its imports are its own."""
@@ -108,10 +116,11 @@ class Profiler:
                     imports = self._reader.trace(records.collect(folder), watcher.take(), [])
                     loaded = Loaded(imports, [_real(module)])
                     self.snapshot.loads[module] = loaded.reach
-                profile, kind = Profile(module=module, reach=Reach()), ""
+                profile, kind, ran_once = Profile(module=module, reach=Reach()), "", False
                 try:
                     with server.fork(name, _patience(timeout(name)), SEED, GRACE) as worker:
                         profile.seconds, kind = worker.greeting["seconds"], worker.greeting["measures"]
+                        ran_once = worker.greeting["ran_once"]
                 except HarnessSkip as skip:
                     profile.skip = str(skip)
                 except Failure as failure:
@@ -120,7 +129,7 @@ class Profiler:
                 if name not in self.failures:
                     calls = self._reader.trace(found, watched, [])
                     first = calls.lines.get("cold", set()) | calls.lines.get("warm", set())
-                    varies = not calls.lines.get("again", set()) <= first
+                    varies = ran_once or not calls.lines.get("again", set()) <= first
                     # The peak of a `peakmem_` benchmark includes what its imports hold.
                     whole = loaded.reach_of(
                         calls, _real(module), varies=varies, counts_imports=kind == "memory"
@@ -152,9 +161,8 @@ class Profiler:
     @contextlib.contextmanager
     def _serving(self, modules: list[str]) -> Iterator[tuple[Server, Path]]:
         folder = records.new_folder(self._side)
-        with contextlib.closing(
-            Server(self.placement, modules, SEED, records.settings(self.placement, folder))
-        ) as server:
+        trace = records.settings(self.placement, folder) | {"long_run": commands.LONG_RUN}
+        with contextlib.closing(Server(self.placement, modules, SEED, trace)) as server:
             yield server, folder
 
 

@@ -21,11 +21,18 @@ def gated(series: Mapping[str, Series], policy: Policy) -> list[str]:
     return [metric for metric in series if metric in policy.requested] or list(series)
 
 
-def judge(series: Mapping[str, Series], policy: Policy, alpha: float) -> dict[str, Finding]:
+def judge(
+    series: Mapping[str, Series], policy: Policy, alpha: float, earlier: Mapping[str, Finding] | None = None
+) -> dict[str, Finding]:
+    """`earlier` is the answer at the last look, which spares repeating the looks until then."""
     findings = {}
     metrics = [metric for metric in gated(series, policy) if series[metric].groups]
+    earlier = earlier if earlier and list(earlier) == metrics else {}
     for metric in metrics:
-        measured = series[metric]
+        measured, last = series[metric], earlier.get(metric)
+        if last and last.settled:
+            findings[metric] = last
+            continue
         share, amount = _threshold(metric, series, policy)
         question = Question(
             threshold=share,
@@ -33,6 +40,7 @@ def judge(series: Mapping[str, Series], policy: Policy, alpha: float) -> dict[st
             higher_is_better=policy.is_higher_better(metric, measured.unit, measured.higher_is_better),
             # Wall time sees every spike that CPU time sees.
             has_tail=metric == "time" or (metric == "cpu" and "time" not in metrics),
+            open_until=last.comparison.processes if last else 0,
         )
         is_absolute = amount > share * abs(_level(measured))
         findings[metric] = (
@@ -52,7 +60,7 @@ def _threshold(metric: str, series: Mapping[str, Series], policy: Policy) -> tup
     level = _level(series[metric])
     if metric == "memory" and level > 0 and not amount:
         share = max(share, MEMORY_FLOOR / level)
-    if metric == "cpu" and "time" in series:
+    if metric == "cpu" and "time" in series and series["time"].groups:
         share *= cpu_leeway(level, _level(series["time"]))
     return share, amount
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 _MOST_PROCESSES = 400
 _FROM_ZERO = math.log(1000)
 """Stands in for the infinite ratio of something to nothing."""
+_WIDEST = math.log(1e50)
 
 
 def log_ratio(base: float, head: float) -> float:
     if base > 0 and head > 0:
-        return math.log(head) - math.log(base)
+        return max(-_WIDEST, min(math.log(head) - math.log(base), _WIDEST))
     if base == head:
         return 0.0
     size = min(math.log1p(abs(head - base) / abs(base)), _FROM_ZERO) if base < 0 else _FROM_ZERO

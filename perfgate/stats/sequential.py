@@ -17,7 +17,8 @@ LOOKS = (6, 8, 10, 13, 16, 20, 26, 36, 44, 54, 68, 90, 120, 160, 220, 300, 400)
 PAIRS_TO_CLEAR_TAIL = 36
 
 _TAIL_SHARE = 0.25
-_MISS_RISK = 0.04 / len(LOOKS)
+_EARLY_MISS_RISKS = (0.008, 0.006, 0.004)
+_LATER_MISS_RISK = (0.04 - sum(_EARLY_MISS_RISKS)) / (len(LOOKS) + 1 - len(_EARLY_MISS_RISKS))
 _LUCKY_PROCESS = 0.3
 """The chance that tied or two-mode noise favours one side by the same step; 0.25 at worst for two modes."""
 
@@ -28,6 +29,8 @@ class Question(NamedTuple):
     """The chance of a false alarm that this metric may spend."""
     higher_is_better: bool = False
     has_tail: bool = True
+    open_until: int = 0
+    """The looks up to this many processes are known to have settled nothing."""
 
 
 class Finding(NamedTuple):
@@ -45,10 +48,15 @@ def processes_needed(alpha: float) -> int:
     return next(size for size in LOOKS if _LUCKY_PROCESS**size <= alpha / 4)
 
 
+def _miss_risk(processes: int) -> float:
+    """What one look may add to the chance of a miss. Most benchmarks end early, so those looks get more."""
+    return dict(zip(LOOKS, _EARLY_MISS_RISKS, strict=False)).get(processes, _LATER_MISS_RISK)
+
+
 def compare(groups: Sequence[Group], question: Question) -> Finding:
     """Judge the samples as of the first look that settled them, or else as they stand."""
     for size in LOOKS:
-        if size < len(groups) and (finding := _look(groups[:size], question)).settled:
+        if question.open_until < size < len(groups) and (finding := _look(groups[:size], question)).settled:
             return finding
     return _look(groups, question)
 
@@ -61,7 +69,8 @@ def _look(groups: Sequence[Group], question: Question) -> Finding:
     # The budget may end between two looks, which makes one more.
     risk = question.alpha * (1 - _TAIL_SHARE) / (len(LOOKS) + 1)
     outcome = _typical_outcome(values, estimate, question, risk)
-    bounds = estimate.bounds(_MISS_RISK) if outcome == "unchanged" else _strict_bounds(values, risk)
+    is_unchanged = outcome == "unchanged"
+    bounds = estimate.bounds(_miss_risk(len(values))) if is_unchanged else _strict_bounds(values, risk)
     low, high = sorted(sign * end for end in bounds)
     pairs = [pair for group in groups for pair in group]
     comparison = Comparison(
@@ -108,7 +117,7 @@ def _typical_outcome(values: list[float], estimate: Estimate, question: Question
             return "improved"
         if len(values) < PAIRS_TO_CLEAR_TAIL:
             return "inconclusive"
-    sure = estimate.bounds(_MISS_RISK)[1] < double
+    sure = estimate.bounds(_miss_risk(len(values)))[1] < double
     return "unchanged" if sure and beyond_luck(sum(v < double for v in values), 0.01) else "inconclusive"
 
 

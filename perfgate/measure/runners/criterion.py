@@ -109,15 +109,14 @@ class CriterionRunner(Runner):
             shutil.rmtree(home, ignore_errors=True)
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        once = callgrind.trace(
-            self.placement, self._one(name, "--test"), seed, timeout, _FENCE, addresses=False
-        )
-        return once.per_operation
+        return self._traced_once(name, seed, timeout, addresses=False).per_operation
+
+    def _traced_once(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
+        invocation = self._one(name, "--test")
+        return callgrind.trace(self.placement, invocation, seed, timeout, _FENCE, addresses=addresses)
 
     def trace(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
-        once = callgrind.trace(
-            self.placement, self._one(name, "--test"), seed, timeout, _FENCE, addresses=addresses
-        )
+        once = self._traced_once(name, seed, timeout, addresses=addresses)
         # Later iterations may take other paths than the first.
         more = callgrind.trace(self.placement, self.busy(name), seed, timeout, addresses=addresses)
         return once._replace(dumps=once.dumps + more.dumps)
