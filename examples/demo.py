@@ -3,6 +3,7 @@
 Usage: python examples/demo.py [COMMAND THAT STARTS PERFGATE]
 """
 
+import contextlib
 import shutil
 import subprocess
 import sys
@@ -22,14 +23,21 @@ def git(root: Path, *args: str) -> None:
     subprocess.run(["git", *settings, *args], cwd=root, check=True, stdout=subprocess.DEVNULL)
 
 
-def commits() -> Iterator[tuple[Path, int]]:
-    """Make each commit in turn. Yields the repository and the exit code that its last commit deserves."""
+@contextlib.contextmanager
+def repository(example: str, message: str) -> Iterator[Path]:
+    """A temporary repository with one commit, of a folder beside this file."""
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder, "demo")
-        shutil.copytree(Path(__file__).with_name("demo"), root, ignore=shutil.ignore_patterns("__pycache__"))
+        root = Path(folder, example)
+        shutil.copytree(Path(__file__).with_name(example), root, ignore=shutil.ignore_patterns("__pycache__"))
         git(root, "init", "-q", "-b", "main")
         git(root, "add", ".")
-        git(root, "commit", "-m", "Count words")
+        git(root, "commit", "-m", message)
+        yield root
+
+
+def commits() -> Iterator[tuple[Path, int]]:
+    """Make each commit in turn. Yields the repository and the exit code that its last commit deserves."""
+    with repository("demo", "Count words") as root:
         source = root / "wordtools/count.py"
         for message, old, new, deserved in CHANGES:
             source.write_text(source.read_text().replace(old, new))

@@ -3,13 +3,11 @@
 Usage: python examples/scaling.py [COMMAND THAT STARTS PERFGATE]
 """
 
-import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from demo import git
+from demo import repository
 
 LINEAR = "for n in {20, 200}: without_repeats(n=10*n) <= 25 * without_repeats(n=n)"
 """Ten times the input costs a linear function about 10 times the time, and a quadratic one about 100."""
@@ -21,12 +19,7 @@ def check(perfgate: list[str], root: Path) -> int:
 
 
 def main(perfgate: list[str]) -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder, "scaling")
-        shutil.copytree(Path(__file__).with_suffix(""), root, ignore=shutil.ignore_patterns("__pycache__"))
-        git(root, "init", "-q", "-b", "main")
-        git(root, "add", ".")
-        git(root, "commit", "-m", "Drop repeated orders")
+    with repository("scaling", "Drop repeated orders") as root:
         linear = check(perfgate, root)
         print("\nNow it looks each order up in the list, not in the set.\n")
         source = root / "orders.py"
