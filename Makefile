@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+PEERS := $(CURDIR)/.venv/peers/bin/python
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench bench-scale bench-noise bench-rich
 
 demo: .venv/installed
 	"$(BIN)/python" examples/demo.py "$(BIN)/perfgate"
@@ -14,6 +15,27 @@ lint: .venv/installed-dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+# The figures beside the peers, in about two hours on a quiet machine. RICH is a clone of Textualize/rich.
+bench: bench-scale bench-noise bench-rich
+
+bench-scale: .venv/installed-dev
+	"$(BIN)/python" benchmarks/plan_cost.py
+	"$(BIN)/python" benchmarks/history_scale.py
+
+bench-noise: .venv/installed .venv/installed-peers
+	"$(BIN)/python" benchmarks/noisy.py "$(PEERS)" $(CHECKS)
+
+bench-rich: .venv/installed .venv/installed-peers
+	@test -d "$(RICH)" || { echo "The figures on rich need a clone of it: make bench-rich RICH=FOLDER" >&2; exit 1; }
+	"$(BIN)/python" benchmarks/rich_suite.py "$(RICH)" "$(PEERS)"
+	"$(BIN)/python" benchmarks/rich_slowdowns.py "$(RICH)" "$(PEERS)" > .venv/slowdowns.json
+	"$(BIN)/python" benchmarks/rich_gate.py "$(RICH)" "$(PEERS)" .venv/slowdowns.json
+
+.venv/installed-peers: benchmarks/requirements.txt | .venv/bin/python
+	$(PYTHON) -m venv .venv/peers
+	"$(PEERS)" -m pip install --quiet --requirement $<
+	touch $@
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,52 @@
+"""Times the gate on each of rich's 400 commits, from an empty cache, beside asv on a sample of them.
+
+Usage: python benchmarks/rich_gate.py CLONE PYTHON SLOWDOWNS
+
+PYTHON must have asv, virtualenv and rich's dependencies. SLOWDOWNS is the output of rich_slowdowns.py.
+"""
+
+import json
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import rich_history
+from tools import Asv, check
+
+SAMPLED = (66, 200, 333)
+
+
+def main(clone, python, slowdowns):
+    seconds, peer, outcomes = [], [], {}
+    with tempfile.TemporaryDirectory() as folder:
+        root, suite, config = rich_history.prepare(clone, folder, python)
+        asv = Asv(python, Path(folder, "asv"), root, suite, "rich")
+        for index, (base, head) in enumerate(rich_history.steps(root)):
+            took, verdict = check(root, base, head, "--config", config)
+            seconds.append(took)
+            outcomes[head] = {row["name"].split(".", 1)[1]: row["outcome"] for row in verdict["benchmarks"]}
+            print(index, head[:8], f"{took:.2f} s", dict(Counter(outcomes[head].values())), file=sys.stderr)
+            if index in SAMPLED:
+                peer.append(asv.continuous(base, head)[0])
+
+    total, estimate = sum(seconds), statistics.fmean(peer) * len(seconds)
+    print(f"perfgate: {total:.0f} s for {len(seconds)} commits, median {statistics.median(seconds):.2f} s")
+    print(f"asv continuous: {', '.join(f'{each:.1f}' for each in peer)} s, so an estimated {estimate:.0f} s")
+    print(f"ratio 1/{estimate / total:.1f} (target: at most 1/25)")
+    print("rows:", dict(Counter(outcome for each in outcomes.values() for outcome in each.values())))
+    timed = {
+        (each["commit"], each["benchmark"]): each["change"]
+        for each in json.loads(Path(slowdowns).read_text())
+    }
+    real = Counter(outcomes[commit][name] for (commit, name), change in timed.items() if change >= 0.1)
+    print(f"slowdowns of 10% or more: {dict(real)} (target: all regressed)")
+    for commit, rows in outcomes.items():
+        for name, outcome in rows.items():
+            if outcome == "regressed" or timed.get((commit, name), 0) >= 0.1:
+                print(f"  {commit[:8]} {name}: {outcome}; timed apart: {timed.get((commit, name), 'not')}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
