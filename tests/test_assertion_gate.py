@@ -22,6 +22,7 @@ from perfgate.model.assertion import AssertionDecision, AssertionOutcome
 from perfgate.model.plan import Decision, Plan
 from perfgate.pipeline.asserting import assert_on_files, run_assertions
 from perfgate.pipeline.sides import Sides, profiler_for
+from perfgate.report import assertions as claims
 from perfgate.report import markdown
 from perfgate.testing import evaluate
 

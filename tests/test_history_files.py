@@ -12,6 +12,7 @@ import pytest
 from pasts import DAY, START, ask, call, found, grow, levels, pushes, row, store, table
 from projects import ASV
 
+from perfgate import formats
 from perfgate.errors import PerfgateError
 from perfgate.history import files
 from perfgate.history.times import Times
@@ -89,6 +90,12 @@ def test_machines_and_versions_are_never_compared(project, tmp_path):
         ("b", 20),
         ("c", 1),
     ]
+
+
+def test_names_that_look_the_same_are_one_benchmark_in_results_and_in_a_history(tmp_path):
+    path = written(tmp_path, "benchmark,value", [("a \u00e9", 1), ("a\xa0e\u0301", 2), ("a \u00e9\0", 3)])
+    assert {each.benchmark for each in files.read(path).observations} == {"a \u00e9"}
+    assert list(formats.read(path).benchmarks) == ["a \u00e9"]
 
 
 def test_a_rate_that_rises_is_an_improvement(project, tmp_path):

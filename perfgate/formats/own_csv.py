@@ -90,6 +90,11 @@ def is_header(cells: list[str]) -> bool:
     return {"benchmark", "value"} <= {cell.lower() for cell in cells}
 
 
+def tidy(name: str) -> str:
+    """One spelling for names that look the same."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name).replace("\xa0", " ")
+
+
 def split_unit(value: str, unit: str) -> tuple[str, str]:
     """Where the unit's cell is empty, the value's may hold it, as in `12 ms`."""
     may_hold_it = not unit and value[-1:].isalpha() and len(value) <= LONGEST_NUMBER
@@ -102,8 +107,6 @@ def meaning(unit: str, metric: str) -> Unit:
 
 def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row:
     name, written, unit, metric, run, commit, time = map(as_text, cells)
-    if not name.isascii():
-        name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
     if unit.isdecimal() and unit != "1":
         raise source.error(_TOO_MANY_CELLS, number)
     written, unit = split_unit(written, unit)
@@ -123,7 +126,7 @@ def _row(source: Source, number: int, cells: list[str], numbers: Numbers) -> Row
             f"'{unit}' is no unit of time. Use ns, us, ms, s, min or h, or another metric.", number
         )
     return Row(
-        name,
+        tidy(name),
         known.convert(value),
         known.base,
         known.metric or "value",

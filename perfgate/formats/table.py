@@ -53,7 +53,7 @@ class Table(NamedTuple):
 def find_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table | None:
     """What stands above the header may be anything, such as a title or a log."""
     source.check_lines()
-    lines = io.StringIO(source.text)
+    lines = io.StringIO(source.text.replace("\0", ""))  # Fixed-width exports pad with it.
     for offset, line in enumerate(itertools.islice(lines, MOST_LINES_ABOVE), 1):
         for separator in ",;\t|" if len(line) < csv.field_size_limit() else "":
             header = [

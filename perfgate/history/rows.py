@@ -77,7 +77,7 @@ def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
     except ValueError as error:
         raise ValueError(f"'{cell[:LONGEST_NUMBER]}' {error}") from None
     return Observation(
-        benchmark=row["benchmark"].replace("\xa0", " ").rstrip("\0"),
+        benchmark=own_csv.tidy(row["benchmark"]),
         metric=known.metric or ("" if is_gap else "value"),
         unit=known.base,
         higher_is_better=row["better"].lower() == "higher" if row["better"] else known.higher_is_better,
