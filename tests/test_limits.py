@@ -19,6 +19,7 @@ from perfgate.errors import PerfgateError
 from perfgate.formats import paths, source, table
 from perfgate.github import relay
 from perfgate.history import feature_rows
+from perfgate.measure.processes import LARGEST_OUTPUT
 from perfgate.model import inputs
 from perfgate.model.samples import LARGEST
 
@@ -53,6 +54,7 @@ def test_the_manual_states_the_limits_of_the_code():
         f"{powercap.MOST_ZONES:,} zones",
         metadata,
         f"{LARGEST_PARSED // 10**6} MB",
+        f"{LARGEST_OUTPUT // inputs.MIB} MiB",
     ]
     assert f"within {inputs.WRITER_SECONDS} seconds" in page
 

@@ -27,7 +27,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def policy_for(config: Config, suite: str, name: str) -> Policy:
     """The top-level rules, then the suite's, then each matching override's in the order written."""
-    policy = Policy(thresholds=dict.fromkeys(METRICS, DEFAULT_THRESHOLD), metrics=list(METRICS))
+    policy = Policy(thresholds=dict.fromkeys(METRICS, DEFAULT_THRESHOLD))
     overrides = [rules for pattern, rules in config.overrides.items() if matches(pattern, name)]
     applied = (config, config.benchmarks.get(suite, Rules()), *overrides)
     for rules in applied:
@@ -52,7 +52,7 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
     policy.ignore += tuple(rules.ignore or ())
     policy.version = rules.version or policy.version
     if rules.metrics:
-        policy.metrics, policy.requested = rules.metrics, frozenset(rules.metrics)
+        policy.requested = frozenset(rules.metrics)
     for key in ("timeout", "benchmark_budget", "window"):
         if (duration := getattr(rules, key)) is not None:
             setattr(policy, key, quantities.seconds(duration))

@@ -125,7 +125,6 @@ class Policy(Struct, kw_only=True):
     usual_threshold: float = DEFAULT_THRESHOLD
     """For the metrics with names of their own that `thresholds` lacks."""
     amounts: dict[str, Amount] = {}
-    metrics: list[str] = []
     requested: frozenset[str] = frozenset()
     """The metrics that the config lists by name. Empty if it lists none, and all gate."""
     timeout: float | None = None
@@ -141,6 +140,11 @@ class Policy(Struct, kw_only=True):
     ignore: tuple[str, ...] = ()
     version: str | None = None
     """While it stays the same, an edit of the benchmark does not break its history."""
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that the config lists, or else all that perfgate knows."""
+        return sorted(self.requested) or list(METRICS)
 
     def threshold_of(self, metric: str, unit: str) -> tuple[float, float]:
         """As a part of base, and in `unit`. A change must exceed both, and one may be 0."""
