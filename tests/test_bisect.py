@@ -1,11 +1,13 @@
 """Bisection, with real checkouts and a benchmark whose value does not depend on the machine."""
 
 import pytest
+import warm
 from pasts import ask, call, grow, levels, table
 from projects import COUNTED, costing
 
 from perfgate.errors import PerfgateError
 
+project = warm.project
 NAME = "s/b.track_cost"
 
 
@@ -37,10 +39,9 @@ def test_an_event_is_bisected_through_only_the_commits_that_reach_it_and_labelle
     assert counted.git("status", "--porcelain") == ""
 
 
-def test_commits_that_do_not_build_are_stepped_over(counted):
-    counted.commit(
-        {"perfgate.toml": 'build = "test ! -s broken || grep -q no broken"' + COUNTED["perfgate.toml"]}
-    )
+def test_commits_that_do_not_build_are_stepped_over_and_none_is_built_twice(counted, tmp_path):
+    build = f'build = "git rev-parse HEAD >>{tmp_path}/builds; test ! -s broken || grep -q no broken"'
+    counted.commit({"perfgate.toml": build + COUNTED["perfgate.toml"]})
     c = grow(
         counted,
         6,
@@ -49,6 +50,8 @@ def test_commits_that_do_not_build_are_stepped_over(counted):
     found = ask(counted, "bisect", f"{c[0]}..", "--benchmark", "b.track_cost")
     assert (found["culprit"], round(found["change"], 2), found["label"]) == (c[5], -0.6, None)
     assert [probe["commit"] for probe in found["probes"] if probe["found"] == "broken"] == [c[3]]
+    builds = (tmp_path / "builds").read_text().split()
+    assert len(builds) == len(set(builds))
 
 
 def test_a_change_among_broken_commits_is_a_range_and_no_culprit(counted):

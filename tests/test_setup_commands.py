@@ -4,8 +4,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import warm
 from projects import COUNTED, PERFGATE, costing
 
+project = warm.project
 PYTEST_TEST = "def test_it(benchmark):\n    benchmark(int)\n"
 
 

@@ -6,10 +6,18 @@ import gc
 import importlib
 import json
 import os
+import resource
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from projects import Project
 
 ACTION, CLI = "perfgate.github.action", "perfgate.cli"
+FILE_SIZE = "TEST_FILE_SIZE"
+"""A variable that limits the size of the files that the process and its children write."""
 _ALSO = ("perfgate.cli.gate", "perfgate.cli.project", "perfgate.pipeline.running", "perfgate.report.markdown")
 
 
@@ -34,6 +42,23 @@ class Forked:
         return int(_parent().stdout.readline())
 
 
+class Quick(Project):
+    """A project on which perfgate starts warm."""
+
+    def run(self, *args, env=None, out=None, err=None):
+        with tempfile.TemporaryDirectory() as folder:
+            own = Path(folder, "out"), Path(folder, "err")
+            code = Forked(CLI, args, self.root, os.environ | (env or {}), out or own[0], err or own[1]).wait()
+            said = [path.read_text(errors="replace") if path.exists() else "" for path in own]
+        assert "Traceback" not in said[1], said[1]
+        return subprocess.CompletedProcess(args, code, *said)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Quick(tmp_path / "my projéct")
+
+
 def _become(module, args, folder, env, out, err):
     os.setsid()
     os.chdir(folder)
@@ -41,13 +66,15 @@ def _become(module, args, folder, env, out, err):
     os.environ.update(env)
     for number, path in enumerate((os.devnull, out, err)):
         os.dup2(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND), number)
+    if size := env.get(FILE_SIZE):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), int(size)))
+        sys.dont_write_bytecode = True  # The limit would cut the files short, for every later test.
     sys.argv = ["perfgate", *args]
     # Ends as any program does, so that the exit code is the real one.
     sys.exit(sys.modules[module].main())
 
 
 if __name__ == "__main__":
-    sys.path[0] = os.path.dirname(sys.path[0])
     for name in (ACTION, CLI, *_ALSO):
         importlib.import_module(name)
     gc.freeze()

@@ -1,5 +1,6 @@
 """Running git, and saying what to do when it fails."""
 
+import contextlib
 import os
 import re
 import signal
@@ -99,19 +100,19 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 def _failure(command: str, said: str, folder: Path) -> GitError:
     fix = next((text for sign, text in _FIXES.items() if re.search(sign, said)), "")
-    for name in set(re.findall(r"^error: object file (.*/[0-9a-f]{38,62}) is empty$", said, re.MULTILINE)):
-        if remove_if_empty(folder / name):
-            fix = "A crash left that object empty, so it was removed. Run this again."
+    empty = re.findall(r"^error: object file (.*/[0-9a-f]{38,62}) is empty$", said, re.MULTILINE)
+    if remove_empty(folder / name for name in empty):
+        fix = "A crash left that object empty, so it was removed. Run this again."
     readable = os.fsencode(said).decode(errors="replace") or "it gave no reason"
     return GitError(f"git {command} failed: {readable}\n{fix}".strip())
 
 
-def remove_if_empty(loose_object: Path) -> bool:
-    """Git takes an empty file for the object, and would never write it again."""
-    try:
-        if loose_object.stat().st_size == 0:
-            loose_object.unlink()
-            return True
-    except OSError:
-        pass
-    return False
+def remove_empty(loose_objects: Iterable[Path]) -> int:
+    """Git takes an empty file for the object, and would never write it again. Returns how many went."""
+    removed = 0
+    for path in loose_objects:
+        with contextlib.suppress(OSError):
+            if path.stat().st_size == 0:
+                path.unlink()
+                removed += 1
+    return removed

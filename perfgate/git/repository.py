@@ -230,11 +230,16 @@ class Repository:
         """What is added to the draft is written at the end. Durable objects outlast a loss of power."""
         draft = Draft(self.object_format)
         yield draft
-        for name in draft.objects:
-            process.remove_if_empty(self.common_dir / "objects" / name[:2] / name[2:])
+        if not draft.objects:
+            return
+        files = [self.common_dir / "objects" / name[:2] / name[2:] for name in draft.objects]
         env = self.configuring({"core.fsync": "loose-object"} if durably else {})
-        if draft.objects:
+        process.remove_empty(files)
+        try:
             self.run("unpack-objects", "-q", stdin=draft.pack(), env=env)
+        except BaseException:
+            process.remove_empty(files)
+            raise
 
     def draft_tree(self, draft: Draft, tree: str | None, edits: Mapping[str, Entry | None]) -> str:
         """A tree with some paths replaced, or removed for None. Only the folders above them are read."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from perfgate.model.text import canonical
 
 PROBE = Path(__file__).resolve().parent.parent / "probe"
 OLDEST = (3, 9)
+_LARGEST_BYTECODE = 16 << 20
 _PRIVATE = re.compile(
     r"INPUT_.*|ACTIONS_.*|STATE_.*|GITHUB_(TOKEN|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)|GH_(ENTERPRISE_)?TOKEN"
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)|PERFGATE_(TRACE|SEED)"
@@ -54,11 +56,14 @@ def clean_environment() -> dict[str, str]:
     """This process's environment without credentials, the runner's files and what distorts timings."""
     secrets = {value for name, value in os.environ.items() if _PRIVATE.fullmatch(name) and "TOKEN" in name}
     secrets = {secret for secret in secrets if len(secret) >= 8}
-    return {
+    env = {
         name: value
         for name, value in os.environ.items()
         if not _PRIVATE.fullmatch(name) and not any(secret in value for secret in secrets)
     }
+    # At a file-size limit Python cuts a .pyc file short, and can never import that module again.
+    is_limited = 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < _LARGEST_BYTECODE
+    return env | {"PYTHONDONTWRITEBYTECODE": "1"} if is_limited else env
 
 
 def is_built(config: Config) -> bool:
