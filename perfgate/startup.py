@@ -2,9 +2,31 @@
 
 import atexit
 import gc
+import importlib
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def spare_the_collector() -> None:
     """Imports and syntax trees make many objects and little garbage, and none needs collecting at exit."""
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(500_000)
+    atexit.register(_keep_everything)
+
+
+def _keep_everything() -> None:
+    """The system takes the memory back much faster than Python frees each object."""
+    objects = gc.get_objects()
+    objects.append(objects)
+    gc.freeze()
+
+
+@contextmanager
+def importing_meanwhile(module: str) -> Iterator[None]:
+    """Import a module while the block waits for other processes."""
+    thread = threading.Thread(target=importlib.import_module, args=(module,))
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()

@@ -1,8 +1,11 @@
+import ast
+
 import pytest
 from lizard_languages import languages
 
 from perfgate.changes import languages as outlines
 from perfgate.changes.diff import Diff
+from perfgate.changes.python.reparsing import analyse_after
 from perfgate.changes.python.source import analyse
 
 SHAPES = """
@@ -125,6 +128,33 @@ def test_no_language_of_lizard_hides_a_change(reader):
 
 def test_lizard_knows_none_of_the_suffixes_that_it_is_not_asked_about():
     assert not outlines.NEVER_CODE & {f".{suffix}" for reader in languages() for suffix in reader.ext}
+
+
+KEPT = "def f(x):\n    y = x\n    return y\n"
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        f"A = 1\n\n{KEPT}B = 2",
+        f"@cache\n{KEPT}",
+        f"{KEPT}    # why\n\n    yield\n",
+        f"{KEPT}\f    yield\n",
+        f"{KEPT}\\\n    yield\n",
+        f"{KEPT}        yield\n",
+        f"A = '''\n{KEPT}'''\n",
+        f"A = '''\n{KEPT}'''\n{KEPT}",
+        f"async \\\n{KEPT}",
+        KEPT + KEPT,
+        KEPT.replace("\n", "\r"),
+    ],
+)
+def test_kept_functions_are_not_parsed_again_and_the_tree_is_the_same(new):
+    old = analyse(KEPT.encode())
+    found, whole = analyse_after(old, new.encode()), analyse(new.encode())
+    assert (found and ast.dump(found.module)) == (whole and ast.dump(whole.module))
+    if new.startswith("A = 1"):
+        assert found.functions["f"].body is old.functions["f"].body
 
 
 def test_a_new_encoding_changes_the_same_bytes(project):

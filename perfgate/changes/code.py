@@ -7,6 +7,7 @@ from perfgate.changes import definitions, kinds, languages
 from perfgate.changes.outline import EMPTY, Function, Outline, Statement
 from perfgate.changes.python import outline as python
 from perfgate.changes.python.edit import Edit
+from perfgate.changes.python.reparsing import analyse_after
 from perfgate.changes.python.source import analyse
 
 
@@ -59,7 +60,7 @@ def outline_of(path: str, source: bytes) -> Outline | None:
     if not kinds.is_python(path):
         return languages.outline(path, source)
     try:
-        return python.outline(analysed) if (analysed := analyse(source)) else None
+        return python.outline(analysed, {}) if (analysed := analyse(source)) else None
     except RecursionError:
         return None
 
@@ -73,10 +74,10 @@ def analysis_of(path: str, old: bytes, new: bytes) -> Analysis:
     if not kinds.is_python(path):
         before, after = (outline_of(path, text) if text else EMPTY for text in (old, new))
         return Analysis(_compare(before, after)) if before and after else Analysis()
-    if not ((first := analyse(old)) and (second := analyse(new))):
-        return Analysis()
-    edit = Edit(first, second)
     try:
+        if not ((first := analyse(old)) and (second := analyse_after(first, new))):
+            return Analysis()
+        edit = Edit(first, second)
         return Analysis(_compare(*(python.outline(each, edit.untouched) for each in (first, second))), edit)
     except RecursionError:
         return Analysis()

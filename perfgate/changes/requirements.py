@@ -89,7 +89,7 @@ def _rest_of_pyproject(text: bytes) -> object:
     tools = document.setdefault("tool", {})
     for table, keys in (
         (document.get("project"), _DESCRIBES),
-        (tools.get("poetry"), _DESCRIBES),
+        (dig(tools, "poetry"), _DESCRIBES),
         (tools, _CHECKS_CODE),
     ):
         if isinstance(table, dict):

@@ -24,9 +24,7 @@ from perfgate.measure import interpreter
 from perfgate.model import documents
 from perfgate.model.plan import Plan
 from perfgate.model.results import Results
-from perfgate.pipeline import acceptance
-from perfgate.pipeline.planning import make_plan
-from perfgate.pipeline.verdict import conclude, make_report
+from perfgate.startup import importing_meanwhile
 
 
 def _comparing(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -51,16 +49,15 @@ def _plan(
     config: Path | None,
     shards: int = 1,
 ) -> Plan:
-    new = revisions.resolve(repo, head) if head is not None else revisions.work_tree(repo)
-    old = revisions.resolve(repo, base) if base is not None else revisions.default_base(repo, new)
-    request = Plan(
-        base=old,
-        head=new,
-        full=full or scheduled,
-        scheduled=scheduled,
-        setup=load_setup(repo, old, new, config),
-    )
-    return make_plan(repo, request, interpreter.find(request.setup.base, repo.root), shards)
+    with importing_meanwhile("perfgate.pipeline.planning"):
+        new = revisions.resolve(repo, head) if head is not None else revisions.work_tree(repo)
+        old = revisions.resolve(repo, base) if base is not None else revisions.default_base(repo, new)
+        setup = load_setup(repo, old, new, config)
+        python = interpreter.find(setup.base, repo.root)
+    from perfgate.pipeline.planning import make_plan
+
+    request = Plan(base=old, head=new, full=full or scheduled, scheduled=scheduled, setup=setup)
+    return make_plan(repo, request, python, shards)
 
 
 @click.command()
@@ -70,12 +67,14 @@ def _plan(
 @markdown_option
 def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any) -> int:
     """Plan, run and report: the whole gate."""
-    from perfgate.pipeline.recording import record_locally
-    from perfgate.pipeline.running import run_plan
-
     refuse_two_outputs(as_json, markdown)
     repo = Repository.find(Path.cwd())
     planned = _plan(repo, **comparison)
+    from perfgate.pipeline import acceptance
+    from perfgate.pipeline.recording import record_locally
+    from perfgate.pipeline.running import run_plan
+    from perfgate.pipeline.verdict import conclude, make_report
+
     with showing_progress() as progress:
         results = [run_plan(repo, planned, progress)]
     verdict = make_report(planned, results)
@@ -141,6 +140,8 @@ def run(
 @markdown_option
 def report(files: Sequence[Path], plan_file: Path | None, as_json: bool, markdown: Path | None) -> int:
     """Give the verdict on the results of `run`: by default, the last in this clone."""
+    from perfgate.pipeline.verdict import make_report
+
     refuse_two_outputs(as_json, markdown)
     if not (files or plan_file):
         files = [_last_results(Repository.find(Path.cwd()))]
@@ -154,4 +155,4 @@ def report(files: Sequence[Path], plan_file: Path | None, as_json: bool, markdow
 
 
 def _last_results(repo: Repository) -> Path:
-    return Path(repo.text("rev-parse", "--absolute-git-dir"), "perfgate", "results.json")
+    return repo.git_dir / "perfgate" / "results.json"

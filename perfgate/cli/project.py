@@ -14,7 +14,8 @@ from perfgate.model import documents
 from perfgate.pipeline import scaffold
 from perfgate.pipeline.doctor import examine
 from perfgate.pipeline.profiling import profile_all
-from perfgate.report.terminal import Page, render_profiles
+from perfgate.report.page import Page
+from perfgate.report.terminal import render_profiles
 
 
 @click.command()

@@ -11,7 +11,6 @@ from perfgate.changes.kinds import is_documentation, is_test
 from perfgate.config.policy import policy_for
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
-from perfgate.measure.contest import usual_seconds
 from perfgate.measure.layout import Layout
 from perfgate.measure.progress import Progress
 from perfgate.measure.workspace import open_workspace
@@ -23,6 +22,7 @@ from perfgate.model.profile import Inventory, Profile
 from perfgate.model.replay import Miss, Record, Replay, ReplayRow, Trouble
 from perfgate.model.text import lies_in
 from perfgate.pipeline.archive import Archive
+from perfgate.pipeline.estimates import usual_seconds
 from perfgate.predict import decision
 from perfgate.predict.knowledge import Recall
 from perfgate.predict.touches import Contact

@@ -8,11 +8,11 @@ from perfgate.config.policy import policy_for
 from perfgate.config.quantities import seconds
 from perfgate.git import Repository
 from perfgate.git.remote import Remote
-from perfgate.measure.contest import usual_seconds
 from perfgate.measure.interpreter import Interpreter
 from perfgate.model.config import Policy
 from perfgate.model.plan import Decision, Plan, Since
 from perfgate.model.profile import Profile, Snapshot
+from perfgate.pipeline.estimates import usual_seconds
 from perfgate.predict import decision
 from perfgate.predict.knowledge import Knowledge, Recall
 from perfgate.predict.lineage import Lineage

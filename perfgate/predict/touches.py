@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
-from perfgate.changes import definitions, kinds, requirements
+from perfgate.changes import definitions, kinds
 from perfgate.changes.diff import Diff, FileChange
 from perfgate.model.config import Policy
 from perfgate.model.plan import Place
@@ -74,6 +74,10 @@ class Contact:
     @cached_property
     def _build_changes(self) -> list[tuple[FileChange, dict[str, bool] | None]]:
         """Each changed build file, with the pins that differ if nothing else in it does."""
+        if not self.diff.build_files:
+            return []
+        from perfgate.changes import requirements
+
         changes = ((file, requirements.dependency_change(file)) for file in self.diff.build_files)
         return [
             (file, change.differing if change and requirements.changes_only_pins(file, change) else None)

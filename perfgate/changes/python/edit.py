@@ -1,5 +1,6 @@
 """Two versions of a Python file. What benchmarks ask alike is answered once."""
 
+import ast
 from collections import Counter
 from collections.abc import Collection, Hashable
 from functools import cached_property
@@ -29,16 +30,26 @@ class Edit:
         self._unit_changes: dict[Hashable, UnitChanges] = {}
 
     @cached_property
-    def untouched(self) -> set[str]:
-        """The functions whose text is the same. Most are, and need no closer look."""
+    def untouched(self) -> dict[ast.AST, bytes]:
+        """The functions and assignments that both versions write alike, each with a mark that they share.
+
+        That is most of a file, and it needs no fingerprints.
+        """
         old, new = self.old, self.new
         if old.settings != new.settings or not (old.is_utf8 and new.is_utf8):
-            return set()
-        return {name for name in old.functions.keys() & new.functions if old.text(name) == new.text(name)}
+            return {}
+        before, after = _by_text(old), _by_text(new)
+        return {
+            node: b"%d" % number
+            for number, (text, nodes) in enumerate(before.items())
+            if len(after.get(text, ())) == len(nodes)
+            for node in nodes + after[text]
+        }
 
     @cached_property
     def _touched(self) -> frozenset[str]:
-        return frozenset(self.old.functions | self.new.functions) - self.untouched
+        functions = (*self.old.functions.items(), *self.new.functions.items())
+        return frozenset(name for name, node in functions if node not in self.untouched)
 
     def unit_changes(self, use: Use, ran: Collection[str], reached: Collection[str]) -> UnitChanges:
         """As far as a benchmark can tell, given the functions that it ran and the forks that it reached."""
@@ -57,11 +68,12 @@ class Edit:
         return self._unit_changes[key]
 
     def _mark(self, source: Source, unit: Unit, use: Use, called: Collection[str]) -> bytes | None:
-        name = source.function_of.get(unit.node)
-        if name in self.untouched:
-            return f"{name} {unit.context.position}".encode()
+        if unit.node in self.untouched:
+            return f"{unit.context.scope} {unit.context.position} ".encode() + self.untouched[unit.node]
         is_plain = unit.is_plain_function and not (use.reads_hints(unit) or use.reads_docstrings)
-        return unit.uncalled_mark if is_plain and name not in called else use.mark(unit)
+        return (
+            unit.uncalled_mark if is_plain and source.function_of[unit.node] not in called else use.mark(unit)
+        )
 
     def _compare(self, old: Marked, new: Marked) -> UnitChanges:
         old_marks, new_marks = Counter(mark for mark, _ in old), Counter(mark for mark, _ in new)
@@ -74,7 +86,10 @@ class Edit:
             for mark, unit in side
             if mark in more
         ]
-        before, after = ({unit.label for _, unit in side if surplus} for side in (old, new))
+        before, after = (
+            {unit.label for _, unit in side if unit.kind == "function" or unit.node not in self.untouched}
+            for side in ((old, new) if surplus else ([], []))
+        )
         verbs = dict.fromkeys(after - before, "was added") | dict.fromkeys(before - after, "was removed")
         is_in_order = [mark for mark, _ in old if mark in new_marks] == [
             mark for mark, _ in new if mark in old_marks
@@ -102,3 +117,14 @@ class Edit:
         before, after = self.old.scope(function), self.new.scope(function)
         rebound = before.local ^ after.local | before.shared ^ after.shared | before.imported ^ after.imported
         return start if used & rebound else None
+
+
+def _by_text(source: Source) -> dict[Hashable, list[ast.AST]]:
+    found: dict[Hashable, list[ast.AST]] = {
+        (name, source.text(node)): [node] for name, node in source.functions.items()
+    }
+    for node in (unit.node for unit in source.units):
+        # Many statements may share one huge line.
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and node.col_offset < 40:
+            found.setdefault(source.text(node), []).append(node)
+    return found

@@ -1,7 +1,7 @@
 """The outline of a Python file."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 from perfgate.changes.outline import Function, Outline, Statement, fingerprint
 from perfgate.changes.python import syntax
@@ -20,14 +20,16 @@ _BRANCHES = (
 )
 
 
-def outline(source: Source, untouched: Collection[str] = ()) -> Outline:
-    """`untouched` functions are the same in the other version, and only keep their places."""
+def outline(source: Source, untouched: Mapping[ast.AST, bytes]) -> Outline:
+    """What is `untouched` is the same in the other version, and only keeps its place."""
     docstrings = source.settings.reads_docstrings
 
     def outside(body: list[ast.stmt], scope: str) -> Iterator[Statement]:
         for node in body:
-            if (name := source.function_of.get(node)) in untouched:
-                yield Statement(str(name).encode(), syntax.first_line(node), scope + _name(node))
+            if node in untouched:
+                yield Statement(
+                    scope.encode() + untouched[node], syntax.first_line(node), scope + _name(node)
+                )
             elif docstrings or not syntax.is_bare_string(node):
                 is_class = isinstance(node, ast.ClassDef)
                 words = syntax.spell(node, without=["body"] * is_class, docstrings=docstrings)
@@ -40,7 +42,7 @@ def outline(source: Source, untouched: Collection[str] = ()) -> Outline:
     functions = {
         name: _function(name, node, docstrings)
         for name, node in source.functions.items()
-        if name not in untouched
+        if node not in untouched
     }
     return Outline(functions, list(outside(source.module.body, "")))
 
@@ -49,7 +51,7 @@ def _function(name: str, node: Definition, docstrings: bool) -> Function:
     code = [node, *(each for each in node.body if not syntax.is_bare_string(each))]
     parts = [(syntax.spell(each, docstrings=docstrings), each.lineno) for each in code]
     statements = tuple((fingerprint("\0".join(words)), line) for words, line in parts)
-    nodes = list(syntax.own_nodes(node))
+    nodes = syntax.own_nodes(node)
     return Function(
         name=name,
         line=node.lineno,

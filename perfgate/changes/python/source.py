@@ -15,7 +15,6 @@ from perfgate.model.profile import MODULE
 
 _NEW_OBJECTS = (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.ListComp, ast.DictComp, ast.SetComp, ast.Call)
 _NEW_VALUES = (ast.Constant, ast.JoinedStr, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Lambda)
-_OTHER_ENCODING = re.compile(rb"#.*coding[:=][ \t]*(?![uU][tT][fF]-?8\b)\w")
 _RETURNS_A_PART = ("get", "setdefault", "getattr", "globals", "vars", "next", "pop", "getLogger")
 
 
@@ -41,17 +40,18 @@ class Source:
             Import("__future__", "annotations", "annotations") in imports_in(each) for each in module.body
         )
         self.settings = Settings(not postponed, syntax.reads_docstrings(text))
-        self._lines = text.splitlines()
-        self.is_utf8 = not any(map(_OTHER_ENCODING.search, self._lines[:2]))
+        self.lines = text.splitlines()
+        self.is_utf8 = syntax.is_utf8(self.lines)
         splitter = Splitter(self.settings)
         self.units: list[Unit] = list(splitter.units(module.body, Context()))
         self._forks = {MODULE: splitter.forks}
         self._steps: dict[str, list[Step]] = {}
         self._scopes: dict[str, Scope] = {}
 
-    def text(self, function: str) -> list[bytes]:
-        node = self.functions[function]
-        return self._lines[syntax.first_line(node) - 1 : node.end_lineno]
+    def text(self, node: ast.stmt) -> tuple[object, ...]:
+        """Its lines, and where on them it stands. Equal for statements that are written alike."""
+        end = None if isinstance(node, syntax.Definition) else node.end_col_offset
+        return node.col_offset, end, *self.lines[syntax.first_line(node) - 1 : node.end_lineno]
 
     def function_at(self, line: int) -> tuple[str, int]:
         """The innermost function that holds a line, and the line of its `def`."""

@@ -4,18 +4,20 @@ import ast
 import re
 import warnings
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from perfgate.changes.outline import unique_name
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _COMPILING_DECORATOR = re.compile(r"jit|vectorize|compile|script|kernel|cfunc|cython|stencil")
 _READS_DOCSTRINGS = [
     re.compile(word) for word in (b"__doc__", b"getdoc", rb"ply\b(?<!\wply)", rb"yacc\b(?<!\wyacc)")
 ]
 """Each starts with plain text, which is many times faster to search for."""
+_OTHER_ENCODING = re.compile(rb"#.*coding[:=][ \t]*(?![uU][tT][fF]-?8\b)[-\w.]")
 _MEANINGLESS = ("kind", "ctx", "type_comment")
 
 
@@ -26,6 +28,10 @@ def parse(source: bytes) -> ast.Module | None:
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def is_utf8(lines: list[bytes]) -> bool:
+    return not any(map(_OTHER_ENCODING.search, lines[:2]))
 
 
 def reads_docstrings(source: bytes) -> bool:
@@ -134,15 +140,20 @@ def dotted(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def own_nodes(function: ast.AST) -> Iterator[ast.AST]:
+def own_nodes(function: Definition) -> list[ast.AST]:
     """The nodes of a function's body, without what is inside inner functions."""
-    waiting = list(getattr(function, "body", ()))
-    while waiting:
-        node = waiting.pop()
-        yield node
-        if not isinstance(node, Definition | ast.Lambda):
-            waiting.extend(ast.iter_child_nodes(node))
+    nodes: list[Any] = list(function.body)
+    for node in nodes:
+        if not isinstance(node, _FUNCTIONS):
+            for field in _spelled_fields(node.__class__, True):
+                value = getattr(node, field, None)
+                if isinstance(value, ast.AST):
+                    nodes.append(value)
+                elif type(value) is list:
+                    nodes += [each for each in value if isinstance(each, ast.AST)]
+    return nodes
 
 
+@lru_cache(maxsize=64)
 def is_generator(node: Definition) -> bool:
-    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in own_nodes(node))
+    return not {ast.Yield, ast.YieldFrom}.isdisjoint(map(type, own_nodes(node)))
