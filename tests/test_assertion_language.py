@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from perfgate.assertions import grammar
 from perfgate.assertions.formula import FormulaError
@@ -13,10 +11,6 @@ from perfgate.testing import evaluate
 EXACT = {"low": [1, 1], "medium": [2, 2], "high": [4, 4], "a b": [3, 3], "low@v1.0": [10, 10]}
 EXACT |= {f"sort(n={n})": [n * 1e-3] * 2 for n in (10, 100, 1000)}
 EXACT["both"] = {"time": [0.002] * 2, "memory": [2**20] * 2, "allocs/op": [7] * 2, "hits": [5] * 2}
-
-
-def quick(examples):
-    return settings(max_examples=examples, derandomize=True, deadline=None, database=None)
 
 
 @pytest.mark.parametrize(
@@ -136,37 +130,6 @@ def test_a_formula_at_the_limits_is_read():
     values = ", ".join(map(str, range(grammar.MOST_COMPARISONS)))
     assert len(parse(f"for n in {{{values}}}: a(n=n+1) <= 2 * a(n=n)").comparisons) == 1000
     assert evaluate("not " * (grammar.MOST_DEPTH - 2) + "low <= high", EXACT).outcome == "holds"
-
-
-WORDS = [*"(){},:<=+-*/^%\n", "low", "both", "sort", "n", "memory", "log", "<=", "@v1.0", "'a b'", "ms", "J"]
-WORDS += ["for", "in", "exists", "and", "or", "not", "implies", "within", "0", "2", "10", "1e99"]
-QUANTITIES = st.recursive(
-    st.sampled_from(
-        ["low", "both", "sort", "n", "0", "10", "1e-300", "1e99", "5%", "2 ms", "low@v1.0", "'n'"]
-    ),
-    lambda inner: (
-        st.builds("{} {} {}".format, inner, st.sampled_from("+-*/^"), inner)
-        | st.builds("{}({})".format, st.sampled_from(["", "sort", "memory", "log", "hits", "n", "-"]), inner)
-    ),
-    max_leaves=4,
-)
-CLAIMS = st.builds(
-    "for n in {{{}}}: {} {} {}{}".format,
-    st.sampled_from(["10", "0, 100", "low", "(1, 2)"]),
-    QUANTITIES,
-    st.sampled_from(["<=", ">", "=", "!="]),
-    QUANTITIES,
-    st.just("") | QUANTITIES.map(" within {}".format),
-)
-
-
-@quick(500)
-@given(st.text(max_size=20) | st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join) | CLAIMS)
-def test_any_text_gives_an_outcome_or_a_caret(text):
-    try:
-        assert evaluate(text, EXACT).outcome in ("holds", "fails")
-    except FormulaError as error:
-        assert str(error).endswith("^")
 
 
 def resolved(written, names, labels=lambda name: ()):

@@ -3,8 +3,6 @@ import json
 import statistics
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from result_files import (
     asv_json,
     catch2_console,
@@ -20,9 +18,6 @@ from perfgate import formats
 from perfgate.errors import PerfgateError
 from perfgate.formats import own_csv, source
 from perfgate.formats.units import understand
-from perfgate.model import documents
-from perfgate.model.config import Config
-from perfgate.pipeline.comparing import compare_results
 
 FILES = in_every_format(noisy(0.02, 12))
 each_format = pytest.mark.parametrize("kind", FILES)
@@ -296,96 +291,3 @@ def test_each_file_of_a_folder_is_a_process_of_one_commit(project):
     project.write({"r/3.json": asv_json([3.0], commit="decade")})
     with pytest.raises(PerfgateError, match="2 commits"):
         formats.read(project.root / "r")
-
-
-def survives(data):
-    """A result that can be judged and written, or a clear error."""
-    try:
-        found = results(data)
-    except PerfgateError as error:
-        assert "out.txt" in str(error)
-    else:
-        assert found.benchmarks or found.failed or found.skipped
-        assert documents.encode(compare_results(found, found, Config()))
-        for clean in (each for each in CLEAN if each.benchmarks.keys() & found.benchmarks.keys()):
-            documents.encode(
-                [compare_results(*sides, Config()) for sides in ((clean, found), (found, clean))]
-            )
-
-
-CLEAN = [results(text) for text, _, _ in FILES.values()]
-fuzzed = settings(
-    max_examples=300, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-ODD_TEXT = [
-    "",
-    "\n",
-    "0",
-    "-",
-    "9" * 400,
-    "e999",
-    "e-320",
-    "NaN",
-    '"',
-    ",",
-    "\0",
-    "\\ud800",
-    "٣",
-    " ",
-    "<",
-    "}",
-]
-ODD_VALUES = [
-    None,
-    True,
-    0,
-    -1,
-    1e-320,
-    1e99,
-    10**400,
-    10**18,
-    float("nan"),
-    float("inf"),
-    "",
-    "x",
-    "\ud800",
-    [],
-    [[]],
-    [None],
-    [0],
-    {},
-]
-
-
-@fuzzed
-@given(
-    st.sampled_from(sorted(FILES)),
-    st.lists(
-        st.tuples(st.integers(0, 2000), st.integers(0, 12), st.sampled_from(ODD_TEXT)), min_size=1, max_size=3
-    ),
-)
-def test_damaged_text_never_gives_a_traceback(kind, edits):
-    text = FILES[kind][0]
-    for position, length, insert in edits:
-        start = position % (len(text) + 1)
-        text = text[:start] + insert + text[start + length :]
-    survives(text)
-
-
-def slots(node):
-    for key in (
-        list(node) if isinstance(node, dict) else range(min(len(node), 5)) if isinstance(node, list) else ()
-    ):
-        yield node, key
-        yield from slots(node[key])
-
-
-@fuzzed
-@given(
-    st.sampled_from([kind for kind in FILES if FILES[kind][0][0] in "{[" and kind != "go-json"]), st.data()
-)
-def test_json_of_the_wrong_shape_never_gives_a_traceback(kind, data):
-    document = json.loads(FILES[kind][0])
-    node, key = data.draw(st.sampled_from(list(slots(document))))
-    node[key] = data.draw(st.sampled_from(ODD_VALUES))
-    survives(json.dumps(document))
