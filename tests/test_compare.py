@@ -169,6 +169,13 @@ def test_a_benchmark_that_its_harness_left_out_leads_the_verdict(kind):
     assert "It may have failed" in third
 
 
+@pytest.mark.parametrize(("unit", "is_questioned"), [("ms", True), ("allocs", False)])
+def test_a_time_that_drops_to_nothing_is_questioned(unit, is_questioned):
+    report = compared(csv_text({"a": noisy(9)}, unit), csv_text({"a": [0] * 10}, unit))
+    (found,) = report.benchmarks[0].metrics.values()
+    assert (found.outcome, "no longer does its work" in str(found.note)) == ("improved", is_questioned)
+
+
 def test_a_benchmark_that_was_mended_is_new():
     assert outcomes(compared(go_text({"A": noisy(5)}) + FAILED, BOTH)) == {"A": "unchanged", "B": "new"}
 

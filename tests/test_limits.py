@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from pasts import call
+from pasts import ask, call
 from result_files import catch2_xml, csv_text, results
 
 from perfgate.assertions import evaluation, grammar, interpretations
@@ -156,6 +156,16 @@ def test_a_folder_may_hold_only_so_much(project, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(PerfgateError, match="holds more than 2 files"):
         paths.read_path(project.root / "runs")
+
+
+def test_arguments_that_are_not_utf_8_give_json_or_an_error(project):
+    project.write({"r\udce9.csv": "benchmark,value\na,1\na,2\n"})
+    assert (
+        "r\\xe9.csv has no 'run'"
+        in ask(project, "assert", "a <= 9", "--results", "r\udce9.csv")["warnings"][0]
+    )
+    with pytest.raises(PerfgateError, match="not UTF-8"):
+        ask(project, "assert", "for n in {'\udce9'}: a <= 9", "--results", "r\udce9.csv")
 
 
 def test_a_pattern_of_many_stars_comes_to_an_end():

@@ -1,6 +1,7 @@
 """From the text of a formula to its syntax tree, within limits."""
 
 import math
+import re
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -65,6 +66,8 @@ def read(text: str) -> Syntax:
     if len(text) > MOST_CHARACTERS:
         message = f"it is longer than the limit of {MOST_CHARACTERS:,} characters. Split it into several."
         raise FormulaError(message, text, MOST_CHARACTERS)
+    if stray := re.search("[\ud800-\udfff]", text):
+        raise FormulaError("this byte is not UTF-8. Check the terminal's encoding.", text, stray.start())
     try:
         tree = _parser().parse(text)
     except UnexpectedCharacters as error:

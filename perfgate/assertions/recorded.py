@@ -12,7 +12,7 @@ from perfgate.formats import own_csv
 from perfgate.formats.source import Source
 from perfgate.model.inputs import load
 from perfgate.model.samples import ResultSet, Sample
-from perfgate.model.text import is_hash, some
+from perfgate.model.text import is_hash, portable, some
 
 HEAD = "head"
 _MEDIANS = "The results keep no single values, so medians stand in for means."
@@ -56,10 +56,13 @@ class Records:
             self.warnings += results.warnings
             yield results
             return
-        rows = list(own_csv.rows(Source(piped or load(path), str(path))))
+        source = Source(piped, str(path)) if piped else Source.of(path)
+        rows = list(own_csv.rows(source))
         has_runs = any(row.run for row in rows)
         if not has_runs:
-            self.warnings.append(f"{path} has no 'run' column, so each row counts as a run of its own.")
+            self.warnings.append(
+                f"{source.origin} has no 'run' column, so each row counts as a run of its own."
+            )
         commits: dict[str, ResultSet] = {}
         runs: dict[tuple[object, ...], list[float]] = {}
         for row in rows:
@@ -127,4 +130,4 @@ def _labelled(written: str) -> tuple[str | None, Path]:
     label, _, rest = written.partition("=")
     if not (label and rest) or Path(written).exists():
         return None, Path(written)
-    return label, Path(rest).expanduser()
+    return portable(label), Path(rest).expanduser()

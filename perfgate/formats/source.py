@@ -38,7 +38,7 @@ def text_at(document: Any, *keys: str) -> str | None:
 
 class Source:
     def __init__(self, data: bytes, origin: str, path: Path | None = None) -> None:
-        self.origin, self.path = origin, path
+        self.origin, self.path = portable(origin), path
         text = decoded(_unpacked(data, origin)).replace("\r\n", "\n").replace("\r", "\n")
         # Files joined with `cat` have a BOM in the middle.
         text = _ACTIONS_STAMP.sub("", _COLOUR.sub("", text).replace("\ufeff", ""))
@@ -48,7 +48,7 @@ class Source:
 
     @classmethod
     def of(cls, path: Path) -> "Source":
-        return cls(inputs.load(path), portable(str(path)), path)
+        return cls(inputs.load(path), str(path), path)
 
     def error(self, problem: str, line: int | None = None) -> PerfgateError:
         return PerfgateError(f"{self.origin}{f', line {line}' if line else ''}: {problem}")

@@ -113,7 +113,12 @@ def _judge(name: str, metrics: dict[str, _Metric], policy: Policy, alpha: float,
         found.note = unpaired.slow_tail(base, head, found.threshold)
         found.outcome = "inconclusive" if found.note else "unchanged"
     smaller, larger = sorted((found.base, found.head))
-    if found.outcome == "improved" and larger > _SUSPICIOUS_GAIN * smaller > 0:
+    # A count may well drop to nothing, but a time does not.
+    if (
+        found.outcome == "improved"
+        and larger > _SUSPICIOUS_GAIN * smaller
+        and (smaller > 0 or base.unit == "s")
+    ):
         found.note = "so large a gain may mean that the benchmark no longer does its work"
     return found
 

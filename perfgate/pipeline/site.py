@@ -24,7 +24,7 @@ def publish(past: Past, folder: Path, url: str | None) -> Path:
         raise PerfgateError(
             f"{index} is not perfgate's, and was left as it is. Choose another folder with -o."
         )
-    site, name = (url or "").rstrip("/"), ""
+    site, name = portable(url or "").rstrip("/"), ""
     # A file's history may be another project's than the clone's.
     if repo and any(commit in past.ancestry.keys for commit in past.commits):
         site, name = site or web_address(repo.ask("remote", "get-url", "origin") or ""), repo.root.name

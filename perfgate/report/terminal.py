@@ -7,7 +7,7 @@ from perfgate.model.report import Report, Row
 from perfgate.model.text import count, some
 from perfgate.report import assertions, energy, wording
 from perfgate.report.escaping import one_line, printable
-from perfgate.report.page import Page as Page
+from perfgate.report.page import Page
 
 _SHOWN = 10
 _ROWS_OF_A_KIND = 200
