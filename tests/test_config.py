@@ -4,7 +4,7 @@ from projects import ASV, costing
 
 from perfgate.config.parsing import parse
 from perfgate.config.policy import matches, policy_for
-from perfgate.config.sources import load_setup
+from perfgate.config.sources import load_setup, nearest
 from perfgate.errors import PerfgateError
 from perfgate.git import revisions
 from perfgate.model.config import Config
@@ -182,6 +182,13 @@ def test_pyproject_holds_the_config_too(counted):
     counted.commit({"perfgate.toml": None, "pyproject.toml": ASV.replace("[b", "[tool.perfgate.b")})
     setup = last_change(counted)
     assert (setup.head, setup.notices) == (setup.base, [])
+
+
+def test_compare_takes_the_nearest_config_within_the_repository(project):
+    project.write(
+        {"../perfgate.toml": 'threshold = "1%"', "a/perfgate.toml": 'threshold = "2%"', "a/b/c": ""}
+    )
+    assert [nearest(project.root / each).threshold for each in ("a/b", "")] == ["2%", None]
 
 
 def test_a_broken_config_at_base_does_not_block_its_fix(counted):

@@ -11,7 +11,7 @@ from pasts import ask, call
 from result_files import catch2_xml, csv_text, results
 
 from perfgate.assertions import evaluation, grammar, interpretations
-from perfgate.changes.diff import LARGEST_PARSED
+from perfgate.changes.limits import LARGEST_PARSED, MOST_SURVEYED, MOST_TOKENS, MOST_USED
 from perfgate.config.parsing import parse
 from perfgate.config.policy import matches
 from perfgate.energy import powercap
@@ -53,7 +53,9 @@ def test_the_manual_states_the_limits_of_the_code():
         f"for the bootstrap, {interpretations.MOST_BOOTSTRAPPED:,} of them",
         f"{powercap.MOST_ZONES:,} zones",
         metadata,
-        f"{LARGEST_PARSED // 10**6} MB",
+        f"{LARGEST_PARSED // 10**6} MB, {MOST_TOKENS:,} tokens",
+        f"{MOST_USED:,} tokens",
+        f"{MOST_SURVEYED:,} tokens",
         f"{LARGEST_OUTPUT // inputs.MIB} MiB",
     ]
     assert f"within {inputs.WRITER_SECONDS} seconds" in page

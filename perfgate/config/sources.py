@@ -38,21 +38,23 @@ def _read(path: Path, origin: str) -> Config | None:
 def nearest(folder: Path) -> Config:
     """For commands that need no repository: the config of the project around a folder, or the defaults."""
     root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-    for path in (each / name for each in (folder, root) for name in FILE_NAMES):
+    folders = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
+    for path in (each / name for each in folders for name in FILE_NAMES):
         if path.exists() and (config := _read(path, str(path))):
             return config
     return Config()
 
 
-def from_work_tree(repo: Repository, names: tuple[str, ...] = FILE_NAMES) -> Config | None:
-    for name in names:
+def from_work_tree(repo: Repository, names: tuple[str, ...] = ()) -> Config | None:
+    for name in names or repo.outwards(FILE_NAMES):
         path = repo.root / name
         if path.exists() and (config := _read(path, name)):
             return _anchored(repo, config)
     return None
 
 
-def from_revision(repo: Repository, revision: Revision, names: tuple[str, ...] = FILE_NAMES) -> Config | None:
+def from_revision(repo: Repository, revision: Revision, names: tuple[str, ...] = ()) -> Config | None:
+    names = names or repo.outwards(FILE_NAMES)
     blobs = repo.blobs(f"{revision.tree}:{name}" for name in names)
     for name in names:
         data = blobs.get(f"{revision.tree}:{name}")
@@ -78,12 +80,13 @@ def load_setup(
     base: Revision,
     head: Revision,
     explicit: Path | None = None,
-    names: tuple[str, ...] = FILE_NAMES,
+    names: tuple[str, ...] = (),
 ) -> Setup:
     """The configs of a check. Rules come from base, so that a change cannot weaken its own gate."""
     if explicit:
         config = from_file(repo, explicit)
         return _completed(Setup(base=config, head=config, policy=config), _beside(explicit.parent, repo.root))
+    names = names or repo.outwards(FILE_NAMES)
     at_head, notices = from_revision(repo, head, names), []
     try:
         at_base = from_revision(repo, base, names)
