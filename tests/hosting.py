@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fake_github import WRITE_TOKEN
 from projects import COUNTED, Project
-from warm import ACTION, Forked
+from warm import ACTION, Forked, Quick
 
 from perfgate.store.cache import Cache
 from perfgate.store.history import History
@@ -20,9 +20,10 @@ REPOSITORY = {"repository": {"default_branch": "main"}, "sender": {"login": "mai
 class Hosted:
     def __init__(self, folder, github, files=COUNTED):
         self.folder, self.github = folder, github
-        self.dev = Project(folder / "dev")
+        self.dev = Quick(folder / "dev")
         self.remote = folder / "remote.git"
-        self.dev.git("init", "-q", "--bare", "-b", "main", self.remote)
+        self.dev.git("init", "-q", "--bare", "-b", "main", "--template=", self.remote)
+        (self.remote / "hooks").mkdir()
         with (self.remote / "config").open("a") as config:
             config.write("[uploadpack]\nallowAnySHA1InWant\nallowFilter\n[receive]\nautoGc = false\n")
         self.dev.git("remote", "add", "origin", self.remote.as_uri())

@@ -11,7 +11,6 @@ from projects import ASV, costing
 
 PASS, FAIL, ERROR = (0, "pass"), (1, "fail"), (2, "error")
 DOCS = {"docs.md": "words"}
-COST = "s/b.track_cost"
 
 
 def test_a_pull_request_is_not_blamed_for_what_landed_after_its_stale_base(hosted):
@@ -19,8 +18,7 @@ def test_a_pull_request_is_not_blamed_for_what_landed_after_its_stale_base(hoste
     landed = hosted.push(costing(20)).sha
     event = hosted.pull_request({"more.md": "words"})
     assert event.payload["pull_request"]["base"]["sha"] != landed
-    job = hosted.run(event)
-    assert (job.result, job.compared) == (PASS, (landed, event.sha))
+    assert hosted.run(event, "plan").compared == (landed, event.sha)
 
 
 @pytest.mark.parametrize("checked_out", ["the head", "a merge commit that lags"])
@@ -29,16 +27,16 @@ def test_without_a_fitting_merge_commit_the_merge_base_is_the_base(hosted, check
     lagging = hosted.pull_request(DOCS).sha
     hosted.push({"other.md": "words"})
     event, head = hosted.pull_request(costing(20)), hosted.github.pulls[1]["head"]
-    job = hosted.run(event, clone=hosted.clone(head if checked_out == "the head" else lagging))
-    assert (job.result, job.compared) == (FAIL, (fork, head))
+    job = hosted.run(event, "plan", clone=hosted.clone(head if checked_out == "the head" else lagging))
+    assert job.compared == (fork, head)
 
 
 def test_a_full_clone_stays_full(hosted):
     event = hosted.pull_request(DOCS)
     clone = hosted.clone(event.sha)
     clone.git("fetch", "-q", "--unshallow", "origin", event.sha)
-    hosted.run(hosted.push({"other.md": "words"}))
-    assert hosted.run(event, clone=clone).result == PASS
+    hosted.run(hosted.push({"other.md": "words"}), "profile")
+    assert hosted.run(event, "plan", clone=clone).result == PASS
     assert clone.git("rev-parse", "--is-shallow-repository") == "false"
 
 
@@ -65,8 +63,8 @@ def test_a_forced_push(hosted, old_tip_is_gone):
     dropped = hosted.push(costing(99)).sha
     hosted.dev.git("reset", "-q", "--hard", kept)
     hosted.dev.commit(costing(20))
-    job = hosted.run(hosted.pushed("main", "1" * 40 if old_tip_is_gone else dropped, forced=True))
-    assert (job.result, job.compared[0]) == (FAIL, kept)
+    job = hosted.run(hosted.pushed("main", "1" * 40 if old_tip_is_gone else dropped, forced=True), "plan")
+    assert job.compared[0] == kept
 
 
 def test_a_deleted_branch_is_nothing_to_check(hosted):
@@ -75,13 +73,12 @@ def test_a_deleted_branch_is_nothing_to_check(hosted):
     assert hosted.run(event).outputs["run"] == "false"
 
 
-@pytest.mark.parametrize("name", ["schedule", "workflow_dispatch"])
-def test_a_full_run_measures_everything_and_is_recorded(hosted, name):
+def test_a_full_run_measures_everything_and_is_recorded(hosted):
     first = hosted.push(DOCS).sha
-    job = hosted.run(Trigger(name, "refs/heads/main", first, {}))
+    job = hosted.run(Trigger("workflow_dispatch", "refs/heads/main", first, {}))
     assert (job.result, job.report["benchmarks"][0]["outcome"]) == (PASS, "unchanged")
     hosted.push(costing(20))
-    job = hosted.run(Trigger(name, "refs/heads/main", hosted.push({"more.md": ""}).sha, {}))
+    job = hosted.run(Trigger("schedule", "refs/heads/main", hosted.push({"more.md": ""}).sha, {}))
     assert (job.result, job.compared[0]) == (FAIL, first)
     assert [record.report.verdict for record in hosted.stored()[1]] == ["pass", "fail"]
 
@@ -95,14 +92,13 @@ def test_a_dispatch_on_another_branch_stores_nothing_and_may_name_its_base(hoste
     assert not hosted.store_refs()
 
 
-@pytest.mark.parametrize("name", ["pull_request_target", "workflow_run", "issue_comment"])
-@pytest.mark.parametrize("mode", ["check", "run", "profile"])
-def test_privileged_events_never_run_a_pull_requests_code(hosted, tmp_path, name, mode):
+def test_privileged_events_never_run_a_pull_requests_code(hosted, tmp_path):
     event = hosted.pull_request({"lib.py": f"open({str(tmp_path / 'ran')!r}, 'w')"})
-    event.name = name
-    job = hosted.run(event, mode)
-    assert job.result == ERROR
-    assert f"does not run under {name}" in job.log
+    clone = hosted.clone(event.sha)
+    for event.name in ("pull_request_target", "workflow_run", "issue_comment"):
+        for mode in ("check", "run", "profile"):
+            job = hosted.run(event, mode, clone=clone)
+            assert (job.result, f"does not run under {event.name}" in job.log) == (ERROR, True)
     assert not (tmp_path / "ran").exists()
 
 

@@ -17,7 +17,6 @@ from perfgate.store.refs import StoreRef
 
 PASS, FAIL, ERROR = (0, "pass"), (1, "fail"), (2, "error")
 DOCS = {"docs.md": "words"}
-COST = "s/b.track_cost"
 
 
 def test_the_first_run_creates_the_store_and_plan_fetches_only_profiles(hosted):
@@ -94,12 +93,11 @@ def test_shards_are_balanced_by_duration():
 class Pipeline:
     """Plan, runs and report as separate jobs, with files handed on as artifacts would be."""
 
-    def __init__(self, hosted, event):
+    def __init__(self, hosted, event, shards=3):
         self.hosted, self.event = hosted, event
-        self.plan = hosted.run(event, "plan", shards=3, comment="never")
-        shards = (
-            json.loads(self.plan.outputs["matrix"])["shard"] if self.plan.outputs["run"] == "true" else []
-        )
+        self.plan = hosted.run(event, "plan", shards=shards, comment="never")
+        is_due = self.plan.outputs["run"] == "true"
+        shards = json.loads(self.plan.outputs["matrix"])["shard"] if is_due else []
         self.runs = [self.step("run", [self.plan], shard=shard, token=READ_TOKEN) for shard in shards]
 
     def step(self, mode, earlier, **inputs):
@@ -130,12 +128,12 @@ def test_three_shards_of_an_unlisted_suite_add_up_and_fill_the_store(hosted):
 
 def test_a_missing_cancelled_stale_or_foreign_shard_fails_the_gate(hosted):
     hosted.run(hosted.push(MANY), "profile")
-    stale = Pipeline(hosted, hosted.pull_request(costing("5 + 5")))
+    stale = Pipeline(hosted, hosted.pull_request(costing("5 + 5")), shards=1)
     pipeline = Pipeline(hosted, hosted.pull_request(costing("6 + 4")))
     assert pipeline.report(job_results="success success").result == PASS
     assert pipeline.report(pipeline.runs[:2]).result == ERROR
     assert pipeline.report(job_results="success cancelled").result == ERROR
-    assert pipeline.report([*pipeline.runs[:2], stale.runs[2]]).result == ERROR
+    assert pipeline.report([stale.runs[0], *pipeline.runs[1:]]).result == ERROR
     assert pipeline.report(env={"GITHUB_RUN_ID": "2"}).result == ERROR
     assert pipeline.step("report", [stale.plan, *stale.runs]).result == ERROR
     assert pipeline.step("report", []).result == ERROR
@@ -143,7 +141,7 @@ def test_a_missing_cancelled_stale_or_foreign_shard_fails_the_gate(hosted):
 
 
 def test_a_label_skips_the_run_jobs_and_the_gate_still_decides(hosted):
-    assert Pipeline(hosted, hosted.pull_request(costing(20))).report().result == FAIL
+    assert Pipeline(hosted, hosted.pull_request(costing(20)), shards=1).report().result == FAIL
     for label, result in (("bug", FAIL), ("perfgate:accept", PASS)):
-        pipeline = Pipeline(hosted, hosted.label(label))
+        pipeline = Pipeline(hosted, hosted.label(label), shards=1)
         assert (pipeline.runs, pipeline.report().result) == ([], result)

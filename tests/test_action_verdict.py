@@ -134,22 +134,21 @@ def test_a_fork_is_judged_with_a_read_only_token_and_its_comment_is_relayed(host
     assert (accepted.result, accepted.report["reused"]) == (PASS, True)
 
 
-@pytest.mark.parametrize(
-    "forged", [{"pull": 2}, {"commit": "0" * 40}, {"report": "@everyone"}, {"version": 9}]
-)
-def test_a_forged_verdict_is_not_relayed(hosted, github, forged):
+def test_a_forged_verdict_is_not_relayed(hosted, github):
     hosted.pull_request(DOCS, 2)
     job = hosted.run(hosted.pull_request(costing(20)), token=READ_TOKEN)
     path = job.out / "verdict.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | forged))
-    relay(hosted, job, github.pulls[1]["head"])
+    genuine = json.loads(path.read_text())
+    for forged in ({"pull": 2}, {"commit": "0" * 40}, {"report": "@everyone"}, {"version": 9}):
+        path.write_text(json.dumps(genuine | forged))
+        relay(hosted, job, github.pulls[1]["head"])
     assert not github.comments
 
 
 def test_the_exit_code_is_the_verdicts_when_the_api_is_out(hosted, github):
     limited = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 3600}
     github.faults = [("GET", 403, limited, False)] * 99
-    assert hosted.run(hosted.pull_request(costing("5 + 5"))).result == PASS
+    assert hosted.run(hosted.pull_request(DOCS), comment="always").result == PASS
     job = hosted.run(hosted.pull_request(costing(20)))
     assert job.result == FAIL and "::warning::The comment was not posted" in job.log
 

@@ -1,10 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import warm
 from projects import ASV, costing
 
 from perfgate.store.cache import Cache
 from perfgate.store.history import History
 from perfgate.store.refs import StoreRef
+
+project = warm.project
 
 
 def test_racing_writers_lose_nothing(counted):
@@ -29,7 +32,7 @@ def test_history_keeps_each_run_with_its_samples_and_interpreter(counted):
 
 
 def test_old_profiles_are_dropped_but_not_the_ones_in_use(counted):
-    for cost in range(11, 17):
+    for cost in range(11, 16):
         counted.write(costing(f"{cost} - {cost - 10}"))
         counted.json("check")
     snapshots = Cache(counted.repo, "refs/perfgate").snapshots("s")

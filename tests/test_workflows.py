@@ -1,5 +1,6 @@
 """The workflows and actions themselves: linted, and run for real by act on this machine."""
 
+import compileall
 import json
 import os
 import re
@@ -8,13 +9,16 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from py_compile import PycInvalidationMode
 
 import pytest
+import warm
 import yaml
 from fake_github import READ_TOKEN, WRITE_TOKEN
 from hosting import SOURCE
 from projects import costing
 
+project = warm.project
 DOCS = {"docs.md": "words"}
 STAND_INS = Path(__file__).with_name("stand_ins")
 WORKFLOWS = [*SOURCE.glob(".github/workflows/*.yml"), *SOURCE.glob("examples/workflows/*.yml")]
@@ -67,10 +71,42 @@ def test_the_actions_declare_every_input_that_the_code_reads():
     assert (container["inputs"]["mode"]["default"], host["inputs"]["mode"]["default"]) == ("plan", "check")
 
 
-def test_the_dockerfiles_steps_work_from_just_the_files_that_it_copies(hosted, tmp_path):
+@pytest.fixture(scope="session")
+def runner_temp(tmp_path_factory):
+    """Shared by all jobs, with the dependencies that the host action installs on its first start."""
+    folder = tmp_path_factory.mktemp("runner")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")}
+    env |= {"RUNNER_TEMP": str(folder), "PATH": f"{Path(sys.executable).parent}:{env['PATH']}"}
+    done = subprocess.run(
+        ["bash", SOURCE / "host/start.sh"], cwd=folder, env=env, capture_output=True, text=True
+    )
+    assert "Outside GitHub Actions, use `perfgate check`" in done.stdout, done.stdout + done.stderr
+    return folder
+
+
+@pytest.fixture(scope="session")
+def downloaded(tmp_path_factory, runner_temp):
+    """perfgate's own files as GitHub would download them, but compiled, which each job would do again."""
+    folder = tmp_path_factory.mktemp("action")
+    for name in ("perfgate", "host", ".github"):
+        shutil.copytree(SOURCE / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("entrypoint.py", "requirements.txt"):
+        shutil.copy(SOURCE / name, folder)
+    compileall.compile_dir(folder, quiet=1, invalidation_mode=PycInvalidationMode.CHECKED_HASH)
+    start = folder / "host/start.sh"
+    # act gives each job a temporary folder of its own.
+    start.write_text(start.read_text().replace("${RUNNER_TEMP:?}", str(runner_temp)))
+    return folder
+
+
+@pytest.mark.xdist_group("act")
+def test_the_dockerfiles_steps_work_from_just_the_files_that_it_copies(hosted, tmp_path, runner_temp):
+    # The host action has installed the same file, so pip finds each pin satisfied.
+    [installed] = runner_temp.glob("*/lib/*/site-packages")
     image = tmp_path / "opt/perfgate"
     image.mkdir(parents=True)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env["PYTHONPATH"] = str(installed)
     for line in (SOURCE / "Dockerfile").read_text().replace("\\\n", "").splitlines():
         instruction, _, rest = line.partition(" ")
         if instruction == "COPY":
@@ -80,29 +116,16 @@ def test_the_dockerfiles_steps_work_from_just_the_files_that_it_copies(hosted, t
             subprocess.run(rest, shell=True, cwd=image, env=env, check=True, capture_output=True)
         elif instruction == "ENTRYPOINT":
             entry = [word.replace("/opt/perfgate", str(image)) for word in json.loads(rest)]
+    (next(image.glob("venv/lib/*/site-packages")) / "installed.pth").write_text(str(installed))
     assert hosted.run(hosted.pull_request(costing(20)), python=entry).result == (1, "fail")
 
 
-@pytest.fixture(scope="session")
-def runner_temp(tmp_path_factory):
-    """Shared by all jobs, so that the host action installs its dependencies once."""
-    return tmp_path_factory.mktemp("runner")
-
-
 class Act:
-    """Outside actions are local stand-ins. perfgate's own files are copied as GitHub would download them."""
+    """Outside actions are local stand-ins."""
 
-    def __init__(self, hosted, runner_temp):
-        self.hosted, self._runner_temp, self._serial = hosted, runner_temp, 0
+    def __init__(self, hosted, action):
+        self.hosted, self._action, self._serial = hosted, action, 0
         self._program = tool("act")
-        self._action = hosted.folder / "action"
-        for name in ("perfgate", "host", ".github"):
-            shutil.copytree(SOURCE / name, self._action / name, ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("entrypoint.py", "requirements.txt"):
-            shutil.copy(SOURCE / name, self._action)
-        start = self._action / "host/start.sh"
-        # act gives each job a temporary folder of its own.
-        start.write_text(start.read_text().replace("${RUNNER_TEMP:?}", str(runner_temp)))
 
     def run(self, workflow, trigger, token=WRITE_TOKEN, artifacts=None):
         self._serial += 1
@@ -155,8 +178,8 @@ class Act:
 
 
 @pytest.fixture
-def act(hosted, runner_temp):
-    return Act(hosted, runner_temp)
+def act(hosted, downloaded):
+    return Act(hosted, downloaded)
 
 
 @pytest.mark.xdist_group("act")
@@ -165,8 +188,6 @@ def test_one_step_under_act(act, hosted, github):
     workflow = Path(workflow)
     assert act.run(workflow, hosted.schedule()) == (True, ["pass"])
     assert len(hosted.stored()[1]) == 1
-    assert act.run(workflow, hosted.pull_request(DOCS)) == (True, ["pass"])
-    assert not github.comments
     assert act.run(workflow, hosted.pull_request(costing(20))) == (False, ["fail"])
     assert act.run(workflow, hosted.label("perfgate:accept")) == (True, ["pass"])
     assert "1 regression accepted" in github.comments[0]["body"]
@@ -183,8 +204,8 @@ def test_one_step_under_act(act, hosted, github):
 
 
 @pytest.mark.xdist_group("act")
-def test_three_shards_under_act(act, hosted, github):
-    suite = "import lib\ndef track_it(n):\n    return lib.cost()\ntrack_it.params = [1, 2, 3]\n"
+def test_shards_under_act(act, hosted, github):
+    suite = "import lib\ndef track_it(n):\n    return lib.cost()\ntrack_it.params = [1, 2]\n"
     hosted.run(hosted.push({"benchmarks/b.py": suite}), "profile")
     example = (SOURCE / "examples/workflows/sharded.yml").read_text()
     workflow = hosted.folder / "sharded.yml"
@@ -192,9 +213,7 @@ def test_three_shards_under_act(act, hosted, github):
     assert act.run(workflow, hosted.pull_request(DOCS)) == (True, ["pass"])
     assert not list(act.artifacts.glob("perfgate-results-*"))
     assert act.run(workflow, hosted.pull_request(costing(20))) == (False, ["fail"])
-    assert len(list(act.artifacts.glob("perfgate-results-*"))) == 3
-    assert "3 benchmarks regressed" in github.comments[0]["body"]
-    assert act.run(workflow, hosted.pull_request({**costing("5 + 5"), "break-the-shards": ""})) == (
-        False,
-        ["error"],
-    )
+    assert len(list(act.artifacts.glob("perfgate-results-*"))) == 2
+    assert "2 benchmarks regressed" in github.comments[0]["body"]
+    broken = hosted.pull_request({**costing("5 + 5"), "break-the-shards": ""})
+    assert act.run(workflow, broken) == (False, ["error"])

@@ -47,15 +47,11 @@ def _write(
         if entry.mode == SYMLINK and (target / path).is_symlink():
             _repoint(target / path, *roots)
         elif entry.mode == SUBMODULE:
-            source = _holding(repo, path, entry.id)
-            if not source:
+            source = repo.submodule(path)
+            if source and source.lookup(f"{entry.id}^{{tree}}"):
+                _write(source, entry.id, entry.id, target / path, gaps, roots)
+            else:
                 _clone(repo, path, entry.id, target, gaps)
-                continue
-            _write(source, entry.id, entry.id, target / path, gaps, roots)
-            if source.ask("status", "--porcelain", "--untracked-files=no"):
-                gaps.warnings.append(
-                    f"Uncommitted changes in the submodule {path} are not measured: commit them."
-                )
 
 
 def _borrow(repo: Repository, commit: str, private: Path) -> None:
@@ -103,12 +99,6 @@ def _fill_pointers(repo: Repository, tree: str, target: Path) -> list[Path]:
             else:
                 left.append(file)
     return left
-
-
-def _holding(repo: Repository, path: str, commit: str) -> Repository | None:
-    """The user's clone of a submodule, if it has the commit."""
-    source = Repository(repo.root / path, repo.env) if (repo.root / path / ".git").exists() else None
-    return source if source and source.lookup(f"{commit}^{{tree}}") else None
 
 
 def _clone(repo: Repository, path: str, commit: str, target: Path, gaps: Gaps) -> None:

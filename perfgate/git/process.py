@@ -15,7 +15,7 @@ LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"
 _NEUTRAL = {
     "color.ui": "false",
     "color.grep": "false",
-    "core.fsmonitor": "false",
+    "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "core.safecrlf": "false",
     "core.splitIndex": "false",

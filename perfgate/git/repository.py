@@ -86,6 +86,10 @@ class Repository:
         """As lines of a packed-refs file."""
         return self.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
 
+    def submodule(self, path: str) -> "Repository | None":
+        """The user's clone of one, if it is initialised."""
+        return Repository(self.root / path, self.env) if (self.root / path / ".git").exists() else None
+
     def outwards(self, names: Iterable[str]) -> tuple[str, ...]:
         """These files in the folder where the command was started, and in each above it up to the root."""
         start, wanted = Path(self.folder), list(names)

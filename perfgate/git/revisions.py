@@ -6,6 +6,7 @@ import shutil
 import tempfile
 
 from perfgate.errors import PerfgateError
+from perfgate.git.objects import SUBMODULE, Entry
 from perfgate.git.repository import Commit, Repository
 from perfgate.model.plan import Revision
 
@@ -43,11 +44,22 @@ def work_tree(repo: Repository) -> Revision:
             repo.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new), env=env)
         # A partial clone with a sparse checkout lacks the blobs outside it.
         tree = repo.text("write-tree", "--missing-ok", env=env)
+    tree = _with_submodules(repo, tree)
     if tree == head.tree:
         return head
     # A fixed date gives the same edits the same id.
     date = _commit(repo, head.commit).time
     return Revision(repo.commit(tree, "Uncommitted changes", head.commit, date), tree, uncommitted=True)
+
+
+def _with_submodules(repo: Repository, tree: str) -> str:
+    """Each as it is in the work tree, with its own uncommitted changes."""
+    edits = {}
+    for path, entry in repo.files(tree).items() if (repo.root / ".gitmodules").exists() else ():
+        source = repo.submodule(path) if entry.mode == SUBMODULE else None
+        if source and (commit := work_tree(source).commit) != entry.id:
+            edits[path] = Entry(SUBMODULE, commit)
+    return repo.edit_tree(tree, edits) if edits else tree
 
 
 def _new_files(repo: Repository) -> list[bytes]:

@@ -76,7 +76,9 @@ class Gate:
         repo, baseline = self.remote.repo, None
         if self._event.is_full_run and self._is_trusted:
             head = revisions.resolve(repo, self._event.head(self.remote))
-            baseline = self._pull_cache(self._setup(head, head).policy.store).ledger().usual_commit
+            baseline = (
+                self._pull_cache(self._setup(head, head).policy.store, is_needed=True).ledger().usual_commit
+            )
         commits = self._event.commits(self.remote, baseline)
         base, head = (
             revisions.resolve(repo, commit) for commit in (self._named_base() or commits[0], commits[1])
@@ -99,7 +101,7 @@ class Gate:
 
     def run(self, plan: Plan, shard: int | None) -> Results:
         self.remote.bring([plan.base.commit, plan.head.commit])
-        self._pull_cache(plan.setup.policy.store)
+        self._pull_cache(plan.setup.policy.store, is_needed=plan.scheduled)
         # A pull request's profiles must not outlive it, even on a runner that keeps its clone.
         results = run_plan(
             self.remote.repo, plan, self._progress, shard, self.remote, caching=self._is_trusted
@@ -202,19 +204,24 @@ class Gate:
     def _push(self, ref: StoreRef, change: Change, message: str) -> None:
         try:
             sharing.push(self.remote, ref, change, message)
-        except GitError as error:
+        except PerfgateError as error:
             self._warnings.append(
                 f"{ref.ref} could not be pushed, and the verdict stands. Unless the connection failed, "
                 f"the job lacks `contents: write` or a rule forbids the ref. {error}"
             )
 
-    def _pull_cache(self, prefix: str) -> Cache:
+    def _pull_cache(self, prefix: str, *, is_needed: bool = False) -> Cache:
+        """A full run cannot do without: it would pass over the accepted levels, and then replace them."""
         cache = Cache(self.remote.repo, prefix)
         if prefix not in self._pulled:
             self._pulled.add(prefix)
             try:
                 sharing.pull(self.remote, cache.ref)
             except GitError as error:
+                if is_needed:
+                    raise PerfgateError(
+                        f"The levels in {cache.ref.ref} could not be fetched. Run this again. {error}"
+                    ) from None
                 self._warnings.append(
                     f"The shared profiles could not be fetched, so more may be run. {error}"
                 )

@@ -77,8 +77,11 @@ def install(
         command = [*pip, "--target", str(draft / "site"), "-r", str(draft / "pins.txt")]
         processes.run(command, checkout, env, draft / "log", timeout)
         (draft / "site").mkdir(exist_ok=True)
-        if not target.is_dir():
+        try:
             (draft / "site").rename(target)
+        except OSError:
+            if not target.is_dir():  # Or else another check got there first.
+                raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return target

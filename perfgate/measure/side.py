@@ -4,7 +4,6 @@ import contextlib
 import copy
 import os
 import re
-import shlex
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
@@ -14,10 +13,9 @@ from typing import TypeVar, cast
 from perfgate.config.quantities import seconds
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
-from perfgate.git.checkout import check_out
+from perfgate.measure import building, pins, processes
 from perfgate.measure import interpreter as interpreters
-from perfgate.measure import pins, processes
-from perfgate.measure.brought import bring, input_paths
+from perfgate.measure.brought import input_paths
 from perfgate.measure.checkout import Checkout
 from perfgate.measure.interpreter import PROBE, Interpreter
 from perfgate.measure.layout import Layout, layouts
@@ -32,9 +30,6 @@ from perfgate.model.text import some
 __all__ = ["Side", "input_paths"]
 
 Made = TypeVar("Made")
-_INSTALLS = re.compile(
-    r"\bpip3?\s+install\b|setup\.py\s+(install|develop)|maturin\s+develop|(poetry|flit)\s+install"
-)
 
 
 class Side:
@@ -146,7 +141,11 @@ class Side:
         checkout = self._checkout
         if not checkout.is_ready:
             try:
-                self._copy(self._original) if self._original and self.build else self._make()
+                if self._original and self.build:
+                    self._original.prepare()
+                    building.copy(self, checkout, self._original._checkout)
+                else:
+                    building.make(self, checkout)
             except Failure as failure:
                 checkout.failure = failure
             checkout.note_built()
@@ -190,74 +189,8 @@ class Side:
             self._checkout.note_built()
         return output
 
-    def _make(self) -> None:
-        self._checkout.gaps = check_out(self.repo, self.revision.commit, self.revision.tree, self.root)
-        self._checkout.guard_pointers()
-        bring(self.repo.root, self.config.inputs, self.root)
-        self._install_pins()
-        self._build()
-
-    def _copy(self, original: "Side") -> None:
-        original.prepare()
-        self._checkout.copy(original._checkout)
-        self._write_launchers()
-
-    def _install_pins(self) -> None:
-        wanted = self.own_pins()
-        if wanted.requirements and not interpreters.is_built(self.config):
-            env = interpreters.clean_environment() | {processes.MARKER: str(self.workspace.path)}
-            timeout = seconds(self.config.build_timeout)
-            try:
-                folder = pins.install(wanted, self.interpreter, self.root, self.revision.tree, env, timeout)
-                self._checkout.import_path.append(str(folder))
-            except Failure as failure:
-                cause = (failure.output.splitlines() or [str(failure)])[-1]
-                self._checkout.caveat = f"own dependencies could not be installed ({cause})"
-
-    def _build(self) -> None:
-        build = self.build or ""
-        if _INSTALLS.search(build) and not interpreters.is_built(self.config):
-            self._make_own_environment()
-        self._write_launchers()
-        if build:
-            before = self._checkout.files()
-            self.build_step(["sh", "-c", build], self.root, name=build)
-            self._checkout.products = self._checkout.files() - before
-        if interpreters.is_built(self.config):
-            self._checkout.python = str(self.root / str(self.config.python))
-            if not os.path.exists(self.python):
-                raise Failure(f"could not be built: `{build}` did not create {self.config.python}")
-            self._write_launchers()
-        # A build that installs a copy also installs what it compiled, which the sources would hide.
-        installed = {path.name for path in self.home.glob("**/site-packages/*")} if build else set()
-        if not installed & self.own_modules:
-            self._checkout.import_path += [os.path.normpath(self.root / root) for root in self._roots]
-
-    def _make_own_environment(self) -> None:
-        """An install must not go into the environment that the user and the other side share."""
-        venv = self.home / "venv"
-        command = [self.python, "-m", "venv", "--without-pip", str(venv)]
-        self.build_step(command, self.home)
-        shared = "".join(f"{folder}\n" for folder in self.interpreter.site_folders)
-        (next(venv.glob("lib/*/site-packages")) / "~shared.pth").write_text(shared)
-        self._checkout.python = str(venv / "bin/python")
-        if not self.interpreter.has("pip"):
-            import pip
-
-            (self.home / "pip").mkdir()
-            (self.home / "pip/pip").symlink_to(Path(pip.__file__).parent)
-            self._checkout.import_path.append(str(self.home / "pip"))
-
-    def _write_launchers(self) -> None:
-        """Make `python` and `pip` in a command mean this side's. A symlink would lose its environment."""
-        for name in ("python", "python3", "pip", "pip3"):
-            module = " -m pip" if name.startswith("pip") else ""
-            path = self.home / "bin" / name
-            path.write_text(f'#!/bin/sh\nexec {shlex.quote(self.python)}{module} "$@"\n')
-            path.chmod(0o755)
-
     @cached_property
-    def _roots(self) -> list[str]:
+    def roots(self) -> list[str]:
         """Where the project is imported from, an editable install's folders included."""
         editable = [self._in_work_tree(folder) for folder in self.interpreter.search_path]
         return list(
@@ -267,7 +200,7 @@ class Side:
     @cached_property
     def own_modules(self) -> set[str]:
         return {
-            name for each in self._layouts for name in each.own_modules(self._roots)
+            name for each in self._layouts for name in each.own_modules(self.roots)
         } - sys.stdlib_module_names
 
     def _in_work_tree(self, path: str) -> str | None:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from perfgate.config.policy import policy_for
-from perfgate.git import GitError, Repository
+from perfgate.errors import PerfgateError
+from perfgate.git import Repository
 from perfgate.model.config import Setup
 from perfgate.model.examples import Example
 from perfgate.model.predictor import INDICATORS
@@ -133,7 +134,7 @@ def record_locally(repo: Repository, prefix: str, report: Report, results: Seque
     for ref, change in [] if report.problems else store_changes(repo, prefix, report, results):
         try:
             ref.update(change, f"Record {report.head.label}")
-        except GitError as error:
+        except PerfgateError as error:
             report.warnings.append(f"This check could not be recorded in {ref.ref}: {error}")
 
 
