@@ -266,7 +266,7 @@ def history(origin):
         plans = [
             plan(variant(origin, prepare, count), "--head", "HEAD", "--json") for count in (1_000, 10_000)
         ]
-        compare(f"10,000 against 1,000 {kind}", "about 1", *plans)
+        compare(f"10,000 against 1,000 {kind}", "about 1", *plans, repeats=2)
 
 
 def main(*names):

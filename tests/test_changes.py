@@ -7,6 +7,7 @@ from perfgate.changes import languages as outlines
 from perfgate.changes.diff import Diff
 from perfgate.changes.python.reparsing import analyse_after
 from perfgate.changes.python.source import analyse
+from perfgate.changes.requirements import dependency_change
 
 SHAPES = """
 import math
@@ -187,6 +188,21 @@ def test_a_declared_encoding_is_honoured(project):
     source = "# coding: latin-1\ndef f():\n    return 'é'\n"
     before, after = source.encode("latin-1"), source.replace("é", "è").encode("latin-1")
     assert functions(diff_of(project, {"a.py": before}, {"a.py": after})) == {"f": "changed"}
+
+
+def test_requirements_are_read_as_powershell_writes_them(project):
+    plain, saved = "attrs==1\nclick==2\n", "# pins\r\nattrs==1\r\nclick==2\r\n".encode("utf-16")
+    assert not diff_of(project, {"requirements.txt": plain}, {"requirements.txt": saved}).build_files
+    [file] = diff_of(project, {}, {"requirements.txt": plain.replace("2", "3").encode("utf-16")}).build_files
+    assert dependency_change(file).differing == {"click": True}
+
+
+def test_a_missing_blob_is_not_taken_for_no_change(project):
+    base, head = project.commit({"a.py": SHAPES}), project.commit({"a.py": SHAPES + "# why"})
+    blob = project.git("rev-parse", "HEAD~1:a.py")
+    (project.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    [file] = Diff(project.repo, base, head).sources
+    assert (file.is_cosmetic, file.trouble) == (False, "is missing from this clone")
 
 
 def test_only_changed_blobs_are_read(project):

@@ -21,7 +21,7 @@ from perfgate.git import Entry, Repository
 from perfgate.git.repository import SUBMODULE, SYMLINK
 from perfgate.model import inputs
 from perfgate.model.plan import Place
-from perfgate.model.text import portable
+from perfgate.model.text import decoded, portable
 
 __all__ = ["LARGEST_PARSED", "Diff", "FileChange", "is_source", "outline_of"]
 
@@ -35,7 +35,7 @@ class FileChange:
         self.paths = {old_path, path}
         self.contents: tuple[bytes, bytes] | None = None
         self.limit = ""
-        """Why it has not been read, if that is for its size."""
+        """Why it could not be read."""
 
     @property
     def verb(self) -> str:
@@ -165,6 +165,7 @@ class Diff:
         self._tokens |= {blob: tokens_in(text) for blob, text in texts.items()}
         for file in self._fitting([file for file in files if not file.limit], room):
             file.contents = _contents(file, texts)
+            file.limit = "" if file.contents else "is missing from this clone"
             room -= sum(self._weights(file))
         return room
 
@@ -223,6 +224,6 @@ def _settings(source: bytes) -> dict[str, object] | None:
     return document
 
 
-def _requirement_lines(source: bytes) -> list[bytes]:
-    lines = (line.partition(b" #")[0].strip() for line in source.splitlines())
-    return [line for line in lines if line and not line.startswith(b"#")]
+def _requirement_lines(source: bytes) -> list[str]:
+    lines = (line.partition(" #")[0].strip() for line in decoded(source).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]

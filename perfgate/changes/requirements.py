@@ -11,7 +11,7 @@ from perfgate.changes.diff import FileChange
 from perfgate.changes.python import syntax
 from perfgate.errors import PerfgateError
 from perfgate.model import inputs
-from perfgate.model.text import canonical, dig
+from perfgate.model.text import canonical, decoded, dig
 
 _UNREADABLE = re.compile(r"(.*/)?(environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|\.python-version)")
 _FINDS_PACKAGES = ("-f", "--find-links", "--no-index", "-i", "--index", "--extra-index", "--pre", "--trusted")
@@ -60,9 +60,7 @@ def dependency_change(file: FileChange) -> DependencyChange | None:
     if file.contents is None or _UNREADABLE.fullmatch(file.path):
         return None
     try:
-        return DependencyChange(
-            *(_declarations(file.path, text.decode("utf-8-sig")) for text in file.contents)
-        )
+        return DependencyChange(*(_declarations(file.path, decoded(text)) for text in file.contents))
     except (
         PerfgateError,
         ValueError,

@@ -15,6 +15,7 @@ from perfgate.cli.output import (
     print_text,
     showing_progress,
     tell,
+    withdraw,
 )
 from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
 from perfgate.config.sources import load_setup
@@ -95,6 +96,7 @@ def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any)
 @json_option
 def plan(output: Path | None, as_json: bool, **comparison: Any) -> None:
     """Say which benchmarks a change can affect, and why, without running any."""
+    withdraw(output)
     planned = _plan(Repository.find(Path.cwd()), **comparison)
     if output:
         documents.write(output, documents.encode(planned))
@@ -118,11 +120,13 @@ def run(
     """Measure base against head, and save the samples for `report`."""
     from perfgate.pipeline.running import run_plan
 
+    withdraw(None if output == plan_file else output)
     repo = Repository.find(Path.cwd())
     if plan_file and any(comparison.values()):
         raise click.UsageError(
             "A plan already holds the revisions and the config. Leave out one or the other."
         )
+    withdraw(None if output else _last_results(repo))
     planned = documents.read(plan_file, Plan) if plan_file else _plan(repo, **comparison)
     with showing_progress() as progress:
         results = run_plan(repo, planned, progress, shard)

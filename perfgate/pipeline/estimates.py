@@ -7,4 +7,4 @@ from perfgate.stats.sequential import LOOKS, PAIRS_TO_CLEAR_TAIL
 def usual_seconds(call_seconds: float, policy: Policy) -> float:
     """An estimate of what it takes to find a benchmark unchanged."""
     pair = 2 * max(call_seconds, policy.window)
-    return min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[1]), max(policy.benchmark_budget, pair * LOOKS[0]))
+    return min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[0]), max(policy.benchmark_budget, pair * LOOKS[0]))

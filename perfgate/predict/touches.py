@@ -205,4 +205,4 @@ def _patterns(lines: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def _is_config(file: FileChange) -> bool:
-    return file.paths == {"perfgate.toml"}
+    return all(path.rpartition("/")[2] == "perfgate.toml" for path in file.paths)

@@ -6,6 +6,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
+from perfgate.measure.brought import input_paths
 from perfgate.measure.interpreter import Interpreter
 from perfgate.model.config import Config
 from perfgate.model.documents import digest
@@ -26,17 +27,11 @@ def recipe(config: Config, suite: str) -> str:
 def environment(config: Config, suite: str, interpreter: Interpreter, work_tree: Path) -> str:
     """A digest of what a benchmark depends on and git does not hold."""
     outside = [Path(path) for path in config.benchmarks[suite].paths if os.path.isabs(path)]
-    outside += _inputs(config, work_tree) if config.inputs else []
+    outside += [work_tree / path for pattern in config.inputs for path in input_paths(work_tree, pattern)]
     files = [file for path in outside for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     stats = ((file, file.stat()) for file in files if file.is_file() and "__pycache__" not in file.parts)
     marks = [_mark(file, stat.st_size, stat.st_ctime_ns) for file, stat in stats]
     return digest([interpreter.packages, marks + _tools(config.benchmarks[suite].harness, os.getenv("PATH"))])
-
-
-def _inputs(config: Config, work_tree: Path) -> list[Path]:
-    from perfgate.measure.side import input_paths  # A plan needs nothing else of that large module.
-
-    return [work_tree / path for pattern in config.inputs for path in input_paths(work_tree, pattern)]
 
 
 @cache

@@ -9,10 +9,12 @@ from pathlib import Path
 from perfgate.changes.kinds import is_python
 from perfgate.changes.python.source import Source, analyse
 from perfgate.git.repository import SUBMODULE
+from perfgate.measure.brought import input_paths
 from perfgate.measure.interpreter import distribution_name
-from perfgate.measure.side import Side, input_paths
+from perfgate.measure.side import Side
 from perfgate.model.text import canonical, lies_in, portable
 
+_MOST_LINKS = 40
 _LITTER = re.compile(r"(.*/)?(__pycache__|\.pytest_cache|\.hypothesis|\.git|[^/]*\.(egg|dist)-info)(/.*)?")
 
 
@@ -45,8 +47,8 @@ class Places:
         return _providers(tuple(self._side.interpreter.site_folders))
 
     def _names(self, path: str) -> list[str]:
-        """The path in the checkout as it was asked for, and behind its symlinks."""
-        inside = [each for each in (path + "/", os.path.realpath(path) + "/") if each.startswith(self._root)]
+        """The path in the checkout as it was asked for, and behind each of its symlinks."""
+        inside = [each + "/" for each in _spellings(path) if f"{each}/".startswith(self._root)]
         names = dict.fromkeys(portable(each[len(self._root) : -1]) for each in inside)
         return [
             name for name in names if not _LITTER.fullmatch(name) and "site-packages/" not in name
@@ -68,6 +70,18 @@ class Places:
     def _source(self, path: str) -> Source | None:
         text = _read(path) if is_python(path) else None
         return None if text is None else analyse(text)
+
+
+def _spellings(path: str) -> list[str]:
+    """A path, and what it becomes as its symlinks are followed one by one. The real one comes last."""
+    real, found = os.path.realpath(path), [path]
+    while found[-1] != real and len(found) <= _MOST_LINKS:
+        start = Path(found[-1])
+        link = next((each for each in (*reversed(start.parents), start) if each.is_symlink()), None)
+        if not link:
+            break
+        found.append(str(link.parent / os.readlink(link) / start.relative_to(link)))
+    return [path, *map(os.path.normpath, found[1:]), real]
 
 
 @cache
