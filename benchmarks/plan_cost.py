@@ -5,7 +5,7 @@ Usage: python benchmarks/plan_cost.py [start] [files] [benchmarks] [history]
 The project is ten modules of the standard library, copied into a package, with 40 benchmarks that are really
 profiled. The change edits a function in each module. Larger suites repeat those profiles under other names,
 each with a data file of its own, so that no two are equal. The runs of a comparison alternate, and each
-figure is the least wall time.
+figure is the least wall time. It takes about a minute and a half.
 """
 
 import importlib.util

@@ -5,7 +5,7 @@ from lizard_languages import languages
 
 from perfgate.changes import languages as outlines
 from perfgate.changes.diff import Diff
-from perfgate.changes.python.reparsing import analyse_after
+from perfgate.changes.python.hollowing import edit_of
 from perfgate.changes.python.source import analyse
 from perfgate.changes.requirements import dependency_change
 
@@ -131,31 +131,42 @@ def test_lizard_knows_none_of_the_suffixes_that_it_is_not_asked_about():
     assert not outlines.NEVER_CODE & {f".{suffix}" for reader in languages() for suffix in reader.ext}
 
 
-KEPT = "def f(x):\n    y = x\n    return y\n"
+KEPT = 'def f(x):\n    """Its doc."""\n    y = x  # It\'s so.\n    return y\n'
+LONG = "def g(): pass\nclass A:\n  def f(  # why:\n    x: int,\n  ):  # so\n    g()\n \n# g()\n    g()\n"
+INNER = "def f(b='#'):\n  def g():\n    yield\n"
+CUT = "def f():\n    x = '''\n"
 
 
 @pytest.mark.parametrize(
-    "new",
+    ("old", "new", "is_hollow"),
     [
-        f"A = 1\n\n{KEPT}B = 2",
-        f"@cache\n{KEPT}",
-        f"{KEPT}    # why\n\n    yield\n",
-        f"{KEPT}\f    yield\n",
-        f"{KEPT}\\\n    yield\n",
-        f"{KEPT}        yield\n",
-        f"A = '''\n{KEPT}'''\n",
-        f"A = '''\n{KEPT}'''\n{KEPT}",
-        f"async \\\n{KEPT}",
-        KEPT + KEPT,
-        KEPT.replace("\n", "\r"),
+        (KEPT, f"A = 1\n\n{KEPT}B = 2", True),
+        (KEPT, KEPT.replace("\n", "\r") + "B = 2", True),
+        (f"@cache\n{KEPT}", f"@cache\n{KEPT}print()", True),
+        (LONG, f"{LONG}B = 2", True),
+        (INNER, f"{INNER}B = 2", False),
+        (KEPT, f"@cache\n{KEPT}", False),
+        (f"@njit\n{KEPT}", f"@njit\n{KEPT}print()", False),
+        (KEPT, f"{KEPT}# why\n    yield\n", False),
+        (KEPT, f"{KEPT}\f    g()\n", False),
+        (KEPT, f"A = '''\n{KEPT}'''\n", False),
+        (KEPT, f"async \\\n{KEPT}", False),
+        (KEPT, KEPT + KEPT, False),
+        (KEPT, f"{KEPT}(", False),
+        # Cut at the margin, each would still parse, and the edit would lie in a comment or a bare string.
+        (CUT + "#1 '''\n", CUT + "#2 '''\n", False),
+        ("def f():\n    x = \\\n'1'\n", "def f():\n    x = \\\n'2'\n", False),
     ],
 )
-def test_kept_functions_are_not_parsed_again_and_the_tree_is_the_same(new):
-    old = analyse(KEPT.encode())
-    found, whole = analyse_after(old, new.encode()), analyse(new.encode())
-    assert (found and ast.dump(found.module)) == (whole and ast.dump(whole.module))
-    if new.startswith("A = 1"):
-        assert found.functions["f"].body is old.functions["f"].body
+def test_leaving_out_common_bodies_changes_no_answer(old, new, is_hollow):
+    edit, whole = edit_of(old.encode(), new.encode()), analyse(new.encode())
+    assert (edit is None) == (whole is None)
+    if edit:
+        assert (ast.dump(edit.new.module) != ast.dump(whole.module)) == is_hollow
+        assert [unit.line for unit in edit.new.units] == [unit.line for unit in whole.units]
+        for name in whole.functions:
+            assert [step.mark for step in edit.new.steps(name)] == [step.mark for step in whole.steps(name)]
+            assert edit.new.scope(name) == whole.scope(name)
 
 
 def test_a_new_encoding_changes_the_same_bytes(project):

@@ -172,7 +172,7 @@ def test_profiles_are_read_whole_and_share_what_is_equal(profiled):
     first = snapshot.profiles[USES_LIB]
     snapshot.profiles["twin"] = replace(first, reach=first.reach | Reach(opened={"data"}))
     data = pack(snapshot)
-    shared = SnapshotReader().read(data, "it")
+    shared = SnapshotReader(unshared_bytes=0).read(data, "it")
     assert shared == unpack(data, Snapshot, "it") == snapshot
     one, twin = (profile.reach for _, profile in shared.wholes([USES_LIB, "twin"]))
     assert one == first.reach | snapshot.loads[first.module]

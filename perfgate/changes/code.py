@@ -7,7 +7,7 @@ from perfgate.changes import definitions, kinds, languages
 from perfgate.changes.outline import EMPTY, Function, Outline, Statement
 from perfgate.changes.python import outline as python
 from perfgate.changes.python.edit import Edit
-from perfgate.changes.python.reparsing import analyse_after
+from perfgate.changes.python.hollowing import edit_of
 from perfgate.changes.python.source import analyse
 
 
@@ -75,10 +75,11 @@ def analysis_of(path: str, old: bytes, new: bytes) -> Analysis:
         before, after = (outline_of(path, text) if text else EMPTY for text in (old, new))
         return Analysis(_compare(before, after)) if before and after else Analysis()
     try:
-        if not ((first := analyse(old)) and (second := analyse_after(first, new))):
+        if not (edit := edit_of(old, new)):
             return Analysis()
-        edit = Edit(first, second)
-        return Analysis(_compare(*(python.outline(each, edit.untouched) for each in (first, second))), edit)
+        return Analysis(
+            _compare(*(python.outline(side, edit.untouched) for side in (edit.old, edit.new))), edit
+        )
     except RecursionError:
         return Analysis()
 

@@ -13,13 +13,15 @@ MOST_SURVEYED = 400_000
 BYTES_PER_TOKEN = LARGEST_PARSED // MOST_TOKENS
 
 _SYMBOLS = string.punctuation.replace("_", "").encode()
+_KINDS = bytes(ord("+" if byte in _SYMBOLS else " " if byte <= ord(" ") else "a") for byte in range(256))
 
 
 def tokens_in(text: bytes) -> int:
-    """Roughly: the symbols, the words between spaces, and no fewer than its size stands for."""
+    """Roughly: the symbols, the words after a space, and no fewer than its size stands for."""
     if len(text) > LARGEST_PARSED:
         return least_tokens(len(text))
-    return max(len(text) - len(text.translate(None, _SYMBOLS)) + len(text.split()), least_tokens(len(text)))
+    kinds = text.translate(_KINDS)
+    return max(kinds.count(b"+") + kinds.count(b" a"), least_tokens(len(text)))
 
 
 def least_tokens(size: int) -> int:

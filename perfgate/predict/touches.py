@@ -100,6 +100,8 @@ class Contact:
                 return [touch._replace(is_in_code=True) for touch in change.touches()]
         except RecursionError:
             trouble = "is nested too deeply to analyse"
+        except SyntaxError:
+            trouble = "cannot be parsed"
         return [Touch(Place(file.path), f"changed and {trouble}, and the benchmark loads it")] * file.in_place
 
     def _in_other_languages(self, reach: Reach) -> Iterator[Touch]:

@@ -23,13 +23,17 @@ class _Stored(Snapshot, kw_only=True):
 class SnapshotReader:
     """The snapshots that it returns share parts, which nobody may change."""
 
-    def __init__(self) -> None:
+    def __init__(self, unshared_bytes: int = 2_000_000) -> None:
+        """Sharing takes time, and the first profiles take little memory without it."""
+        self._room = unshared_bytes
         self._seen: dict[tuple[object, bytes], Any] = {}
 
     def read(self, data: bytes, origin: str) -> Snapshot:
         stored = unpack(data, _Stored, origin)
+        self._room -= sum(map(len, stored.profiles.values()))
+        decode = self._shared if self._room < 0 else lambda text, kind: msgspec.json.decode(text, type=kind)
         try:
-            profiles = {name: self._shared(text, Profile) for name, text in stored.profiles.items()}
+            profiles = {name: decode(text, Profile) for name, text in stored.profiles.items()}
         except (msgspec.DecodeError, TypeError) as error:
             raise PerfgateError(f"{origin} is damaged ({error}).") from None
         fields = msgspec.structs.asdict(stored)

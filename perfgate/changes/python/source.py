@@ -15,6 +15,7 @@ from perfgate.model.profile import MODULE
 
 _NEW_OBJECTS = (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.ListComp, ast.DictComp, ast.SetComp, ast.Call)
 _NEW_VALUES = (ast.Constant, ast.JoinedStr, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Lambda)
+_OTHER_ENCODING = re.compile(rb"#.*coding[:=][ \t]*(?![uU][tT][fF]-?8\b)[-\w.]")
 _RETURNS_A_PART = ("get", "setdefault", "getattr", "globals", "vars", "next", "pop", "getLogger")
 
 
@@ -40,8 +41,8 @@ class Source:
             Import("__future__", "annotations", "annotations") in imports_in(each) for each in module.body
         )
         self.settings = Settings(not postponed, syntax.reads_docstrings(text))
-        self.lines = text.splitlines()
-        self.is_utf8 = syntax.is_utf8(self.lines)
+        self._lines = text.splitlines()
+        self.is_utf8 = not any(map(_OTHER_ENCODING.search, self._lines[:2]))
         splitter = Splitter(self.settings)
         self.units: list[Unit] = list(splitter.units(module.body, Context()))
         self._forks = {MODULE: splitter.forks}
@@ -51,7 +52,7 @@ class Source:
     def text(self, node: ast.stmt) -> tuple[object, ...]:
         """Its lines, and where on them it stands. Equal for statements that are written alike."""
         end = None if isinstance(node, syntax.Definition) else node.end_col_offset
-        return node.col_offset, end, *self.lines[syntax.first_line(node) - 1 : node.end_lineno]
+        return node.col_offset, end, *self._lines[syntax.first_line(node) - 1 : node.end_lineno]
 
     def function_at(self, line: int) -> tuple[str, int]:
         """The innermost function that holds a line, and the line of its `def`."""

@@ -17,7 +17,6 @@ _READS_DOCSTRINGS = [
     re.compile(word) for word in (b"__doc__", b"getdoc", rb"ply\b(?<!\wply)", rb"yacc\b(?<!\wyacc)")
 ]
 """Each starts with plain text, which is many times faster to search for."""
-_OTHER_ENCODING = re.compile(rb"#.*coding[:=][ \t]*(?![uU][tT][fF]-?8\b)[-\w.]")
 _MEANINGLESS = ("kind", "ctx", "type_comment")
 
 
@@ -28,10 +27,6 @@ def parse(source: bytes) -> ast.Module | None:
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-
-
-def is_utf8(lines: list[bytes]) -> bool:
-    return not any(map(_OTHER_ENCODING.search, lines[:2]))
 
 
 def reads_docstrings(source: bytes) -> bool:
