@@ -6,8 +6,19 @@ import sys
 import zipfile
 
 import pytest
+import warm
+from packaging.requirements import Requirement
 from projects import ASV, COUNTED, Project, costing
 
+from perfgate.changes.diff import Diff
+from perfgate.git.revisions import resolve
+from perfgate.measure.interpreter import find
+from perfgate.measure.pins import changed_pins
+from perfgate.measure.side import Side
+from perfgate.measure.workspace import open_workspace
+from perfgate.model.config import Config
+
+project = warm.project
 COST = "s/b.track_cost"
 LIB = "def cost():\n    return {}\n"
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
@@ -122,27 +133,34 @@ def write_wheel(folder, version, cost):
         wheel.writestr(f"{about}/RECORD", "")
 
 
+def test_each_side_gets_its_own_pins_and_they_are_cached(counted, venv, tmp_path):
+    write_wheel(tmp_path / "wheels", "1.0", 10)
+    write_wheel(tmp_path / "wheels", "2.0", 20)
+    zipfile.ZipFile(tmp_path / "wheels/dep-1.0-py3-none-any.whl").extractall(venv)
+    counted.commit({"lib.py": "from dep import cost\n", "requirements.txt": "dep==1.0  # pinned\n"})
+    counted.commit({"requirements.txt": "dep==2.0  # pinned\n"})
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path / "wheels")}
+    assert values(counted.check(env=env)) == (10, 20)
+    shutil.rmtree(tmp_path / "wheels")
+    assert values(counted.check(env=env)) == (10, 20)
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("requirements.txt", "dep=={}  # pinned\n"),
         ("pyproject.toml", '[project]\nname = "x"\ndependencies = ["dep=={}"]\n'),
         ("pyproject.toml", '[tool.poetry.dependencies]\ndep = "^{}"\n'),
         ("setup.py", "NEEDS = ['dep=={}']\nsetup(install_requires=NEEDS)\n"),
         ("uv.lock", '[[package]]\nname = "dep"\nversion = "{}"\n'),
     ],
 )
-def test_each_side_gets_its_own_pins_and_they_are_cached(counted, venv, tmp_path, name, text):
-    write_wheel(tmp_path / "wheels", "1.0", 10)
-    write_wheel(tmp_path / "wheels", "2.0", 20)
-    zipfile.ZipFile(tmp_path / "wheels/dep-1.0-py3-none-any.whl").extractall(venv)
-    counted.commit({"lib.py": "from dep import cost\n", name: text.format("1.0")})
-    counted.commit({name: text.format("2.0")})
-    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path / "wheels")}
-    assert values(counted.check(env=env)) == (10, 20)
-    if name == "requirements.txt":
-        shutil.rmtree(tmp_path / "wheels")
-        assert values(counted.check(env=env)) == (10, 20)
+def test_pins_are_read_from_each_kind_of_file(project, venv, name, text):
+    (venv / "dep-1.0.dist-info").mkdir()
+    commits = [project.commit({name: text.format(version)}) for version in ("1.0", "2.0")]
+    change = changed_pins(Diff(project.repo, *commits), find(Config(), project.root))
+    for pins, version in ((change.base, "1.0"), (change.head, "2.0")):
+        [wanted] = map(Requirement, pins.requirements)
+        assert (wanted.name, list(wanted.specifier.filter(["1.0", "2.0"]))) == ("dep", [version])
 
 
 @pytest.mark.parametrize("name", ["requirements.txt", "environment.yml"])
@@ -153,14 +171,13 @@ def test_pins_that_cannot_be_installed_are_not_called_unchanged(counted, name):
     assert (answer["verdict"], answer.outcomes) == ("inconclusive", {COST: "inconclusive"})
 
 
-def test_submodules_come_to_both_sides(counted, tmp_path):
+def test_submodules_come_to_both_sides_with_their_uncommitted_changes(counted, tmp_path):
     vendored = Project(tmp_path / "vendored")
     vendored.commit({"price.txt": "10"})
     counted.git("submodule", "add", vendored.root, "data")
     counted.commit({"lib.py": LIB.format("int(open('data/price.txt').read())")})
-    Project(counted.root / "data").commit({"price.txt": "20"})
-    counted.commit({})
-    assert values(counted.check()) == (10, 20)
+    Project(counted.root / "data").write({"price.txt": "20"})
+    assert values(counted.json("check")) == (10, 20)
 
 
 def test_declared_inputs_come_to_both_sides(counted):
@@ -187,3 +204,20 @@ def test_tokens_and_runner_files_stay_out_of_the_environment(counted):
         {"lib.py": f"import os\ndef cost():\n    return len(os.environ.keys() & {set(secrets)})\n"}
     )
     assert values(counted.check(env=secrets)) == (10, 0)
+
+
+def test_a_checkout_is_used_again_only_as_it_was_built(counted):
+    repo, config = counted.repo, Config()
+
+    def used(action):
+        with open_workspace() as workspace:
+            side = Side("head", repo, resolve(repo, "HEAD"), config, find(config, repo.root), workspace)
+            side.prepare()
+            found = side.root, sorted(each.name for each in side.root.iterdir())
+            action(side.root)
+            return found
+
+    with open_workspace():
+        first = used(lambda root: (root / "litter").mkdir())
+        assert used(lambda root: (root / "lib.py").write_text("")) == first
+        assert used(lambda root: None)[0] != first[0]

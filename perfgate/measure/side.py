@@ -15,7 +15,6 @@ from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.measure import building, pins, processes
 from perfgate.measure import interpreter as interpreters
-from perfgate.measure.brought import input_paths
 from perfgate.measure.checkout import Checkout
 from perfgate.measure.interpreter import PROBE, Interpreter
 from perfgate.measure.layout import Layout, layouts
@@ -26,8 +25,6 @@ from perfgate.model.config import Config, Suite
 from perfgate.model.documents import digest
 from perfgate.model.plan import Revision
 from perfgate.model.text import some
-
-__all__ = ["Side", "input_paths"]
 
 Made = TypeVar("Made")
 
