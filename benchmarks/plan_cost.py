@@ -169,7 +169,7 @@ def add_commands(root, count):
 
 
 def add_commits(root, count):
-    commit(root, *({"notes.md": f"{n}\n"} for n in range(count)))
+    commit(root, *({f"more/m{n % 50}.py": f"def f(x):\n    return x + {n}\n"} for n in range(count)))
     run(root, "git", "-c", "gc.writeCommitGraph=false", "gc", "-q")
 
 
@@ -210,7 +210,8 @@ sys.exit(bool(status))
 
 
 def timed(root, command):
-    """Seconds and peak bytes."""
+    """Seconds and peak bytes, without the help of an earlier plan's notes."""
+    (root / ".git/perfgate/notes.json").unlink(missing_ok=True)
     *output, figures = run(root, sys.executable, "-S", "-c", TIMER, *command).splitlines()
     if "--json" in command:
         rows = json.loads(output[0])["benchmarks"]

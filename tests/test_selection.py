@@ -6,6 +6,8 @@ import pytest
 from planning import planned, prepared
 from projects import ASV, COUNTED, costing
 
+from perfgate.changes import diff
+from perfgate.changes.code import analysis_of
 from perfgate.model.predictor import INDICATORS
 
 LIBRARY = {
@@ -204,3 +206,29 @@ def test_an_edited_outside_suite_drops_its_profiles(counted, tmp_path):
     assert counted.check().outcomes == {"s/b.track_it": "skipped"}
     (tmp_path / "suite/b.py").write_text("import lib\ndef track_it():\n    return lib.cost() + 0\n")
     assert counted.check().outcomes == {"s/b.track_it": "regressed"}
+
+
+def test_notes_spare_old_edits_a_second_analysis_and_change_no_answer(profiled, monkeypatch):
+    notes, analysed = profiled.root / ".git/perfgate/notes.json", []
+    monkeypatch.setattr(
+        diff, "analysis_of", lambda path, *texts: analysed.append(path) or analysis_of(path, *texts)
+    )
+    profiled.commit(edit("return 5", "return 6"))
+    profiled.commit({"README.md": "words"})
+    first = planned(profiled)
+    assert (analysed, first.selected, first.rows[WRAP]["indicators"]["flux"]) == (
+        ["pkg/text.py"] * 2,
+        set(),
+        2,
+    )
+    assert planned(profiled) == first and len(analysed) == 2
+    notes.write_bytes(notes.read_bytes()[:-9])
+    assert planned(profiled) == first and len(analysed) == 4
+
+
+def test_a_note_does_not_outlive_a_change_to_an_imported_module(profiled):
+    profiled.commit(edit("WIDTH = 10", "import more\n        WIDTH = 10") | {"more.py": "SIZE = 1"})
+    for more, selected in (("SIZE = 2", set()), ("print()", {"s"}), ("SIZE = 3", set()), (None, {"s"})):
+        profiled.commit({"more.py": more})
+        profiled.commit({"README.md": repr(more)})
+        assert planned(profiled).selected == selected

@@ -19,7 +19,7 @@ from perfgate.changes.trees import Tree
 from perfgate.errors import PerfgateError
 from perfgate.git import Entry, Repository
 from perfgate.git.repository import SUBMODULE, SYMLINK
-from perfgate.model import inputs
+from perfgate.model import documents, inputs
 from perfgate.model.plan import Place
 from perfgate.model.text import decoded, portable
 
@@ -42,6 +42,11 @@ class FileChange:
         if not (self.before and self.after):
             return "was added" if self.after else "was deleted"
         return "changed" if self.path == self.old_path else f"was moved from {self.old_path}"
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for the same edit of the same file, in whichever diff."""
+        return documents.digest([self.old_path, self.path, self.before, self.after])
 
     @property
     def trouble(self) -> str:
@@ -120,7 +125,7 @@ class Diff:
         self.old, self.new = Tree(repo, old_tree), Tree(repo, new_tree)
         self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
         self.by_path = {path: file for file in self.files for path in file.paths}
-        self._room = MOST_USED
+        self._room, self._survey_room = MOST_USED, MOST_SURVEYED
         self._tokens: dict[str, int] = {}
 
     def read(self, files: Iterable[FileChange]) -> list[FileChange]:
@@ -138,9 +143,12 @@ class Diff:
     @cached_property
     def sources(self) -> list[FileChange]:
         """Every source file, read as far as the limits allow."""
-        found = [file for file in self.files if file.is_source]
-        self._admit([file for file in found if not file.contents], MOST_SURVEYED)
-        return found
+        return self.survey([file for file in self.files if file.is_source])
+
+    def survey(self, sources: list[FileChange]) -> list[FileChange]:
+        """Fetch the blobs of source files that no benchmark need use."""
+        self._survey_room = self._admit([file for file in sources if not file.contents], self._survey_room)
+        return sources
 
     @cached_property
     def build_files(self) -> list[FileChange]:
@@ -153,6 +161,10 @@ class Diff:
         for file in plain:
             file.contents = _contents(file, texts)
         return [file for file in found if not file.is_cosmetic]
+
+    @cached_property
+    def links(self) -> list[FileChange]:
+        return [file for file in self.files if file.is_link]
 
     @property
     def functions(self) -> list[tuple[FileChange, FunctionChange]]:

@@ -38,6 +38,7 @@ def make_plan(
     request.assertions = asserting_gate.decide(request.setup, request.benchmarks)
     request.shards = max(assign_shards(request.benchmarks, most_shards), int(request.due))
     request.id = digest(request)
+    planner.selector.hand_on()
     return request
 
 

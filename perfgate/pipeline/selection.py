@@ -1,6 +1,8 @@
 """What `plan` and `run` share in deciding: the diff, the cache and the predictor."""
 
+import operator
 from functools import cache, cached_property
+from typing import ClassVar
 
 from msgspec.structs import replace
 
@@ -16,8 +18,28 @@ from perfgate.pipeline.estimates import usual_seconds
 from perfgate.predict import decision
 from perfgate.predict.knowledge import Knowledge, Recall
 from perfgate.predict.lineage import Lineage
+from perfgate.predict.notebook import Notebook
 from perfgate.profiles import keys
 from perfgate.store.cache import Cache, Ledger
+
+
+class _Read:
+    """What deciding has read. A `check` plans and runs in one process, and reads it once."""
+
+    left: ClassVar["_Read | None"] = None
+
+    def __init__(self, repo: Repository, plan: Plan, remote: Remote | None) -> None:
+        self._of = repo, plan, remote
+        self.cache = Cache(repo, plan.setup.policy.store)
+        self.notebook = Notebook(repo.git_dir / "perfgate" / "notes.json")
+        self.recall = Recall(repo, remote, self.notebook)
+        self.lineage = Lineage(repo, plan.base, plan.head, remote)
+        self.known: dict[str, tuple[Interpreter | None, Knowledge]] = {}
+
+    @classmethod
+    def taken_over(cls, repo: Repository, plan: Plan, remote: Remote | None) -> "_Read | None":
+        left, cls.left = cls.left, None
+        return left if left and all(map(operator.is_, left._of, (repo, plan, remote))) else None
 
 
 class Selector:
@@ -28,12 +50,18 @@ class Selector:
         self.plan = plan
         self.remote = remote
         self.setup = plan.setup
-        self.cache = Cache(repo, plan.setup.policy.store)
-        self.recall = Recall(repo, remote)
-        self.contact = self.recall.contact(plan.base.tree, plan.head.tree)
-        self._lineage = Lineage(repo, plan.base, plan.head, remote)
+        self._read = _Read.taken_over(repo, plan, remote) or _Read(repo, plan, remote)
+        self.cache, self.recall, self._lineage = self._read.cache, self._read.recall, self._read.lineage
+        # The reasons for a skip name what changed here, so this diff is always analysed afresh.
+        self.contact = self.recall.contact(plan.base.tree, plan.head.tree, is_noted=False)
         self.runs_alike = cache(self._runs_alike)
         self._earlier: dict[tuple[str, str], Knowledge] = {}
+
+    def hand_on(self) -> None:
+        """Leave what was found out to this plan's run, and to later plans."""
+        self._read.notebook.save()
+        # With a remote, the store may be fetched again before the run.
+        _Read.left = None if self.remote else self._read
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -44,12 +72,15 @@ class Selector:
 
     def knowledge(self, suite: str, interpreter: Interpreter | None) -> Knowledge:
         """The cached profiles that hold at base. Without an interpreter, those of the last one used."""
+        if (earlier := self._read.known.pop(suite, None)) and earlier[0] == interpreter:
+            return earlier[1]
         snapshots, rejected = self._snapshots(suite, interpreter)
         known = self.recall.knowledge(
             self.setup.base.benchmarks[suite], [] if self.plan.scheduled else snapshots, self.plan.base.tree
         )
         known.rejected, known.snapshots = known.rejected or rejected, snapshots
         known.interpreter = interpreter.key if interpreter else None
+        self._read.known[suite] = interpreter, known
         return known
 
     def _snapshots(self, suite: str, interpreter: Interpreter | None) -> tuple[list[Snapshot], str]:

@@ -12,6 +12,7 @@ from perfgate.git.remote import Remote
 from perfgate.model.config import Policy, Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.model.text import lies_in
+from perfgate.predict.notebook import Notebook
 from perfgate.predict.touches import Contact
 
 _DEFINES_BENCHMARKS = {
@@ -45,13 +46,18 @@ class Knowledge:
 class Recall:
     """A profile holds until something in its reach changes, whichever commit it was taken on."""
 
-    def __init__(self, repo: Repository, remote: Remote | None = None) -> None:
+    def __init__(
+        self, repo: Repository, remote: Remote | None = None, notebook: Notebook | None = None
+    ) -> None:
         self._repo = repo
         self._remote = remote
+        self._notebook = notebook
         self._contacts: dict[tuple[str, str], Contact | None] = {}
 
-    def contact(self, old_tree: str, new_tree: str) -> Contact:
-        contact = self._contacts.get((old_tree, new_tree)) or Contact(Diff(self._repo, old_tree, new_tree))
+    def contact(self, old_tree: str, new_tree: str, *, is_noted: bool = True) -> Contact:
+        contact = self._contacts.get((old_tree, new_tree)) or Contact(
+            Diff(self._repo, old_tree, new_tree), self._notebook if is_noted else None
+        )
         self._contacts[old_tree, new_tree] = contact
         return contact
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from perfgate.changes.code import FunctionChange
 from perfgate.changes.diff import Diff, FileChange
 from perfgate.changes.python.edit import Edit, Marked
-from perfgate.changes.python.effects import Lookup, effect_of, has_effect, lookup_in_file
+from perfgate.changes.python.effects import Lookup, effect_of, has_effect, is_standard, lookup_in_file
 from perfgate.changes.python.relevance import Use
 from perfgate.changes.python.source import Source
 from perfgate.changes.python.units import Import, Unit
@@ -17,7 +17,22 @@ from perfgate.predict.loading import Loading
 from perfgate.predict.touch import Touch
 
 
-class PythonChange:
+def touches_in(diff: Diff, file: FileChange, reach: Reach) -> list[Touch]:
+    """Of a file that the benchmark loads, and that has been read if it can be."""
+    found = [Touch(Place(file.path), f"{file.verb}, and the benchmark loads it")] * (not file.in_place)
+    trouble = file.trouble
+    try:
+        if file.after and file.python:
+            change = _Change(diff, file, file.python, reach)
+            return found + [touch._replace(is_in_code=True) for touch in change.touches()]
+    except RecursionError:
+        trouble = "is nested too deeply to analyse"
+    except SyntaxError:
+        pass
+    return found or [Touch(Place(file.path), f"changed and {trouble}, and the benchmark loads it")]
+
+
+class _Change:
     """One changed file, held against one benchmark."""
 
     def __init__(self, diff: Diff, file: FileChange, edit: Edit, reach: Reach) -> None:
@@ -118,16 +133,17 @@ class PythonChange:
 
     def _changes_what_is_loaded(self, each: Import, source: Source) -> bool:
         is_removed = source is self._old
+        kept = (self._new if is_removed else self._old).imports_of.get(each.module, [])
+        is_timed = self._path in self._reach.timed
+        if each.module == "__future__" or each in kept or (is_standard(each) and not is_timed):
+            return False
         loading = Loading(
             self._diff.old if is_removed else self._diff.new, self._reach, counts_loaded=is_removed
         )
-        kept = [other for unit in (self._new if is_removed else self._old).units for other in unit.imports]
         files = loading.files(self._path, each)
-        if each.module == "__future__" or any(
-            other.module == each.module and loading.files(self._path, other) == files for other in kept
-        ):
+        if any(loading.files(self._path, other) == files for other in kept):
             return False
-        if self._path in self._reach.timed:
+        if is_timed:
             is_loaded = (
                 all(path in self._reach.functions for path in files)
                 if files

@@ -9,25 +9,27 @@ from perfgate.model.config import Policy
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
 from perfgate.model.text import canonical, lies_in, some
-from perfgate.predict import definition_touches
+from perfgate.predict import definition_touches, noted_touches
 from perfgate.predict.appearances import Appearances
 from perfgate.predict.definition_touches import is_compiled
 from perfgate.predict.indicators import Indicators
-from perfgate.predict.python_touches import PythonChange
+from perfgate.predict.notebook import Notebook
+from perfgate.predict.python_touches import touches_in
 from perfgate.predict.touch import Touch
 
 
 class Contact:
     """One diff, ready to be held against many benchmarks."""
 
-    def __init__(self, diff: Diff) -> None:
+    def __init__(self, diff: Diff, notebook: Notebook | None = None) -> None:
         self.diff = diff
+        self._notebook = notebook
         # With the reach itself, which keeps its id taken.
         self._found: dict[int, tuple[Reach, list[Touch]]] = {}
 
     @cached_property
     def indicators(self) -> Indicators:
-        return Indicators(self.diff)
+        return Indicators(self.diff, self._notebook)
 
     def touches(self, reach: Reach, policy: Policy | None = None) -> list[Touch]:
         """With a policy, as the user's `watch` and `ignore` correct them."""
@@ -86,23 +88,12 @@ class Contact:
 
     def _in_code(self, reach: Reach) -> Iterator[Touch]:
         loaded = sorted(filter(kinds.is_python, reach.functions.keys() & self.diff.by_path.keys()))
-        for file in self.diff.read(self.diff.by_path[path] for path in loaded):
-            if not file.in_place:
-                yield Touch(Place(file.path), f"{file.verb}, and the benchmark loads it")
-            if file.after:
-                yield from self._in_python(file, reach)
-
-    def _in_python(self, file: FileChange, reach: Reach) -> list[Touch]:
-        trouble = file.trouble
-        try:
-            if file.python:
-                change = PythonChange(self.diff, file, file.python, reach)
-                return [touch._replace(is_in_code=True) for touch in change.touches()]
-        except RecursionError:
-            trouble = "is nested too deeply to analyse"
-        except SyntaxError:
-            trouble = "cannot be parsed"
-        return [Touch(Place(file.path), f"changed and {trouble}, and the benchmark loads it")] * file.in_place
+        files = list(dict.fromkeys(self.diff.by_path[path] for path in loaded))
+        if self._notebook:
+            found = noted_touches.touches(self.diff, files, reach, self._notebook)
+        else:
+            found = {file: touches_in(self.diff, file, reach) for file in self.diff.read(files)}
+        return (touch for file in files for touch in found[file])
 
     def _in_other_languages(self, reach: Reach) -> Iterator[Touch]:
         compiled = [file for file in self.diff.files if is_compiled(file, reach)] if reach.compiled else []
@@ -134,7 +125,7 @@ class Contact:
             # pytest opens pyproject.toml, which is judged as a build file.
             if not path.endswith("pyproject.toml") or not kinds.is_build_file(path):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark opens it")
-        for file in self._links:
+        for file in self.diff.links:
             used = (*reach.functions, *reach.opened, *reach.listed, *reach.probed, *reach.inputs)
             if any(lies_in(path, link) for link in file.paths for path in used):
                 yield Touch(Place(file.path), f"{file.verb}, and the benchmark uses files through it")
@@ -171,10 +162,6 @@ class Contact:
     @cached_property
     def _cosmetic(self) -> set[FileChange]:
         return {file for file in self.diff.read_all() if file.is_cosmetic}
-
-    @cached_property
-    def _links(self) -> list[FileChange]:
-        return [file for file in self.diff.files if file.is_link]
 
     @cached_property
     def _appearances(self) -> Appearances:

@@ -95,6 +95,14 @@ class Source:
         return found
 
     @cached_property
+    def imports_of(self) -> dict[str, list[Import]]:
+        """The imports outside functions, by module."""
+        found: dict[str, list[Import]] = {}
+        for each in (each for unit in self.units for each in unit.imports):
+            found.setdefault(each.module, []).append(each)
+        return found
+
+    @cached_property
     def members(self) -> dict[str, dict[str, list[Unit]]]:
         """The units that bind each name, by class. The module itself is the class with no name."""
         found: dict[str, dict[str, list[Unit]]] = {"": {}}
