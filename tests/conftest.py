@@ -5,7 +5,8 @@ import sys
 import pytest
 from fake_github import FakeGitHub
 from hosting import Hosted
-from projects import COUNTED, Project
+from projects import COUNTED
+from warm import Quick
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +32,7 @@ def isolated(tmp_path, monkeypatch):
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path / "my projéct")
+    return Quick(tmp_path / "my projéct")
 
 
 @pytest.fixture

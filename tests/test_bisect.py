@@ -1,13 +1,11 @@
 """Bisection, with real checkouts and a benchmark whose value does not depend on the machine."""
 
 import pytest
-import warm
 from pasts import ask, call, grow, levels, table
 from projects import COUNTED, costing
 
 from perfgate.errors import PerfgateError
 
-project = warm.project
 NAME = "s/b.track_cost"
 
 

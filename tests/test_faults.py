@@ -10,6 +10,7 @@ import subprocess
 import time
 
 import pytest
+import warm
 from faults import FILES, STORE, Fault, Scene, assert_whole, random_fault, strike_action
 from projects import PERFGATE, costing
 
@@ -38,6 +39,7 @@ def scene(tmp_path, tmp_path_factory):
         ("run", Fault("TERM", "benchmark 5")),
         ("check", Fault("git", "git update-ref")),
         ("profile", Fault("git", "git unpack-objects")),
+        ("check", Fault("benchmark", "benchmark 0")),
         ("report", Fault("size", "300")),
         *((stage, random_fault(random.Random(f"{stage} 262"), stage)) for stage in ("plan", "check")),
         ("check", Fault("size", "200")),
@@ -75,6 +77,12 @@ def test_the_action_cannot_write_its_files(hosted, variable):
     job = hosted.run(hosted.pull_request({"docs.md": ""}), "plan", env={variable: "/dev/full"})
     assert (job.code, f"Cannot write to {variable}: No space left" in job.log) == (2, True)
     assert "Traceback" not in job.log and not (job.out / "verdict.json").exists()
+
+
+def test_a_trace_that_finds_no_room_is_not_blamed_on_the_project(counted):
+    counted.commit(costing(20))
+    env = {warm.FILE_SIZE: "1000"}
+    assert "Free some space" in warm.Quick(counted.root).check(env=env)["error"]
 
 
 def test_a_full_temporary_folder_is_named(scene, tmp_path):

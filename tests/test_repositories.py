@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import warm
 from projects import ASV, COUNTED, costing
 from test_sides import COST, LIB, values
 from warm import Quick
@@ -16,7 +15,6 @@ from perfgate.git import Repository
 from perfgate.git.checkout import check_out
 from perfgate.git.revisions import resolve, work_tree
 
-project = warm.project
 READS = LIB.format("int(open({!r}).read())")
 
 

@@ -4,10 +4,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import warm
 from projects import COUNTED, PERFGATE, costing
 
-project = warm.project
 PYTEST_TEST = "def test_it(benchmark):\n    benchmark(int)\n"
 
 

@@ -6,7 +6,6 @@ import sys
 import zipfile
 
 import pytest
-import warm
 from packaging.requirements import Requirement
 from projects import ASV, COUNTED, Project, costing
 
@@ -18,7 +17,6 @@ from perfgate.measure.side import Side
 from perfgate.measure.workspace import open_workspace
 from perfgate.model.config import Config
 
-project = warm.project
 COST = "s/b.track_cost"
 LIB = "def cost():\n    return {}\n"
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
@@ -204,6 +202,31 @@ def test_tokens_and_runner_files_stay_out_of_the_environment(counted):
         {"lib.py": f"import os\ndef cost():\n    return len(os.environ.keys() & {set(secrets)})\n"}
     )
     assert values(counted.check(env=secrets)) == (10, 0)
+
+
+def logging_builds(project, log, more=""):
+    project.commit({"perfgate.toml": f'build = "git rev-parse HEAD >>{log}{more}"' + ASV})
+    return lambda: log.read_text().split()
+
+
+def test_a_full_run_of_one_tree_builds_and_profiles_it_once(counted, tmp_path):
+    # Each side's process holds the file while it lives, so they need a folder each.
+    suite = "import os\ndef setup():\n    open('held', 'x')\ndef teardown():\n    os.remove('held')\n"
+    counted.write({"benchmarks/b.py": suite + COUNTED["benchmarks/b.py"], "lib.py": "from made import cost"})
+    counted.write({"source": LIB.format(10)})
+    builds = logging_builds(counted, tmp_path / "builds", "; cp source made.py")
+    results = counted.json("run", "--base", "HEAD", "--scheduled")
+    assert (len(builds()), len(results["snapshots"])) == (1, 1)
+    assert values(counted.json("report")) == (10, 10)
+
+
+def test_earlier_commits_are_paired_with_the_head_that_is_built_already(counted, tmp_path):
+    builds = logging_builds(counted, tmp_path / "builds")
+    counted.json("check", "--base", "HEAD", "--scheduled")
+    counted.commit(costing(20))
+    counted.commit({"notes.md": ""})
+    assert values(counted.check("--scheduled")) == (10, 20)
+    assert len(builds()[1:]) == len(set(builds())) == 3
 
 
 def test_a_checkout_is_used_again_only_as_it_was_built(counted):

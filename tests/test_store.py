@@ -1,13 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import warm
 from projects import ASV, costing
 
 from perfgate.store.cache import Cache
 from perfgate.store.history import History
 from perfgate.store.refs import StoreRef
-
-project = warm.project
 
 
 def test_racing_writers_lose_nothing(counted):

@@ -12,13 +12,11 @@ from pathlib import Path
 from py_compile import PycInvalidationMode
 
 import pytest
-import warm
 import yaml
 from fake_github import READ_TOKEN, WRITE_TOKEN
 from hosting import SOURCE
 from projects import costing
 
-project = warm.project
 DOCS = {"docs.md": "words"}
 STAND_INS = Path(__file__).with_name("stand_ins")
 WORKFLOWS = [*SOURCE.glob(".github/workflows/*.yml"), *SOURCE.glob("examples/workflows/*.yml")]

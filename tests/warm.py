@@ -12,7 +12,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pytest
 from projects import Project
 
 ACTION, CLI = "perfgate.github.action", "perfgate.cli"
@@ -52,11 +51,6 @@ class Quick(Project):
             said = [path.read_text(errors="replace") if path.exists() else "" for path in own]
         assert "Traceback" not in said[1], said[1]
         return subprocess.CompletedProcess(args, code, *said)
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Quick(tmp_path / "my projéct")
 
 
 def _become(module, args, folder, env, out, err):

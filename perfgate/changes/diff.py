@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from perfgate.changes import kinds
-from perfgate.changes.code import Analysis, CodeChange, FunctionChange, analysis_of, is_source, outline_of
+from perfgate.changes.code import Analysis, CodeChange, FunctionChange, analysis_of, is_source
 from perfgate.changes.limits import (
-    LARGEST_PARSED,
     MOST_SURVEYED,
     MOST_TOKENS,
     MOST_USED,
@@ -22,8 +21,6 @@ from perfgate.git.repository import SUBMODULE, SYMLINK
 from perfgate.model import documents, inputs
 from perfgate.model.plan import Place
 from perfgate.model.text import decoded, portable
-
-__all__ = ["LARGEST_PARSED", "Diff", "FileChange", "is_source", "outline_of"]
 
 
 class FileChange:

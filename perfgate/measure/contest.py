@@ -21,12 +21,6 @@ _QUICK_FAILURE = 10.0
 """Seconds. What takes longer to fail is not tried again."""
 
 
-def usual_seconds(call_seconds: float, policy: Policy) -> float:
-    """An estimate of what it takes to find a benchmark unchanged."""
-    pair = 2 * max(call_seconds, policy.window)
-    return min(pair * (PAIRS_TO_CLEAR_TAIL + LOOKS[0]), max(policy.benchmark_budget, pair * LOOKS[0]))
-
-
 class Turns:
     """Of every two pairs, each side starts one."""
 

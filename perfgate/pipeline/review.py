@@ -26,6 +26,8 @@ class Review:
             profiler_for(side, suite, progress) if suite in side.config.benchmarks else None
             for side in (sides.base, sides.head)
         )
+        if sides.head.is_like(sides.base):
+            self.head = self.base
         self.known = selector.knowledge(suite, sides.base.interpreter) if self.base else Knowledge()
         self.listed: list[str] = []
         self.results: dict[str, Measurement] = {}
@@ -37,6 +39,8 @@ class Review:
 
     @cached_property
     def _at_head(self) -> Inventory:
+        if self.head is self.base:
+            return self._at_base
         if self.base and self.head and self._selector.runs_alike(self.suite) and not self._at_base.broken:
             unchanged = still_lists(self._at_base, self.base.placement.suite, self._selector.contact)
             # Importing head is cheap, and shows a crash in a definition that no benchmark uses.
@@ -48,7 +52,7 @@ class Review:
 
     @property
     def snapshots(self) -> list[Snapshot]:
-        taken = [profiler.snapshot for profiler in (self.base, self.head) if profiler]
+        taken = [profiler.snapshot for profiler in dict.fromkeys((self.base, self.head)) if profiler]
         return [snapshot for snapshot in taken if snapshot.profiles or snapshot.inventory]
 
     @property
@@ -107,7 +111,7 @@ class Review:
         return self._at_base, self._at_head
 
     def profile_head(self, names: list[str]) -> None:
-        if self.head and not self._selector.plan.only:
+        if self.head and self.head is not self.base and not self._selector.plan.only:
             stale = [name for name in names if not self._holds_at_head(name)]
             self.head.profile({name: self._at_head.modules[name] for name in stale}, self._timeout)
 
@@ -156,9 +160,11 @@ class Review:
         assert self.head
         base = self.base.placement if self.base and name in self._at_base.modules else None
         modules = self._at_base.modules.get(name, ""), self._at_head.modules[name]
-        self.contests.append(
-            Contest(name, (base, self.head.placement), modules, self._selector.policy(self.suite, name))
-        )
+        head = self.head.placement
+        if head is base and head.suite.harness in ("asv", "pytest"):
+            # Their processes live side by side, and may write into the checkout.
+            head = head._replace(side=head.side.twin)
+        self.contests.append(Contest(name, (base, head), modules, self._selector.policy(self.suite, name)))
         self.results[name] = result = self._result(name, "measured", *reasons)
         broken = self._at_base.broken.get(modules[1]) or self._at_base.broken.get(_WHOLE_SUITE)
         if broken and not base:

@@ -9,15 +9,14 @@ from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
 from perfgate.measure.contest import BASE, HEAD, Contest
-from perfgate.measure.processes import Failure, HarnessSkip
+from perfgate.measure.processes import Failure
 from perfgate.measure.progress import Progress
 from perfgate.measure.sampling import Sampler
 from perfgate.measure.workspace import open_workspace
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.plan import Plan, Shard
-from perfgate.model.results import Measurement, Results
-from perfgate.model.text import count
-from perfgate.pipeline import asserting_gate
+from perfgate.model.results import Results
+from perfgate.pipeline import asserting_gate, trouble
 from perfgate.pipeline.like_for_like import Edit
 from perfgate.pipeline.looking_back import look_back
 from perfgate.pipeline.review import Review
@@ -50,18 +49,19 @@ def run_plan(
         )
     started = time.monotonic()
     selector = Selector(repo, plan, remote)
-    with open_workspace() as workspace:
-        run = _Run(
-            selector, Sides(repo, plan, selector.contact.diff, workspace), Shard(plan, shard), progress
-        )
-        results = run.carry_out(caching, alpha)
-    if looks_back:
-        # At most one pairing of a benchmark can fail the check, so each gets the benchmark's whole share.
-        share = min((each.alpha for each in results.benchmarks), default=None)
-        again = partial(
-            run_plan, repo, progress=progress, remote=remote, caching=False, looks_back=False, alpha=share
-        )
-        look_back(selector, run.reviews, again)
+    with open_workspace():  # The earlier commits are paired with the head that is built already.
+        with open_workspace() as workspace:
+            run = _Run(
+                selector, Sides(repo, plan, selector.contact.diff, workspace), Shard(plan, shard), progress
+            )
+            results = run.carry_out(caching, alpha)
+        if looks_back:
+            # At most one pairing of a benchmark can fail the check, so each gets the benchmark's whole share.
+            share = min((each.alpha for each in results.benchmarks), default=None)
+            again = partial(
+                run_plan, repo, progress=progress, remote=remote, caching=False, looks_back=False, alpha=share
+            )
+            look_back(selector, run.reviews, again)
     results.seconds = time.monotonic() - started
     return results
 
@@ -161,7 +161,8 @@ class _Run:
     def _conclude(self, review: Review, contest: Contest) -> None:
         result = review.results[contest.name]
         if not contest.is_sound:
-            _explain_trouble(result, contest)
+            should_work = bool(self._sides.caveat) or contest.name in review.known.profiles
+            trouble.explain(result, contest, base_should_work=should_work)
             return
         result.series, result.alpha, result.seconds = contest.series, contest.alpha, round(contest.seconds, 3)
         if not contest.processes:
@@ -169,9 +170,7 @@ class _Run:
             result.notes.append(f"a single trial took {first:.3g} s at base and {second:.3g} s at head")
         result.caveat = self._sides.caveat
         if contest.mishaps:
-            first_mishap, result.output = contest.mishaps[0], contest.mishaps[0].output
-            flaky = f"it fails now and then: at base it {first_mishap}, {count(len(contest.mishaps), 'time')}"
-            result.caveat = result.caveat or flaky
+            trouble.explain_mishaps(result, contest.mishaps)
         if review.head and (failure := review.head.failures.get(contest.name)):
             result.notes.append(f"it cannot be profiled, so it is never skipped: when traced it {failure}")
         base, head = review.known.profiles.get(contest.name), review.head_profile(contest.name)
@@ -183,6 +182,7 @@ class _Run:
         return {self._selector.plan.base.tree}.union(*(review.known.trees_used for review in self.reviews))
 
     def _save_profiles(self) -> None:
+        self._sides.base.workspace.verify()
         cache = self._selector.cache
         snapshots = [snapshot for review in self.reviews for snapshot in review.snapshots]
         try:
@@ -197,6 +197,8 @@ class _Run:
         profiles = [profile for review in reviews for profile in review.known.profiles.values()]
         profiles += filter(None, (review.head_profile(name) for review in reviews for name in review.results))
         results = [result for review in reviews for result in review.results.values()]
+        for result in results:
+            trouble.refuse_full_disk(result)
         is_complete = all(result.status != "error" for result in results)
         return Results(
             plan=selector.plan,
@@ -210,28 +212,3 @@ class _Run:
             trees_in_use=self._trees_in_use(),
             snapshots=[snapshot for review in reviews for snapshot in review.snapshots],
         )
-
-
-def _explain_trouble(result: Measurement, contest: Contest) -> None:
-    at_base, at_head = contest.trouble.get(BASE), contest.trouble.get(HEAD)
-    ran_at_base = BASE in contest.trials
-    if isinstance(at_head, Failure):
-        result.status, result.output = "error", at_head.output
-        result.notes.append(
-            f"at head it {at_head}"
-            + f", after {count(contest.processes + 1, 'round')} that went well" * (HEAD in contest.trials)
-            + ", and it fails at base too" * (isinstance(at_base, Failure) or bool(contest.mishaps))
-        )
-    elif isinstance(at_head, HarnessSkip) and (ran_at_base or isinstance(at_base, Failure)):
-        result.status = "error"
-        result.notes.append(f"its harness skips it at head only: {at_head}")
-    elif at_head:
-        result.status = "harness-skipped"
-        result.notes.append(f"its harness skips it: {at_head}")
-    elif isinstance(at_base, Failure):
-        # One that ran at base and failed later is flaky, not fixed.
-        result.status, result.output = "incomparable" if ran_at_base else "new", at_base.output
-        result.notes.append(f"at base it {at_base}, so there is nothing to compare with")
-    else:
-        result.status = "new"
-        result.notes += [f"its harness skips it at base: {at_base}"] if at_base else []

@@ -81,6 +81,8 @@ class Timer:
                 return True
             finally:
                 self._target.teardown()
+            if min(second) > 0.75 * min(first):
+                return False
         return min(first) > 1e-4 and min(second) < min(first) / 3
 
     def batch(

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from perfgate.changes import definitions
-from perfgate.changes.diff import LARGEST_PARSED, is_source, outline_of
+from perfgate.changes.code import is_source, outline_of
+from perfgate.changes.limits import LARGEST_PARSED
 from perfgate.changes.outline import Function
 from perfgate.git.repository import SUBMODULE
 from perfgate.measure.side import Side

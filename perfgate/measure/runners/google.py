@@ -55,10 +55,8 @@ class GoogleRunner(Runner):
     def _sources(self) -> dict[str, set[str]]:
         """The files that register benchmarks, with the words in each."""
         tree = self.side.revision.tree
-        found = self.side.repo.ask("grep", "-lzE", r"^\s*BENCHMARK\w*\(|RegisterBenchmark", tree, "--") or ""
-        paths = [
-            each.partition(":")[2] for each in found.split("\0") if re.search(r"\.(cc|cpp|cxx|C)$", each)
-        ]
+        globs = ("*.cc", "*.cpp", "*.cxx", "*.C")
+        paths = self.side.repo.grep(tree, r"^\s*BENCHMARK\w*\(|RegisterBenchmark", *globs)
         return {
             path: set(re.findall(r"\w+", (self.side.root / path).read_text(errors="replace")))
             for path in paths
