@@ -29,7 +29,7 @@ def test_trouble_at_head_never_passes_and_shows_its_output(counted, table, body,
     [row] = answer.rows.values()
     assert (answer.code, answer["verdict"], row["outcome"]) == (2, "error", "error")
     assert note in row["notes"][0]
-    assert "last words" in row["output"]
+    assert "last words" in row["output"] and "/probe/" not in row["output"]
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,8 @@ def test_a_failed_assertion_after_the_benchmark_is_an_error(counted):
     counted.commit(costing(20))
     answer = counted.check()
     assert answer.code == 2
-    assert "assert 20 == 10" in answer.rows["p/bench/test_it.py::test_it"]["output"]
+    output = answer.rows["p/bench/test_it.py::test_it"]["output"]
+    assert output.startswith("bench/test_it.py:3") and "assert 20 == 10" in output
 
 
 def test_threads_started_on_import_are_kept(counted):

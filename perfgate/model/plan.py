@@ -1,5 +1,6 @@
 """The output of `plan`: what to measure, and why."""
 
+import re
 import zlib
 
 from msgspec import Struct
@@ -30,7 +31,9 @@ class Place(Struct, frozen=True):
 
     def __str__(self) -> str:
         where = f"{self.path}:{self.line}" if self.line else self.path
-        return f"{clipped(self.function, 120)} ({where})" if self.function else where
+        # Namesakes, such as overloads, are numbered. The line tells a reader which one is meant.
+        name = re.sub(r"#\d+(?=\.|$)", "", self.function) if self.line else self.function
+        return f"{clipped(name, 120)} ({where})" if name else where
 
 
 def clipped(text: str, limit: int) -> str:

@@ -139,9 +139,11 @@ class Selector:
     def level(self, name: str) -> Since | None:
         """The commit whose speed was last accepted. It need not be in base's history."""
         level = self.ledger.levels.get(name)
-        if not level or not (
-            self.remote.bring([level]) if self.remote else self.repo.lookup(f"{level}^{{tree}}")
-        ):
+        if level and self.remote and not self.remote.bring([level]):
+            self.remote.refs(
+                "HEAD"
+            )  # Raises if the remote is down, which must not cost a benchmark its level.
+        if not (level and self.repo.lookup(f"{level}^{{tree}}")):
             return None
         if self.remote and self.repo.distance(level, self.plan.head.commit) is None:
             self.remote.deepen(self.plan.head.commit)

@@ -20,7 +20,7 @@ def explain(result: Measurement, contest: Contest, *, base_should_work: bool) ->
         result.notes.append(
             f"at head it {at_head}"
             + f", after {count(contest.processes + 1, 'round')} that went well" * (HEAD in contest.trials)
-            + ", and it fails at base too" * has_failed_at_base
+            + ", and it fails at base too; mend it, or list it under 'exclude'" * has_failed_at_base
         )
     elif isinstance(at_head, HarnessSkip) and (BASE in contest.trials or has_failed_at_base):
         result.status = "error"

@@ -13,7 +13,7 @@ import pytest
 
 from . import pytest_repeat
 from .pytest_fixture import BenchmarkFixture
-from .target import Driver, Listing, Skip, Target
+from .target import Driver, Failed, Listing, Skip, Target
 
 _FIXTURES = ("benchmark", "codspeed_benchmark")
 _MARKERS = (*_FIXTURES, pytest_repeat.MARKER)
@@ -130,6 +130,11 @@ class _Plugin:
                 return os.path.relpath(module, path if os.path.isdir(path) else os.path.dirname(path))
         return module
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self) -> tuple[str, str, str]:
+        """No letters of progress, which would stand in front of an error."""
+        return "", "", ""
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
 
@@ -142,7 +147,7 @@ class _Plugin:
         item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
         for report in self._reports:
             if report.failed:
-                raise SystemExit("the test failed\n" + report.longreprtext)
+                raise Failed(report.longreprtext)
             if report.skipped:
                 raise Skip(_skip_reason(report))
 

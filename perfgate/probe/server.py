@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from . import seeding
 from .channel import Channel
-from .target import Case, Listing, Skip, Target
+from .target import Case, Failed, Listing, Skip, Target
 from .timing import Timer
 
 
@@ -75,8 +75,8 @@ def _work(case: Case, request: dict[str, Any], channel: Channel, recorder: Any) 
         last_word: dict[str, Any] = {"done": True}
     except Skip as skip:
         last_word = {"skip": str(skip)}
-    except BaseException:
-        traceback.print_exc()
+    except BaseException as error:
+        _print_error(error)
         last_word = {"error": True}
     try:
         if os.getpid() == own_pid:
@@ -86,6 +86,18 @@ def _work(case: Case, request: dict[str, Any], channel: Channel, recorder: Any) 
             channel.send(**last_word)
     finally:
         os._exit(0)
+
+
+def _print_error(error: BaseException) -> None:
+    """From the benchmark's own code on."""
+    frames, own = error.__traceback__, os.path.dirname(__file__)
+    while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(own):
+        frames = frames.tb_next
+    with contextlib.suppress(Exception):
+        if isinstance(error, Failed):
+            print(error, file=sys.stderr)
+        else:
+            traceback.print_exception(type(error), error, frames)
 
 
 def _flush() -> None:

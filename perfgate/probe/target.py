@@ -9,6 +9,10 @@ class Skip(Exception):
     """The harness skipped the benchmark."""
 
 
+class Failed(BaseException):
+    """The harness has a report of its own on why the benchmark failed."""
+
+
 def _nothing() -> None:
     pass
 
