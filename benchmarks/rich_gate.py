@@ -13,17 +13,32 @@ from collections import Counter
 from pathlib import Path
 
 import rich_history
-from tools import Asv, check
+from tools import PERFGATE, Asv, check, timed
 
 SAMPLED = (66, 200, 333)
 
 
+def cost_of_a_fresh_clone(root, base, head, config):
+    """The seconds that `plan` takes longer without the notes that earlier plans left in this clone."""
+    notes = root / ".git/perfgate/notes.json"
+    kept = notes.read_bytes() if notes.exists() else b"{}"
+    plan = [PERFGATE, "plan", "--base", base, "--head", head, "--config", config, "--json"]
+    warm = timed(plan, root).seconds
+    notes.unlink(missing_ok=True)
+    cold = timed(plan, root).seconds
+    notes.parent.mkdir(exist_ok=True)
+    notes.write_bytes(kept)
+    return cold - warm
+
+
 def main(clone, python, slowdowns):
-    seconds, peer, outcomes = [], [], {}
+    seconds, peer, fresh, outcomes = [], [], [], {}
     with tempfile.TemporaryDirectory() as folder:
         root, suite, config = rich_history.prepare(clone, folder, python)
         asv = Asv(python, Path(folder, "asv"), root, suite, "rich")
         for index, (base, head) in enumerate(rich_history.steps(root)):
+            if index % 20 == 10:
+                fresh.append(cost_of_a_fresh_clone(root, base, head, config))
             took, verdict = check(root, base, head, "--config", config)
             seconds.append(took)
             outcomes[head] = {row["name"].split(".", 1)[1]: row["outcome"] for row in verdict["benchmarks"]}
@@ -35,17 +50,19 @@ def main(clone, python, slowdowns):
     print(f"perfgate: {total:.0f} s for {len(seconds)} commits, median {statistics.median(seconds):.2f} s")
     print(f"asv continuous: {', '.join(f'{each:.1f}' for each in peer)} s, so an estimated {estimate:.0f} s")
     print(f"ratio 1/{estimate / total:.1f} (target: at most 1/25)")
+    extra = statistics.fmean(fresh) * len(seconds)
+    print(f"in fresh clones, an estimated {extra:.0f} s more: 1/{estimate / (total + extra):.1f}")
     print("rows:", dict(Counter(outcome for each in outcomes.values() for outcome in each.values())))
-    timed = {
+    known = {
         (each["commit"], each["benchmark"]): each["change"]
         for each in json.loads(Path(slowdowns).read_text())
     }
-    real = Counter(outcomes[commit][name] for (commit, name), change in timed.items() if change >= 0.1)
+    real = Counter(outcomes[commit][name] for (commit, name), change in known.items() if change >= 0.1)
     print(f"slowdowns of 10% or more: {dict(real)} (target: all regressed)")
     for commit, rows in outcomes.items():
         for name, outcome in rows.items():
-            if outcome == "regressed" or timed.get((commit, name), 0) >= 0.1:
-                print(f"  {commit[:8]} {name}: {outcome}; timed apart: {timed.get((commit, name), 'not')}")
+            if outcome == "regressed" or known.get((commit, name), 0) >= 0.1:
+                print(f"  {commit[:8]} {name}: {outcome}; timed apart: {known.get((commit, name), 'not')}")
 
 
 if __name__ == "__main__":
