@@ -161,8 +161,9 @@ class _Run:
     def _conclude(self, review: Review, contest: Contest) -> None:
         result = review.results[contest.name]
         if not contest.is_sound:
-            should_work = bool(self._sides.caveat) or contest.name in review.known.profiles
-            trouble.explain(result, contest, base_should_work=should_work)
+            profile = review.known.profiles.get(contest.name)
+            has_run = profile is not None and profile.reach.evidence != "static"
+            trouble.explain(result, contest, base_should_work=has_run or bool(self._sides.caveat))
             return
         result.series, result.alpha, result.seconds = contest.series, contest.alpha, round(contest.seconds, 3)
         if not contest.processes:
