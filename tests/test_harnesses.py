@@ -224,7 +224,7 @@ def test_imports_are_shared_and_outside_the_time_out(project, tmp_path):
         """
     suite = "import lib\ndef track_it(n): return lib.cost()\ntrack_it.params = list(range(10))\n"
     project.commit({"perfgate.toml": "timeout = 1" + ASV, "benchmarks/b.py": suite, "lib.py": lib})
-    project.commit({"lib.py": lib.replace("10", "5 + 5")})
+    project.commit({"lib.py": lib.replace("return 10", "return 5 + 5")})
     assert set(project.check().outcomes.values()) == {"unchanged"}
     assert len((tmp_path / "imports").read_text()) < 30
 

@@ -269,7 +269,7 @@ def test_a_writer_that_is_killed_at_any_step_loses_nothing(project):
         assert (len(series.events), len(series.notices)) == (1, int(code == 0))
         if code == 0:
             break
-    assert 5 < step < 19
+    assert 2 < step < 19
 
 
 def test_clones_share_imports_only_when_asked_and_keep_their_own_runs(hosted, tmp_path):

@@ -83,7 +83,8 @@ def test_a_server_that_setup_cache_starts_serves_every_round(counted):
 def test_what_a_benchmark_writes_is_the_same_on_both_sides_and_spares_the_work_tree(counted):
     body = [f"with open({name!r}, 'a') as file: file.write('x')" for name in ("tracked.txt", "new.txt")]
     size = "os.path.getsize('tracked.txt') + os.path.getsize('new.txt')"
-    counted.commit({"tracked.txt": ""} | library(body, size))
+    body += ["open('cache.log', 'a').close()"]
+    counted.commit({"tracked.txt": "", ".gitignore": "*.log\n"} | library(body, size))
     counted.commit(library(body, f"0 + {size}"))
     value = counted.check().rows[COST]["metrics"]["value"]
     assert (value["outcome"], value["change"]) == ("unchanged", 0)

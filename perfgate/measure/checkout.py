@@ -73,11 +73,11 @@ class Checkout:
         return some(portable(bytes(path.relative_to(self.root))) for path in paths)
 
     def note_built(self) -> None:
-        self._as_built = self._stamps()
+        self._as_built = stamps(self.root)
 
     def restore(self) -> bool:
         """Remove what benchmarks added. Returns False if they changed what was there."""
-        present = self._stamps()
+        present = stamps(self.root)
         if not (self.is_ready and self._as_built.items() <= present.items()):
             return False
         try:
@@ -91,17 +91,18 @@ class Checkout:
             return False
         return True
 
-    def _stamps(self) -> dict[str, tuple[int, int] | None]:
-        """Each file's size and time, and None for a folder."""
-        stamps: dict[str, tuple[int, int] | None] = {}
-        for folder, subfolders, names in os.walk(self.root):
-            subfolders[:] = [name for name in subfolders if name not in _CACHES]
-            stamps |= {f"{folder}/{name}": None for name in subfolders}
-            for path in (f"{folder}/{name}" for name in names):
-                about = os.lstat(path)
-                stamps[path] = about.st_size, about.st_mtime_ns
-        return stamps
-
     def close(self) -> None:
         if self._tripwire:
             self._tripwire.close()
+
+
+def stamps(root: Path) -> dict[str, tuple[int, int] | None]:
+    """Each file's size and time, and None for a folder."""
+    found: dict[str, tuple[int, int] | None] = {}
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if name not in _CACHES]
+        found |= {f"{folder}/{name}": None for name in subfolders}
+        for path in (f"{folder}/{name}" for name in names):
+            about = os.lstat(path)
+            found[path] = about.st_size, about.st_mtime_ns
+    return found

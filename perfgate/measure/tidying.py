@@ -2,44 +2,46 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from perfgate.git import GitError, Repository
+from perfgate.measure.checkout import stamps
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure
 from perfgate.measure.runners import RUNNERS
 
-_UNTRACKED = b"?"
-
 
 @contextlib.contextmanager
 def undoing_writes(placement: Placement) -> Iterator[None]:
-    """Ignored files stay, as they may be a tool's cache, and so does what the build changed."""
+    """Ignored files stay, as they may be a tool's cache, and so does what the build made or changed."""
     side = placement.side
     if placement.suite.harness in RUNNERS:
         yield  # These build as they go.
         return
     with contextlib.suppress(Failure):
         side.prepare()
-    checkout = Repository(side.root, side.repo.env)
-    before = _changed(checkout)
+    # Not by `git status`, which opens files. That is what marks a Git LFS pointer as used.
+    before = stamps(side.root)
     yield
-    after = _changed(checkout)
-    if before is None or after is None:
-        return
-    written = {path: state for path, state in after.items() if path not in before}
-    for path in (path for path, state in written.items() if state == _UNTRACKED):
-        with contextlib.suppress(OSError):
-            (side.root / os.fsdecode(path)).unlink()
-    if tracked := [path for path, state in written.items() if state != _UNTRACKED]:
-        with contextlib.suppress(GitError):
-            checkout.run("checkout-index", "--force", "-z", "--stdin", stdin=b"\0".join(tracked))
+    after, checkout = stamps(side.root), Repository(side.root, side.repo.env)
+    with contextlib.suppress(GitError, OSError):
+        checked_out = (side.root / ".git/index").stat().st_mtime_ns
+        changed = [
+            path for path, old in before.items() if old and old[1] <= checked_out and after.get(path) != old
+        ]
+        added = {path for path, new in after.items() if new and path not in before}
+        for path in added - _ignored(checkout, added):
+            os.unlink(path)
+        if changed:
+            checkout.run("checkout-index", "--force", "--quiet", "-z", "--stdin", stdin=_listed(changed))
 
 
-def _changed(checkout: Repository) -> dict[bytes, bytes] | None:
-    options = ["-z", "-t", "--modified", "--others", "--exclude-standard", "--exclude=__pycache__"]
-    try:
-        entries = checkout.run("ls-files", *options).split(b"\0")[:-1]
-    except GitError:
-        return None
-    return {entry[2:]: entry[:1] for entry in entries}
+def _ignored(checkout: Repository, paths: set[str]) -> set[str]:
+    with contextlib.suppress(GitError):  # It fails if none is ignored.
+        found = checkout.run("check-ignore", "-z", "--stdin", stdin=_listed(paths)) if paths else b""
+        return set(os.fsdecode(found).split("\0"))
+    return set()
+
+
+def _listed(paths: Iterable[str]) -> bytes:
+    return os.fsencode("\0".join(paths))
