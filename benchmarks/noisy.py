@@ -24,7 +24,7 @@ from workloads import WORKLOADS
 
 SLOWED = "slowed"
 NAMES = [*WORKLOADS, SLOWED]
-# Less than the peers' defaults, so that 100 checks fit in an hour, and still more than perfgate takes.
+# Less than the peers' defaults, so that 100 checks fit in about an hour.
 PYTEST_SECONDS = 0.2
 ASV_WARM_UP = 0.02
 

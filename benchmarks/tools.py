@@ -65,7 +65,7 @@ class Asv:
         site = "{env_dir}/lib/" + next(Path(python).parents[1].glob("lib/python3*")).name + "/site-packages"
         shared = timed([python, "-c", "import site; print(site.getsitepackages()[0])"], folder).output.strip()
         # asv keeps its description of the machine in the home folder.
-        self._env = {"HOME": str(folder), "ASV_PYTHONPATH": shared}
+        self._env = {"HOME": str(folder)}
         config = {
             "version": 1,
             "project": package,
@@ -80,6 +80,9 @@ class Asv:
         (self._folder / "asv.conf.json").write_text(json.dumps(config))
         self._run("machine", "--yes")
         self._run("setup", codes=(0, 1))  # It exits with 1 when it succeeds, too.
+        # Both tools use the same dependencies.
+        [own] = self._folder.glob("env/*/lib/python3*/site-packages")
+        (own / "shared.pth").write_text(shared)
 
     def _run(self, *args, codes=(0,)):
         return timed([*self._command, *args], self._folder, codes=codes, env=self._env)
