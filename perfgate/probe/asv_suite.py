@@ -5,18 +5,21 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import importlib.util
-import inspect
 import itertools
 import os
 import re
 import sys
-import textwrap
-import traceback
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Callable, NoReturn
+from types import FunctionType, MethodType
 
-from .target import Driver, Listing, Skip, Target
+from .target import Listing, Skip, Target
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, NoReturn
+
+    from .target import Driver
 
 _KINDS = {
     "time": re.compile(r"Time[A-Z_]|time_."),
@@ -25,6 +28,8 @@ _KINDS = {
     "mem": re.compile(r"Mem[A-Z_]|mem_."),
     "track": re.compile(r"Track[A-Z_]|track_."),
 }
+_TAKES_STAR_ARGS = 4
+"""A flag of code objects."""
 _TIME_RAW = """\
 import sys, timeit
 seconds = timeit.Timer(sys.argv[1], sys.argv[2]).timeit(1)
@@ -51,6 +56,8 @@ def load(suite: dict[str, Any], serve: Callable[[Listing], NoReturn]) -> None:
             if _is_skip(error):
                 listing.skipped[module_path] = str(error)
             else:
+                import traceback
+
                 listing.broken[module_path] = traceback.format_exc()
     serve(listing)
 
@@ -97,15 +104,13 @@ def _benchmarks(module: Any, module_name: str) -> Iterator[_Benchmark]:
     for name, member in list(vars(module).items()):
         if name.startswith("_"):
             continue
-        if inspect.isclass(member) and not inspect.isabstract(member):
-            methods = inspect.getmembers(
-                member, lambda each: inspect.isfunction(each) or inspect.ismethod(each)
-            )
+        if isinstance(member, type) and not getattr(member, "__abstractmethods__", None):
+            members = ((member, method, getattr(member, method, None)) for method in dir(member))
             candidates: list[tuple[Any, str, Any]] = [
-                (member, method, function) for method, function in methods
+                each for each in members if isinstance(each[2], (FunctionType, MethodType))
             ]
         else:
-            candidates = [(None, name, member)] if inspect.isfunction(member) else []
+            candidates = [(None, name, member)] if isinstance(member, FunctionType) else []
         for owner, attribute, function in candidates:
             custom = getattr(function, "benchmark_name", None)
             own_name = (custom or attribute).rpartition(".")[2]
@@ -118,9 +123,7 @@ def _benchmarks(module: Any, module_name: str) -> Iterator[_Benchmark]:
 def _takes_arguments(hook: Any) -> bool:
     code = getattr(hook, "__code__", None)
     return (
-        code is None
-        or code.co_argcount > hasattr(hook, "__self__")
-        or bool(code.co_flags & inspect.CO_VARARGS)
+        code is None or code.co_argcount > hasattr(hook, "__self__") or bool(code.co_flags & _TAKES_STAR_ARGS)
     )
 
 
@@ -172,7 +175,6 @@ class _Benchmark:
         prepare = self._first("setup_cache")
         if prepare is None:
             return ()
-        # Few suites need these, and a server is started for every round.
         import pickle
         import tempfile
 
@@ -181,7 +183,7 @@ class _Benchmark:
         os.chdir(folder)
         if not os.path.exists("cache.pickle"):
             for hook in reversed(self._all("setup")):
-                if inspect.isfunction(hook) and not _takes_arguments(hook):
+                if isinstance(hook, FunctionType) and not _takes_arguments(hook):
                     hook()
             data = pickle.dumps(prepare())
             with open("cache.pickle", "wb") as draft:
@@ -229,6 +231,7 @@ def _time_raw(source: Callable[[], Any]) -> float:
     code = source()
     statement, setup = (code, "") if isinstance(code, str) else code
     import subprocess
+    import textwrap
 
     command = [sys.executable, "-c", _TIME_RAW, textwrap.dedent(statement), textwrap.dedent(setup)]
     return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-1])

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from types import FrameType
-from typing import Any
 
 from .tracer import Tracer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _OPENS = ("open", "sqlite3.connect", "ctypes.dlopen")
 _LISTS = ("os.listdir", "os.scandir")

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 from time import perf_counter
-from typing import Any
 
 from .channel import Channel
 from .recorder import Recorder
 from .target import Target
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _MORE_CALLS = 12
 _BRIEF = 0.015

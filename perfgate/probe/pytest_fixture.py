@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from .target import Driver, Target
+from .target import Target
+
+if TYPE_CHECKING:
+    from .target import Driver
 
 
 class BenchmarkFixture:

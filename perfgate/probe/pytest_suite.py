@@ -7,13 +7,16 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Callable, NoReturn
+from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
 import pytest
 
 from . import pytest_repeat
 from .pytest_fixture import BenchmarkFixture
-from .target import Driver, Failed, Listing, Skip, Target
+from .target import Failed, Listing, Skip, Target
+
+if TYPE_CHECKING:
+    from .target import Driver
 
 _FIXTURES = ("benchmark", "codspeed_benchmark")
 _MARKERS = (*_FIXTURES, pytest_repeat.MARKER)

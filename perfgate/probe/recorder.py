@@ -11,12 +11,15 @@ import os
 import signal
 import sys
 import time
-from typing import Any, NoReturn
 
 from . import meters, seeding
 from .effects import Effects
 from .sampler import Sampler
 from .tracer import Tracer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 _VARIABLE = "PERFGATE_TRACE"
 

@@ -7,7 +7,10 @@ import sys
 from collections import defaultdict
 from time import perf_counter, sleep
 from types import FrameType
-from typing import Any, Callable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
 
 _INTERVAL = 0.0003
 

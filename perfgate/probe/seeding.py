@@ -2,7 +2,7 @@
 
 import sys
 
-TYPE_CHECKING = False  # Importing typing would add to every command's time.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 

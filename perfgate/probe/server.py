@@ -6,14 +6,17 @@ import contextlib
 import gc
 import os
 import sys
-import threading
-import traceback
-from typing import Any, NoReturn
 
 from . import seeding
 from .channel import Channel
-from .target import Case, Failed, Listing, Skip, Target
+from .target import Failed, Listing, Skip, Target
 from .timing import Timer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from .target import Case
 
 
 def main(descriptor: int) -> None:
@@ -34,7 +37,7 @@ def main(descriptor: int) -> None:
         if recorder:
             recorder.end()
         # A fork would lose the threads that the imports started, so such a server is its own worker.
-        single_use = threading.active_count() > 1
+        single_use = "threading" in sys.modules and sys.modules["threading"].active_count() > 1
         channel.send(
             modules=listing.modules, broken=listing.broken, skipped=listing.skipped, single_use=single_use
         )
@@ -97,6 +100,8 @@ def _print_error(error: BaseException) -> None:
         if isinstance(error, Failed):
             print(error, file=sys.stderr)
         else:
+            import traceback
+
             traceback.print_exception(type(error), error, frames)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
 
 
 class Skip(Exception):
@@ -41,10 +43,11 @@ class Target:
         self.collects_garbage = collects_garbage
 
 
-Driver = Callable[[Target], Any]
-"""Measures or profiles a target, and returns the result of its last call."""
-Case = Callable[[Driver], None]
-"""Prepares one benchmark and passes its target to the driver."""
+if TYPE_CHECKING:
+    Driver = Callable[[Target], Any]
+    """Measures or profiles a target, and returns the result of its last call."""
+    Case = Callable[[Driver], None]
+    """Prepares one benchmark and passes its target to the driver."""
 
 
 class Listing:

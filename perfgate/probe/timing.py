@@ -6,15 +6,26 @@ import gc
 import os
 from itertools import repeat
 from time import perf_counter, thread_time
-from typing import Any
 
-from . import counters, meters, seeding
+from . import meters, seeding
 from .channel import Channel
 from .target import Target
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .counters import Counter
 
 _NEEDS_NO_WARM_UP = 5.0
 BRIEF = 0.05
 """Only a call this brief is tried several times on one set-up."""
+
+
+def _counters() -> Any:
+    from . import counters
+
+    return counters
 
 
 class Timer:
@@ -26,7 +37,7 @@ class Timer:
         meters.reset_peak_memory()
         channel.send(kind=self._target.kind, unit=self._target.unit)
         cold = 0.0
-        opened: list[counters.Counter] = []
+        opened: list[Counter] = []
         while True:
             request = channel.receive()
             if request["do"] == "finish":
@@ -40,7 +51,7 @@ class Timer:
                 seeding.seed(request["seed"])
                 meters.move_to_processor(seed)
                 sources = request.get("counters", ())
-                opened = opened or [counters.Counter(source) for source in sources]
+                opened = opened or [_counters().Counter(source) for source in sources]
                 reading = self.batch(
                     request["number"], opened if sources else None, request.get("fenced", False)
                 )
@@ -86,7 +97,7 @@ class Timer:
         return min(first) > 1e-4 and min(second) < min(first) / 3
 
     def batch(
-        self, number: int, metered: list[counters.Counter] | None = None, fenced: bool = False
+        self, number: int, metered: list[Counter] | None = None, fenced: bool = False
     ) -> dict[str, Any]:
         """Time `number` calls, between two marks of the energy counters if there are any."""
         target, call = self._target, self._target.call
@@ -97,9 +108,9 @@ class Timer:
         pausing = gc.isenabled() and not target.collects_garbage
         if pausing:
             gc.disable()
-        rest = repeat(None, number - 1)
+        rest, mark = repeat(None, number - 1), metered and _counters().mark
         try:
-            first_mark = metered and counters.mark(metered)
+            first_mark = mark and mark(metered)
             waited = meters.scheduler_times()[1]
             cpu, own, start = meters.cpu_seconds(), thread_time(), perf_counter()
             # Valgrind counts between these two calls, which benchmarks have no use for.
@@ -112,7 +123,7 @@ class Timer:
                 os.getresgid()
             elapsed, own, cpu = perf_counter() - start, thread_time() - own, meters.cpu_seconds() - cpu
             waited = meters.scheduler_times()[1] - waited
-            last_mark = metered and counters.mark(metered)
+            last_mark = mark and mark(metered)
         finally:
             if pausing:
                 gc.enable()

@@ -7,7 +7,10 @@ import sys
 import threading
 from collections import defaultdict
 from types import CodeType, FrameType
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _LINE_LIMIT = 300_000
 """Past this count on one line, only the function's calls are counted: tracing is ten times slower."""
