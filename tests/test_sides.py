@@ -161,6 +161,32 @@ def test_pins_are_read_from_each_kind_of_file(project, venv, name, text):
         assert (wanted.name, list(wanted.specifier.filter(["1.0", "2.0"]))) == ("dep", [version])
 
 
+@pytest.mark.parametrize(
+    ("wanted", "applies"),
+    [
+        ('{ version = "^V", python = "<3.7" }', False),
+        ('{ version = "^V", python = "~2.7 || >=3.4 <3.6.2" }', False),
+        ('{ version = "^V", platform = "win32" }', False),
+        ("""{ version = "^V", python = "^3.6", markers = "os_name == 'nt'" }""", False),
+        ('{ version = "^V", python = "~2.7 || ^3.6" }', True),
+        ('{ version = "^V", python = "*" }', True),
+        ('[{ version = "0.1", python = "<3.7" }, { version = "^V", python = ">=3.7" }]', True),
+    ],
+)
+def test_a_pin_for_another_python_or_system_is_not_installed(project, venv, wanted, applies):
+    commits = [
+        project.commit(
+            {
+                "pyproject.toml": "[tool.poetry.dependencies]\ndep = " + wanted.replace("V", version),
+                "poetry.lock": f'[[package]]\nname = "dep"\nversion = "{version}"\n',
+            }
+        )
+        for version in ("1.0", "2.0")
+    ]
+    pins = changed_pins(Diff(project.repo, *commits), find(Config(), project.root)).head.requirements
+    assert [Requirement(each).specifier.contains("2.0") for each in pins] == [True, True] * applies
+
+
 @pytest.mark.parametrize("name", ["requirements.txt", "environment.yml"])
 def test_pins_that_cannot_be_installed_are_not_called_unchanged(counted, name):
     counted.commit({name: "dep==1.0\n"})

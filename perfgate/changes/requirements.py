@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from perfgate.changes import poetry
 from perfgate.changes.diff import FileChange
 from perfgate.changes.python import syntax
 from perfgate.errors import PerfgateError
@@ -38,6 +39,14 @@ class Declarations(NamedTuple):
     packages: dict[str, set[Declared]]
     options: list[str]
     """Lines of a requirements file that tell pip where to look."""
+
+    def for_python(self, version: str) -> "Declarations":
+        """Without what is meant for another Python or another system."""
+        packages = {
+            name: {each for each in declared if _applies(each.requirement, version)}
+            for name, declared in self.packages.items()
+        }
+        return Declarations({name: kept for name, kept in packages.items() if kept}, self.options)
 
 
 class DependencyChange(NamedTuple):
@@ -120,6 +129,18 @@ def _identify(line: str) -> tuple[str, str]:
     return canonical(requirement.name), str(requirement)
 
 
+def _applies(line: str, version: str) -> bool:
+    from packaging.requirements import Requirement
+
+    python = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+    try:
+        marker = Requirement(line).marker
+        # perfgate's own Python may be of another make, and which extras are in use is unknown.
+        return not marker or bool(re.search("implementation|extra", str(marker))) or marker.evaluate(python)
+    except (ValueError, KeyError):
+        return True
+
+
 def _requirements(name: str, text: str) -> Iterator[tuple[str, bool]]:
     if name == "pyproject.toml":
         yield from _from_pyproject(inputs.parse_toml(text.encode(), name))
@@ -151,24 +172,12 @@ def _from_pyproject(document: object) -> Iterator[tuple[str, bool]]:
     for groups in (dig(document, "project", "optional-dependencies"), dig(document, "dependency-groups")):
         for group in (groups or {}).values():
             yield from ((line, False) for line in group if isinstance(line, str))
-    poetry = dig(document, "tool", "poetry") or {}
-    tables = [poetry.get("dependencies"), poetry.get("dev-dependencies")]
-    for table in tables + [group.get("dependencies") for group in poetry.get("group", {}).values()]:
+    tool = dig(document, "tool", "poetry") or {}
+    tables = [tool.get("dependencies"), tool.get("dev-dependencies")]
+    for table in tables + [group.get("dependencies") for group in tool.get("group", {}).values()]:
         for name, wanted in (table or {}).items():
-            version = wanted if isinstance(wanted, str) else dig(wanted, "version")
-            is_needed = table is tables[0] and not dig(wanted, "optional")
-            if name != "python":
-                # A git or path dependency has no version, and is told apart by its description.
-                yield name + (_from_poetry(version) if isinstance(version, str) else f" {wanted}"), is_needed
-
-
-def _from_poetry(version: str) -> str:
-    match = re.fullmatch(r"([\^~])\s*(\d+(?:\.\d+)*)(.*)", version)
-    if not match or match[3].startswith("="):
-        return "" if version == "*" else "==" * version[:1].isdigit() + version
-    parts = match[2].split(".")
-    fixed = 2 if match[1] == "~" else next((i for i, part in enumerate(parts) if int(part)), len(parts)) + 1
-    return f">={match[2]}{match[3]},=={'.'.join(parts[:fixed])}.*"
+            for each in [] if name == "python" else wanted if isinstance(wanted, list) else [wanted]:
+                yield poetry.requirement(name, each), table is tables[0] and not dig(each, "optional")
 
 
 def _from_setup(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfgate.changes.diff import Diff
-from perfgate.changes.requirements import Declarations, dependency_change
+from perfgate.changes.requirements import Declarations, DependencyChange, dependency_change
 from perfgate.measure import processes
 from perfgate.measure.interpreter import Interpreter
 from perfgate.model.documents import digest
@@ -36,7 +36,11 @@ def changed_pins(diff: Diff, interpreter: Interpreter) -> PinChange:
     changes = {
         file.path: dependency_change(file) for file in diff.build_files if not _ELSEWHERE.match(file.path)
     }
-    readable = list(filter(None, changes.values()))
+    version = ".".join(map(str, interpreter.version))
+    readable = [
+        DependencyChange(*(side.for_python(version) for side in change))
+        for change in filter(None, changes.values())
+    ]
     names = {
         name
         for each in readable
