@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import sys
 
@@ -9,12 +10,18 @@ from projects import COUNTED
 from warm import Quick
 
 
+def pytest_collection_finish():
+    """The collector need not walk all the tests and their imports again and again."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Keep tests away from the user's git config, caches and temporary files."""
     (tmp_path / "tmp").mkdir()
     (tmp_path / "gitconfig").write_text(
         '[user]\nname = test\nemail = test@example.invalid\n[protocol "file"]\nallow = always\n'
+        "[core]\nfsync = none\n[maintenance]\nauto = false\n"
     )
     for name in list(os.environ):
         if name.startswith(("GITHUB_", "INPUT_", "RUNNER_")):
