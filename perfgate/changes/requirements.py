@@ -176,8 +176,9 @@ def _from_pyproject(document: object) -> Iterator[tuple[str, bool]]:
     tables = [tool.get("dependencies"), tool.get("dev-dependencies")]
     for table in tables + [group.get("dependencies") for group in tool.get("group", {}).values()]:
         for name, wanted in (table or {}).items():
-            for each in [] if name == "python" else wanted if isinstance(wanted, list) else [wanted]:
-                yield poetry.requirement(name, each), table is tables[0] and not dig(each, "optional")
+            if name != "python":
+                for each in wanted if isinstance(wanted, list) else [wanted]:
+                    yield poetry.requirement(name, each), table is tables[0] and not dig(each, "optional")
 
 
 def _from_setup(text: str) -> list[str]:

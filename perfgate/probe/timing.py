@@ -22,12 +22,6 @@ BRIEF = 0.05
 """Only a call this brief is tried several times on one set-up."""
 
 
-def _counters() -> Any:
-    from . import counters
-
-    return counters
-
-
 class Timer:
     def __init__(self, target: Target) -> None:
         self._target = target
@@ -51,7 +45,10 @@ class Timer:
                 seeding.seed(request["seed"])
                 meters.move_to_processor(seed)
                 sources = request.get("counters", ())
-                opened = opened or [_counters().Counter(source) for source in sources]
+                if sources and not opened:
+                    from . import counters
+
+                    opened = [counters.Counter(source) for source in sources]
                 reading = self.batch(
                     request["number"], opened if sources else None, request.get("fenced", False)
                 )
@@ -100,6 +97,8 @@ class Timer:
         self, number: int, metered: list[Counter] | None = None, fenced: bool = False
     ) -> dict[str, Any]:
         """Time `number` calls, between two marks of the energy counters if there are any."""
+        if metered:
+            from . import counters
         target, call = self._target, self._target.call
         self._result = None  # A large result must not be alive during the next call.
         target.setup()
@@ -108,9 +107,9 @@ class Timer:
         pausing = gc.isenabled() and not target.collects_garbage
         if pausing:
             gc.disable()
-        rest, mark = repeat(None, number - 1), metered and _counters().mark
+        rest = repeat(None, number - 1)
         try:
-            first_mark = mark and mark(metered)
+            first_mark = metered and counters.mark(metered)
             waited = meters.scheduler_times()[1]
             cpu, own, start = meters.cpu_seconds(), thread_time(), perf_counter()
             # Valgrind counts between these two calls, which benchmarks have no use for.
@@ -123,7 +122,7 @@ class Timer:
                 os.getresgid()
             elapsed, own, cpu = perf_counter() - start, thread_time() - own, meters.cpu_seconds() - cpu
             waited = meters.scheduler_times()[1] - waited
-            last_mark = mark and mark(metered)
+            last_mark = metered and counters.mark(metered)
         finally:
             if pausing:
                 gc.enable()
