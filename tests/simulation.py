@@ -39,12 +39,12 @@ def simulate(generator, noise, slowdown, *, benchmarks=1, runs_per_process=15, m
     of_process, of_run = NOISES[noise]
     contest = Contest("s", (None, None), ("", ""), POLICY, alpha=FALSE_ALARM_RATE / benchmarks)
     contest.trials = {side: Trial(0.01, {}) for side in (0, 1)}
-    contest.load_seconds = 0.1
+    contest.start_seconds = 0.02
     contest.series = {"time": Series("s")}
     clock = 0
     while not contest.settled and contest.pairs < most_pairs and contest.processes < 400:
         levels, readings = (of_process(generator), of_process(generator)), []
-        for _ in range(contest.pairs_for_next_process(runs_per_process)):
+        for _ in range(contest.pairs_for_next_process(runs_per_process, 0.1 / benchmarks)):
             pair = {}
             for side in contest.turns.next(generator):
                 clock += 1

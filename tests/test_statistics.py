@@ -115,3 +115,34 @@ def test_small_absolute_changes_of_memory_and_idle_cpu_are_no_regression():
 def test_bounds_agree_with_scipy(freedom):
     for risk in (0.025, 1e-3, 1e-6, 1e-11):
         assert Estimate(0, 1, freedom).bounds(risk)[1] == pytest.approx(stats.t.isf(risk, freedom), rel=1e-6)
+
+
+def processes(*changes):
+    return [[(1.0, 1 + change)] for change in changes]
+
+
+def test_six_processes_under_twice_the_threshold_show_no_change_by_their_range():
+    question = QUESTION._replace(has_tail=False)
+    found = compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.09), question)
+    assert found.settled
+    assert (found.comparison.low, found.comparison.high) == pytest.approx((-0.09, 0.09))
+    assert not compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.11), question).settled
+
+
+def test_an_earlier_look_holds_only_while_the_change_stays_small():
+    calm = [0.0] * 6
+    assert compare(processes(*calm, 0.2, -0.2, 0.2, -0.2), QUESTION).comparison.outcome == "unchanged"
+    assert compare(processes(*calm, *[0.2] * 4), QUESTION).comparison.outcome == "inconclusive"
+
+
+@pytest.mark.parametrize("spread", [0.05, 0.1, 0.3])
+def test_wild_processes_let_few_slowdowns_pass(spread):
+    generator, question = random.Random(6), QUESTION._replace(has_tail=False)
+    samples = ([[(1.0, 1.1 * generator.lognormvariate(0, spread))] for _ in range(26)] for _ in range(500))
+    assert sum(compare(groups, question).comparison.outcome == "unchanged" for groups in samples) <= 20
+
+
+def test_an_improvement_needs_less_proof_than_a_regression():
+    changes, question = [0.06, 0.08, 0.1, 0.12, 0.14] * 2, Question(0.05, 0.0003, has_tail=False)
+    assert compare(processes(*changes), question).comparison.outcome == "inconclusive"
+    assert compare(processes(*(-each for each in changes)), question).comparison.outcome == "improved"

@@ -56,7 +56,7 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
     for key in ("timeout", "benchmark_budget", "window"):
         if (duration := getattr(rules, key)) is not None:
             setattr(policy, key, quantities.seconds(duration))
-    for key in ("always_run", "exclude", "report_only", "higher_is_better"):
+    for key in ("always_run", "exclude", "report_only", "alone", "higher_is_better"):
         switch = getattr(rules, key)
         if isinstance(switch, bool):
             setattr(policy, key, switch)
@@ -92,7 +92,7 @@ def idle_patterns(config: Config, names: list[str]) -> list[str]:
     spellings = names + [name.partition("/")[2] for name in names]
     idle = [pattern for pattern in config.overrides if not any(matches(pattern, name) for name in names)]
     for rules in (config, *config.benchmarks.values()):
-        for switch in (rules.always_run, rules.report_only, rules.higher_is_better):
+        for switch in (rules.always_run, rules.report_only, rules.alone, rules.higher_is_better):
             if isinstance(switch, list):
                 idle += [pattern for pattern in switch if not any(matches(pattern, s) for s in spellings)]
     return idle

@@ -15,7 +15,7 @@ USUAL_TIMEOUT = 900.0
 _LEANING_BUDGET = 3
 """A benchmark that leans towards a regression may take this many times its budget."""
 _PAIRS_A_PROCESS = PAIRS_TO_CLEAR_TAIL // LOOKS[0]
-_PAIRS_FOR_THE_TYPICAL = 3
+_FEWEST_PAIRS = 3
 _MISHAPS_FORGIVEN = 4
 _QUICK_FAILURE = 10.0
 """Seconds. What takes longer to fail is not tried again."""
@@ -53,11 +53,14 @@ class Contest:
     energy_seconds: float = 0.0
     """The part of them spent on runs that only energy needed."""
     load_seconds: float = 0.0
+    start_seconds: float = 0.0
+    """To start a process on each side and warm it up, as of the last ones."""
     processes: int = 0
     pairs: int = 0
     settled: bool = False
     leaning: bool = False
-    tail_open: bool = False
+    has_shared: bool = False
+    pairs_for_the_tail: int = 0
     is_counting: bool = False
     """Instructions are a metric, and still undecided."""
     is_metering: bool = False
@@ -67,6 +70,16 @@ class Contest:
     @property
     def is_sound(self) -> bool:
         return len(self.trials) == 2 and not self.trouble
+
+    @property
+    def keeps_to_itself(self) -> bool:
+        trials = self.trials.values()
+        return self.is_sound and not self.policy.alone and all(trial.keeps_to_itself for trial in trials)
+
+    @property
+    def can_share(self) -> bool:
+        """Whether other benchmarks may be measured at the same time. Energy is the whole machine's."""
+        return self.keeps_to_itself and not (self.is_metering or self.is_counting)
 
     @property
     def harness(self) -> str:
@@ -106,15 +119,17 @@ class Contest:
             return self.policy.timeout
         return max(60, 10 * self.trials[BASE].seconds) if BASE in self.trials else USUAL_TIMEOUT
 
-    def pairs_for_next_process(self, most: int) -> int:
-        """Enough to clear the tail at the first look. A typical change needs processes more than pairs."""
+    def pairs_for_next_process(self, most: int, loading: float = 0.0) -> int:
+        """Enough to clear the tail at the first look. `loading` is its part of the seconds for new hosts."""
         is_quick = self.pair_seconds * PAIRS_TO_CLEAR_TAIL < self.policy.benchmark_budget / 2
         if "time" not in self.series or not is_quick:
             return 1
-        if self.tail_open:
-            return min(most, 2 * _PAIRS_A_PROCESS)
-        is_cheap = self.pair_seconds < self.load_seconds / 10
-        return min(most, _PAIRS_A_PROCESS if is_cheap or not self.findings else _PAIRS_FOR_THE_TYPICAL)
+        if not self.findings:
+            return min(most, _PAIRS_A_PROCESS)
+        # Whether processes or runs are the noisier, half the time on each is at worst twice the best split.
+        balanced = int((loading + self.start_seconds) / max(self.pair_seconds, 1e-9))
+        # The next look is at least two processes away.
+        return min(most, max(balanced, self.pairs_for_the_tail // 2 + _FEWEST_PAIRS))
 
     def forgives_base(self, seconds: float) -> bool:
         """Whether to go on after base alone has failed: a flaky base must not hide a regression."""
@@ -159,4 +174,4 @@ class Contest:
             self.is_metering &= not ("energy" in findings and findings["energy"].settled)
             self.is_counting &= not ("instructions" in findings and findings["instructions"].settled)
             self.leaning = any(finding.leaning for finding in findings.values())
-            self.tail_open = any(each.tail_open for each in findings.values())
+            self.pairs_for_the_tail = max((each.pairs_for_the_tail for each in findings.values()), default=0)

@@ -27,6 +27,8 @@ class Trial(NamedTuple):
     higher_is_better: frozenset[str] = frozenset()
     incidental: frozenset[str] = frozenset()
     """Metrics that are measured only if the config names them."""
+    keeps_to_itself: bool = False
+    """It was seen to use one core, little memory, and nothing that another process could want."""
 
 
 class Worker(Protocol):

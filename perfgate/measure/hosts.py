@@ -7,9 +7,9 @@ from perfgate.measure.self_timed import SelfTimedHost
 from perfgate.measure.served import ServedHost
 
 
-def start_host(placement: Placement, modules: list[str], seed: int) -> Host:
+def start_host(placement: Placement, modules: list[str], seed: int, is_trial: bool = False) -> Host:
     if placement.suite.harness == "command":
         return CommandHost(placement)
     if placement.suite.harness in RUNNERS:
         return SelfTimedHost(placement)
-    return ServedHost(placement, modules, seed)
+    return ServedHost(placement, modules, seed, is_trial)

@@ -132,7 +132,7 @@ def wind_up(leader: int, grace: float) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGTERM)
         while time.monotonic() < deadline:
-            time.sleep(0.01)
+            time.sleep(0.001)
             os.killpg(leader, 0)
 
 

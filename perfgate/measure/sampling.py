@@ -3,21 +3,22 @@
 import contextlib
 import math
 import random
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from perfgate.energy.window import Window
-from perfgate.measure import instructions, metering
+from perfgate.measure import instructions, lanes
+from perfgate.measure.bout import Bout
 from perfgate.measure.contest import BASE, HEAD, Contest
 from perfgate.measure.energy import EnergySampler
-from perfgate.measure.harness import Host, Reading, Worker, new_seed
+from perfgate.measure.harness import Host, new_seed
 from perfgate.measure.hosts import start_host
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
-from perfgate.model.results import Pair, Series
+from perfgate.model.results import Series
 from perfgate.stats.sequential import LOOKS
 
-_TROUBLE = (Failure, HarnessSkip)
 _CHEAP_LOADS = 1.0
 """Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
 
@@ -27,25 +28,27 @@ class Sampler:
         self._budget = budget
         self._progress = progress
         self._random = generator
+        self._lock = threading.Lock()
+        """Around each change of a contest, since the lanes share them."""
 
     def try_out(self, contests: list[Contest]) -> None:
         """Run each once on each side: it warms caches, finds what is broken and sizes the batches."""
-        for done, (contest, hosts) in enumerate(self._hosted(contests)):
+        for done, (contest, hosts) in enumerate(self._hosted(contests, is_trial=True)):
             self._progress.step(f"Trying {contest.name}", done, len(contests))
-            seconds = {side: self._try(contest, host, side, 1) for side, host in sorted(hosts.items())}
+            seconds = {side: self._try(contest, hosts, side, 1) for side in sorted(hosts)}
             while BASE in hosts and contest.forgives_base(seconds[BASE]):
-                self._try(contest, hosts[BASE], BASE, new_seed(self._random))
+                self._try(contest, hosts, BASE, new_seed(self._random))
             if contest.is_sound:
                 contest.start_series()
-                with contextlib.suppress(Failure), _blaming(contest, HEAD):
-                    _start_counting(contest)
+                _start_counting(contest)
 
-    def _try(self, contest: Contest, host: Host, side: int, seed: int) -> float:
+    def _try(self, contest: Contest, hosts: dict[int, Host], side: int, seed: int) -> float:
         """Returns the seconds that it took."""
-        started = time.monotonic()
-        with contextlib.suppress(*_TROUBLE), _worker(contest, host, side, seed) as worker:
-            contest.trials[side] = worker.trial()
-            contest.load_seconds = max(contest.load_seconds, host.load_seconds)
+        started, bout = time.monotonic(), Bout(contest, hosts, self._random)
+        if trial := bout.trial(side, seed):
+            contest.trials[side] = trial
+            contest.load_seconds = max(contest.load_seconds, hosts[side].load_seconds)
+        contest.trouble |= bout.trouble
         return time.monotonic() - started
 
     def measure(self, contests: list[Contest]) -> list[str]:
@@ -57,15 +60,40 @@ class Sampler:
         deadline = time.monotonic() + self._budget
         while waiting := self._next_round(contests, deadline):
             done = sum(contest.settled or not contest.is_sound for contest in contests)
-            for contest, hosts in self._hosted(waiting):
-                if time.monotonic() > deadline:
-                    break
-                self._progress.step(f"Measuring {contest.name}", done, len(contests))
-                started = time.monotonic()
-                self._sample_process(contest, hosts, energy)
-                contest.seconds += time.monotonic() - started
-                contest.forgives_base(time.monotonic() - started)
+            step = partial(self._progress.step, done=done, total=len(contests))
+            sharing = [contest for contest in waiting if contest.can_share]
+            solitary = [contest for contest in waiting if not contest.can_share]
+            self._round(solitary, energy, deadline, step)
+            if sharing:
+                work = partial(self._round, sharing, energy, deadline, step)
+                lanes.run(lanes.free_processors(self._random), work)
         return warnings + energy.finish()
+
+    def _round(
+        self, contests: list[Contest], energy: EnergySampler, deadline: float, step: Callable[[str], None]
+    ) -> None:
+        """One more process a side for each. Every lane has hosts of its own, and starts at its own place."""
+        lane = lanes.LANE.get()
+        start = len(contests) * lane.number // lane.of if lane else 0
+        for contest, hosts in self._hosted(contests[start:] + contests[:start]):
+            if time.monotonic() > deadline:
+                break
+            with self._lock:
+                if len(hosts) < 2:
+                    contest.forgives_base(0)
+                    continue
+                if contest.settled or not contest.is_sound:
+                    continue
+                step(f"Measuring {contest.name}")
+                head = hosts[HEAD]
+                pairs = contest.pairs_for_next_process(
+                    head.runs_per_process, head.load_seconds / len(contests)
+                )
+                orders = [contest.turns.next(self._random) for _ in range(pairs)]
+            started, bout = time.monotonic(), Bout(contest, hosts, self._random)
+            bout.sample(orders, energy)
+            with self._lock:
+                _take_in(contest, bout, time.monotonic() - started, lane)
 
     def _budget_warnings(self, contests: list[Contest]) -> list[str]:
         warnings = [
@@ -100,74 +128,48 @@ class Sampler:
         timed = contest.seconds - contest.energy_seconds
         return timed < contest.allowance or contest.processes < contest.least_processes
 
-    def _hosted(self, contests: list[Contest]) -> Iterator[tuple[Contest, dict[int, Host]]]:
+    def _hosted(
+        self, contests: list[Contest], *, is_trial: bool = False
+    ) -> Iterator[tuple[Contest, dict[int, Host]]]:
         """Each contest with freshly started hosts, which those from the same files share."""
         for batch in _batches(contests):
             seed = new_seed(self._random)
             with contextlib.ExitStack() as stack:
                 hosts: dict[int, Host] = {}
-                failures: dict[int, Failure] = {}
+                failures: dict[int, Failure | HarnessSkip] = {}
                 for side in self._random.sample((BASE, HEAD), 2):
                     if placement := batch[0].placements[side]:
                         modules = sorted({contest.modules[side] for contest in batch})
                         with _catching(failures, side):
-                            hosts[side] = stack.enter_context(
-                                contextlib.closing(start_host(placement, modules, seed))
-                            )
+                            host = start_host(placement, modules, seed, is_trial)
+                            hosts[side] = stack.enter_context(contextlib.closing(host))
                 # Both sides load at once, and nothing is timed until both are done.
                 for side, host in hosts.items():
                     with _catching(failures, side):
                         host.wait_until_loaded()
                 for contest in batch:
-                    contest.trouble |= failures
+                    with self._lock:
+                        contest.trouble |= failures
                     yield contest, {side: host for side, host in hosts.items() if side not in failures}
 
-    def _sample_process(self, contest: Contest, hosts: dict[int, Host], energy: EnergySampler) -> None:
-        if not contest.is_sound:
-            return
-        seed, number, readings = new_seed(self._random), contest.number, []
-        workers: dict[int, Worker] = {}
 
-        def run(side: int, number: int, seed: int, window: Window | None = None) -> Reading:
-            with _blaming(contest, side):
-                if window:
-                    return metering.run_into(window, workers[side], number, seed)
-                return workers[side].run(number, seed)
-
-        with contextlib.suppress(*_TROUBLE), contextlib.ExitStack() as stack:
-            for side in self._random.sample((BASE, HEAD), 2):
-                workers[side] = stack.enter_context(_worker(contest, hosts[side], side, seed))
-                if contest.trials[side].warm_up:
-                    run(side, number, seed)
-            with energy.pair(contest, run) as windows:
-                for _ in range(contest.pairs_for_next_process(hosts[HEAD].runs_per_process)):
-                    seed, order = new_seed(self._random), contest.turns.next(self._random)
-                    pair = {side: run(side, number, seed, windows.get(side)) for side in order}
-                    readings.append((pair[BASE], pair[HEAD]))
-        count = self._count(contest, hosts) if contest.is_counting and contest.is_sound else None
-        if contest.is_sound:
-            contest.add_process(readings, count)
-
-    def _count(self, contest: Contest, hosts: dict[int, Host]) -> Pair | None:
-        """Counting slows a program down, so it has runs of its own."""
-        seed, counting, counts = new_seed(self._random), _counting(contest), []
-        assert counting
-        with contextlib.suppress(*_TROUBLE):
-            for side in (BASE, HEAD):
-                with _blaming(contest, side):
-                    counts.append(hosts[side].instructions(contest.name, counting, seed, contest.timeout()))
-            return counts[BASE], counts[HEAD]
-        return None
-
-
-def _counting(contest: Contest) -> instructions.Counting | None:
-    return instructions.counting_for(contest.harness, contest.policy)
+def _take_in(contest: Contest, bout: Bout, seconds: float, lane: lanes.Lane | None) -> None:
+    contest.trouble |= bout.trouble
+    contest.has_shared |= lane is not None
+    contest.seconds += seconds / (lane.of if lane else 1)
+    if bout.trouble:
+        contest.forgives_base(seconds)
+    elif contest.is_sound:
+        contest.start_seconds = bout.start_seconds
+        contest.add_process(bout.readings, bout.count)
 
 
 def _start_counting(contest: Contest) -> None:
     # A harness may report them itself, and a tracked value is not a run to count.
-    if "instructions" not in contest.series and "time" in contest.series and _counting(contest):
-        contest.series["instructions"], contest.is_counting = Series(""), True
+    if "instructions" not in contest.series and "time" in contest.series:
+        with _catching(contest.trouble, HEAD):
+            if instructions.counting_for(contest.harness, contest.policy):
+                contest.series["instructions"], contest.is_counting = Series(""), True
 
 
 def _batches(contests: list[Contest]) -> Iterator[list[Contest]]:
@@ -184,24 +186,7 @@ def _batches(contests: list[Contest]) -> Iterator[list[Contest]]:
 
 
 @contextlib.contextmanager
-def _worker(contest: Contest, host: Host, side: int, seed: int) -> Iterator[Worker]:
-    with _blaming(contest, side), host.worker(contest.name, contest.timeout(), seed) as worker:
-        yield worker
-
-
-@contextlib.contextmanager
-def _blaming(contest: Contest, side: int) -> Iterator[None]:
-    """Trouble belongs to the side where it starts, though it passes through the other's worker too."""
-    try:
-        yield
-    except _TROUBLE as trouble:
-        if trouble not in contest.trouble.values():
-            contest.trouble[side] = trouble
-        raise
-
-
-@contextlib.contextmanager
-def _catching(failures: dict[int, Failure], side: int) -> Iterator[None]:
+def _catching(failures: dict[int, Failure | HarnessSkip], side: int) -> Iterator[None]:
     try:
         yield
     except Failure as failure:

@@ -6,14 +6,14 @@ import math
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from perfgate.config.quantities import seconds
 from perfgate.energy.window import received
 from perfgate.errors import PerfgateError
-from perfgate.measure import callgrind, metering, processes
+from perfgate.measure import callgrind, lanes, metering, processes
 from perfgate.measure.harness import Placement, Reading, Trial
 from perfgate.measure.instructions import Counting
 from perfgate.measure.interpreter import PROBE
@@ -40,6 +40,7 @@ class Server:
         seed: int,
         trace: Message | None = None,
         tool: Sequence[str] = (),
+        is_trial: bool = False,
     ) -> None:
         self.placement = placement
         side, suite = placement.side, placement.suite
@@ -47,6 +48,7 @@ class Server:
         self.log = Log(side.workspace.fresh("log"))
         self._socket, theirs = socket.socketpair()
         self._buffer = b""
+        self._listing: Message | None = None
         self._started = time.monotonic()
         self.load_seconds = 0.0
         self.is_usable = True
@@ -61,13 +63,20 @@ class Server:
             paths=suite.paths,
             args=suite.args,
             modules=modules,
+            seed=seed,
             trace=trace,
+            is_trial=is_trial,
             # A profile must see setup_cache run, so it gets no folder to find the result in.
             scratch="" if trace else str(side.home / "scratch"),
         )
 
-    @cached_property
+    @property
     def listing(self) -> Message:
+        # Not a cached_property: before Python 3.12, that has one lock for all lanes to wait at.
+        self._listing = self._listing or self._load()
+        return self._listing
+
+    def _load(self) -> Message:
         try:
             listing = self.receive(seconds(self.placement.side.config.load_timeout), "load_timeout")
         except Failure as failure:
@@ -87,6 +96,7 @@ class Server:
     def receive(self, timeout: float, key: str = "timeout") -> Message:
         deadline = time.monotonic() + timeout
         while b"\n" not in self._buffer:
+            lanes.heed_stop()
             # Wakes now and then, as a forked child can hold the socket open after the server has died.
             self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), processes.PATROL))
             try:
@@ -159,11 +169,13 @@ class ServedWorker:
     def __init__(self, server: Server, timeout: float) -> None:
         self._server = server
         self._timeout = timeout
+        self._greeting: Message | None = None
         self.has_ended = self.has_exited = self.has_been_timed = False
 
-    @cached_property
+    @property
     def greeting(self) -> Message:
-        return self._answer(self._timeout)
+        self._greeting = self._greeting or self._answer(self._timeout)
+        return self._greeting
 
     def trial(self) -> Trial:
         self._ask(self._timeout, do="first call")
@@ -171,7 +183,13 @@ class ServedWorker:
         self._server.placement.side.verify_origin(answer["files"])
         unit: str = self.greeting["unit"]
         units = _METRICS.get(self.greeting["kind"], {"value": _UNIT_NAMES.get(unit, unit)})
-        return Trial(answer["seconds"], units, answer["number"], answer["warm_up"])
+        return Trial(
+            answer["seconds"],
+            units,
+            answer["number"],
+            answer["warm_up"],
+            keeps_to_itself=answer["is_private"],
+        )
 
     def run(self, number: int, seed: int) -> Reading:
         tap = metering.TAP.get()
@@ -229,8 +247,8 @@ class ServedHost:
 
     runs_per_process = 15
 
-    def __init__(self, placement: Placement, modules: list[str], seed: int) -> None:
-        self._start = partial(Server, placement, modules, seed)
+    def __init__(self, placement: Placement, modules: list[str], seed: int, is_trial: bool) -> None:
+        self._start = partial(Server, placement, modules, seed, is_trial=is_trial)
         self._server = self._start()
         self._counted: tuple[Server, Path] | None = None
         """A second server, under Valgrind, with the folder of its counts."""

@@ -29,6 +29,7 @@ class Rules(Struct, kw_only=True, omit_defaults=True):
     always_run: Switch | None = None
     exclude: Switch | None = None
     report_only: Switch | None = None
+    alone: Switch | None = None
     higher_is_better: Switch | dict[str, bool] | None = None
     watch: list[str] | None = None
     ignore: list[str] | None = None
@@ -133,6 +134,7 @@ class Policy(Struct, kw_only=True):
     always_run: bool = False
     exclude: bool = False
     report_only: bool = False
+    alone: bool = False
     higher_is_better: bool = False
     directions: dict[str, bool] = {}
     """Whether higher is better, for the metrics of which the config says so by name."""

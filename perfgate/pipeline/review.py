@@ -113,7 +113,18 @@ class Review:
     def profile_head(self, names: list[str]) -> None:
         if self.head and self.head is not self.base and not self._selector.plan.only:
             stale = [name for name in names if not self._holds_at_head(name)]
-            self.head.profile({name: self._at_head.modules[name] for name in stale}, self._timeout)
+            modules = {name: self._at_head.modules[name] for name in stale}
+            self.head.profile(modules, self._timeout, self._sharing())
+
+    def _sharing(self) -> list[str]:
+        """Those to profile side by side, slowest first. The kernel does not say who opens a file."""
+        known = self.known.profiles
+        # An edited benchmark may have been tried in base's version only.
+        tried = [each for each in self.contests if each.name in known and not self.results[each.name].edited]
+        own = [each.name for each in tried if each.keeps_to_itself]
+        return sorted(
+            (name for name in own if not known[name].reach.opened), key=lambda name: -known[name].seconds
+        )
 
     def head_profile(self, name: str) -> Profile | None:
         if self.head and name in self.head.snapshot.profiles:

@@ -22,6 +22,8 @@ def explain(result: Measurement, contest: Contest, *, base_should_work: bool) ->
             + f", after {count(contest.processes + 1, 'round')} that went well" * (HEAD in contest.trials)
             + ", and it fails at base too; mend it, or list it under 'exclude'" * has_failed_at_base
         )
+        if contest.has_shared:
+            result.notes.append("it ran beside other benchmarks; if it must not, list it under 'alone'")
     elif isinstance(at_head, HarnessSkip) and (BASE in contest.trials or has_failed_at_base):
         result.status = "error"
         result.notes.append(f"its harness skips it at head only: {at_head}")

@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 
-from . import seeding
+from . import heap, seeding
 from .channel import Channel
 from .target import Failed, Listing, Skip, Target
 from .timing import Timer
@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+    from .footprint import Footprint
     from .target import Case
 
 
@@ -26,7 +27,12 @@ def main(descriptor: int) -> None:
         from .pytest_suite import load
     else:
         from .asv_suite import load
-    recorder = None
+    heap.shift(suite["seed"])
+    recorder = footprint = None
+    if suite["is_trial"]:
+        from .footprint import Footprint
+
+        footprint = Footprint()
     if suite["trace"]:
         from .recorder import Recorder
 
@@ -36,6 +42,8 @@ def main(descriptor: int) -> None:
     def serve(listing: Listing) -> NoReturn:
         if recorder:
             recorder.end()
+        if footprint:
+            footprint.end_load()
         # A fork would lose the threads that the imports started, so such a server is its own worker.
         single_use = "threading" in sys.modules and sys.modules["threading"].active_count() > 1
         channel.send(
@@ -48,13 +56,15 @@ def main(descriptor: int) -> None:
             _flush()
             worker = 0 if single_use else os.fork()
             if not worker:
-                _work(listing.cases[request["name"]], request, channel, recorder)
+                _work(listing.cases[request["name"]], request, channel, recorder, footprint)
             channel.send(exit=os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
 
     load(suite, serve)
 
 
-def _work(case: Case, request: dict[str, Any], channel: Channel, recorder: Any) -> NoReturn:
+def _work(
+    case: Case, request: dict[str, Any], channel: Channel, recorder: Any, footprint: Footprint | None
+) -> NoReturn:
     own_pid, driven = os.getpid(), []
 
     def drive(target: Target) -> Any:
@@ -63,15 +73,18 @@ def _work(case: Case, request: dict[str, Any], channel: Channel, recorder: Any) 
             from .profiling import profile
 
             return profile(target, recorder, channel)
-        return Timer(target).serve(channel, request["seed"])
+        return Timer(target, footprint).serve(channel, request["seed"])
 
     try:
         with contextlib.suppress(OSError):
             os.setpgid(0, 0)
         channel.send(pid=own_pid)
         seeding.seed(request["seed"])
+        heap.shift(request["seed"])
         if recorder:
             recorder.begin("cold")
+        if footprint:
+            footprint.start_worker()
         case(drive)
         if not driven:
             raise Skip("the test never calls its benchmark fixture")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+from contextlib import nullcontext
 from itertools import repeat
 from time import perf_counter, thread_time
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .counters import Counter
+    from .footprint import Footprint
 
 _NEEDS_NO_WARM_UP = 5.0
 BRIEF = 0.05
@@ -23,11 +25,15 @@ BRIEF = 0.05
 
 
 class Timer:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, footprint: Footprint | None = None) -> None:
         self._target = target
+        self._footprint = footprint
         self._result: Any = None
 
     def serve(self, channel: Channel, seed: int) -> Any:
+        footprint = self._footprint
+        if footprint:
+            footprint.pause()
         meters.reset_peak_memory()
         channel.send(kind=self._target.kind, unit=self._target.unit)
         cold = 0.0
@@ -37,10 +43,16 @@ class Timer:
             if request["do"] == "finish":
                 return self._result
             if request["do"] == "first call":
-                cold = self.batch(1)["elapsed"]
+                with footprint.call(may_wait=True) if footprint else nullcontext():
+                    cold = self.batch(1)["elapsed"]
                 channel.send()
             elif request["do"] == "trial":
-                channel.send(**self.trial(cold), files=meters.module_files())
+                with footprint.call(may_wait=False) if footprint else nullcontext():
+                    trial = self.trial(cold)
+                # What is not timed here, or not seen warm, may depend on the rest of the machine.
+                is_plain = self._target.kind == "time" and trial["warm_up"]
+                is_private = bool(is_plain and footprint and footprint.is_private())
+                channel.send(**trial, is_private=is_private, files=meters.module_files())
             else:
                 seeding.seed(request["seed"])
                 meters.move_to_processor(seed)

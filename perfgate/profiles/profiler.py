@@ -2,17 +2,20 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+import random
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
+from perfgate.measure import lanes
 from perfgate.measure.command import Invocation
 from perfgate.measure.contest import USUAL_TIMEOUT
 from perfgate.measure.harness import Placement
 from perfgate.measure.processes import Failure, HarnessSkip
 from perfgate.measure.progress import Progress
 from perfgate.measure.runners import RUNNERS
-from perfgate.measure.served import Server
+from perfgate.measure.served import Message, Server
 from perfgate.measure.watcher import Watcher
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.model.text import lies_in
@@ -32,6 +35,7 @@ class Profiler:
         self._progress = progress
         self.snapshot = snapshot
         self.failures: dict[str, Failure] = {}
+        self._analysing = threading.Lock()
 
     @cached_property
     def _reader(self) -> records.Reader:
@@ -77,8 +81,13 @@ class Profiler:
             }
             return self._listed(server, Loaded(imports, files).reach_of_listing())
 
-    def profile(self, modules: dict[str, str], timeout: Callable[[str], float | None]) -> None:
-        """Profile the named benchmarks. Each file is loaded apart, so that its imports are its own."""
+    def profile(
+        self, modules: dict[str, str], timeout: Callable[[str], float | None], sharing: Sequence[str] = ()
+    ) -> None:
+        """Profile the named benchmarks. Each file is loaded apart, so that its imports are its own.
+
+        Those in `sharing` may run two at a time, in that order. Each then gets the other's files too.
+        """
         if self.placement.suite.harness in ("command", *RUNNERS):
             for name in self._announcing(list(modules)):
                 try:
@@ -92,50 +101,63 @@ class Profiler:
         for name, module in modules.items():
             by_module.setdefault(module, []).append(name)
         for module, names in by_module.items():
-            try:
-                with self._watching() as watcher:
-                    self._profile_module(module, self._announcing(names), watcher, timeout)
-            except Failure as failure:
-                self.failures |= {name: failure for name in names if name not in self.snapshot.profiles}
+            shared = [name for name in sharing if modules.get(name) == module]
+            if len(shared) > 1:
+                work = partial(self._profile_module, module, self._announcing(shared), timeout)
+                # Bound to one processor, code might take another path than it does in use.
+                lanes.run(lanes.free_processors(random.Random()), work, is_bound=False)
+                names = [name for name in names if name not in shared]
+            if names:
+                self._profile_module(module, self._announcing(names), timeout)
 
-    def _announcing(self, names: list[str]) -> Iterable[str]:
-        for done, name in enumerate(names):
-            self._progress.step(f"Profiling {name} at {self._side.label}", done, len(names))
-            yield name
+    def _announcing(self, names: list[str]) -> Iterator[str]:
+        def announce(done: int) -> str:
+            self._progress.step(f"Profiling {names[done]} at {self._side.label}", done, len(names))
+            return names[done]
+
+        # Lanes may share this, which they could not a generator.
+        return map(announce, range(len(names)))
 
     def _profile_module(
-        self, module: str, names: Iterable[str], watcher: Watcher, timeout: Callable[[str], float | None]
+        self, module: str, names: Iterator[str], timeout: Callable[[str], float | None]
     ) -> None:
-        with contextlib.ExitStack() as stack:
+        with self._watching() as watcher, contextlib.ExitStack() as stack:
             server = None
             for name in names:
                 if server is None or not server.is_usable:
                     stack.close()
-                    server, folder = stack.enter_context(self._serving([module]))
-                    assert server.listing
-                    imports = self._reader.trace(records.collect(folder), watcher.take(), [])
-                    loaded = Loaded(imports, [_real(module)])
-                    self.snapshot.loads[module] = loaded.reach
-                profile, kind, ran_once = Profile(module=module, reach=Reach()), "", False
+                    try:
+                        server, folder = stack.enter_context(self._serving([module]))
+                        assert server.listing
+                    except Failure as failure:
+                        self.failures |= dict.fromkeys((name, *names), failure)
+                        return
+                    loaded = self._analyse_load(module, records.collect(folder), watcher.take())
+                profile, greeting = Profile(module=module, reach=Reach()), {}
                 try:
                     with server.fork(name, _patience(timeout(name)), SEED, GRACE) as worker:
-                        profile.seconds, kind = worker.greeting["seconds"], worker.greeting["measures"]
-                        ran_once = worker.greeting["ran_once"]
+                        greeting = worker.greeting
                 except HarnessSkip as skip:
                     profile.skip = str(skip)
                 except Failure as failure:
                     self.failures[name] = failure
                 found, watched = records.collect(folder), watcher.take()
                 if name not in self.failures:
-                    calls = self._reader.trace(found, watched, [])
-                    first = calls.lines.get("cold", set()) | calls.lines.get("warm", set())
-                    varies = ran_once or not calls.lines.get("again", set()) <= first
-                    # The peak of a `peakmem_` benchmark includes what its imports hold.
-                    whole = loaded.reach_of(
-                        calls, _real(module), varies=varies, counts_imports=kind == "memory"
-                    )
-                    profile.reach, profile.costs = whole - loaded.reach, self._reader.costs(found)
+                    with self._analysing:
+                        calls = self._reader.trace(found, watched, [])
+                        profile.reach = _own_reach(loaded, calls, module, greeting)
+                        profile.seconds, profile.costs = (
+                            greeting.get("seconds", 0.0),
+                            self._reader.costs(found),
+                        )
                     self.snapshot.profiles[name] = profile
+
+    def _analyse_load(self, module: str, found: list[records.Record], watched: set[str] | None) -> Loaded:
+        with self._analysing:
+            loaded = Loaded(self._reader.trace(found, watched, []), [_real(module)])
+            # Each profile is stored less its own load's reach, so no load's may be lost.
+            self.snapshot.loads[module] = loaded.reach | self.snapshot.loads.get(module, Reach())
+        return loaded
 
     def _profile_program(self, name: str, module: str, timeout: float) -> Profile:
         """A benchmark that runs as a program of its own."""
@@ -164,6 +186,14 @@ class Profiler:
         trace = records.settings(self.placement, folder) | {"long_run": commands.LONG_RUN}
         with contextlib.closing(Server(self.placement, modules, SEED, trace)) as server:
             yield server, folder
+
+
+def _own_reach(loaded: Loaded, calls: records.Trace, module: str, greeting: Message) -> Reach:
+    first = calls.lines.get("cold", set()) | calls.lines.get("warm", set())
+    varies = greeting.get("ran_once", False) or not calls.lines.get("again", set()) <= first
+    # The peak of a `peakmem_` benchmark includes what its imports hold.
+    counts_imports = greeting.get("measures") == "memory"
+    return loaded.reach_of(calls, _real(module), varies=varies, counts_imports=counts_imports) - loaded.reach
 
 
 def _patience(timeout: float | None) -> float:

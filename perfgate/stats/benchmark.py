@@ -97,6 +97,7 @@ def is_settled(findings: Mapping[str, Finding]) -> bool:
     waiting = [each for each in findings.values() if not each.settled]
     if regressed:
         return all(
-            each.tail_open or each.comparison.processes >= 2 * regressed[0].processes for each in waiting
+            each.pairs_for_the_tail or each.comparison.processes >= 2 * regressed[0].processes
+            for each in waiting
         )
     return not waiting

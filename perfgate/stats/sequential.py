@@ -12,13 +12,16 @@ from perfgate.stats.estimates import Estimate, chance_of_at_least, log_ratio, tr
 
 FALSE_ALARM_RATE = 0.01
 """For a whole check. Callers divide it among shards, benchmarks and metrics."""
-LOOKS = (6, 8, 10, 13, 16, 20, 26, 36, 44, 54, 68, 90, 120, 160, 220, 300, 400)
+LOOKS = (6, 8, 10, 12, 14, 16, 20, 26, 36, 44, 54, 68, 90, 120, 160, 220, 300, 400)
 """The numbers of processes a side at which the data may decide."""
 PAIRS_TO_CLEAR_TAIL = 36
 
 _TAIL_SHARE = 0.25
-_EARLY_MISS_RISKS = (0.008, 0.006, 0.004)
-_LATER_MISS_RISK = (0.04 - sum(_EARLY_MISS_RISKS)) / (len(LOOKS) + 1 - len(_EARLY_MISS_RISKS))
+_EARLY_MISS_RISKS = (0.5 ** LOOKS[0], 0.007, 0.005, 0.003)
+"""The first is the chance that every process falls short of the true change."""
+_LATER_MISS_RISK = (0.045 - sum(_EARLY_MISS_RISKS)) / (len(LOOKS) + 1 - len(_EARLY_MISS_RISKS))
+_IMPROVEMENT_RISK = 0.001
+"""At each look. An improvement fails no check, so it need not be as sure as a regression."""
 _LUCKY_PROCESS = 0.3
 """The chance that tied or two-mode noise favours one side by the same step; 0.25 at worst for two modes."""
 
@@ -39,8 +42,8 @@ class Finding(NamedTuple):
     """More samples are not needed."""
     leaning: bool = False
     """Undecided, and worse than half the threshold so far."""
-    tail_open: bool = False
-    """The typical run is unchanged, and the slow tail is still in question."""
+    pairs_for_the_tail: int = 0
+    """Where only the slow tail is still in question, the fewest further pairs that could clear it."""
 
 
 def processes_needed(alpha: float) -> int:
@@ -68,9 +71,7 @@ def _look(groups: Sequence[Group], question: Question) -> Finding:
     estimate = trimmed_mean(values)
     # The budget may end between two looks, which makes one more.
     risk = question.alpha * (1 - _TAIL_SHARE) / (len(LOOKS) + 1)
-    outcome = _typical_outcome(values, estimate, question, risk)
-    is_unchanged = outcome == "unchanged"
-    bounds = estimate.bounds(_miss_risk(len(values))) if is_unchanged else _strict_bounds(values, risk)
+    outcome, bounds = _typical_outcome(values, estimate.centre, question, risk)
     low, high = sorted(sign * end for end in bounds)
     pairs = [pair for group in groups for pair in group]
     comparison = Comparison(
@@ -99,26 +100,43 @@ def _strict_bounds(values: list[float], risk: float) -> tuple[float, float]:
     return min(lows), max(highs)
 
 
-def _typical_outcome(values: list[float], estimate: Estimate, question: Question, risk: float) -> Outcome:
+def _typical_outcome(
+    values: list[float], centre: float, question: Question, risk: float
+) -> tuple[Outcome, tuple[float, float]]:
+    """With the interval that decided."""
+    half, whole = (math.log1p(question.threshold * factor) for factor in (0.5, 1))
+    strict = low, high = _strict_bounds(values, max(risk, _IMPROVEMENT_RISK) if centre < -whole else risk)
     if len(values) < LOOKS[0]:
-        return "inconclusive"
-    half, whole, double = (math.log1p(question.threshold * factor) for factor in (0.5, 1, 2))
-
-    def beyond_luck(agreeing: int, chance: float) -> bool:
-        # Ties leave no variance, so an interval alone would be sure of a few lucky draws.
-        return chance_of_at_least(agreeing, len(values), _LUCKY_PROCESS) <= chance
-
-    low, high = _strict_bounds(values, risk)
-    if estimate.centre > whole:
-        sure = low > half and beyond_luck(sum(value > half for value in values), question.alpha / 4)
-        return "regressed" if sure else "inconclusive"
-    if estimate.centre < -whole:
-        if high < -half and beyond_luck(sum(value < -half for value in values), question.alpha / 4):
-            return "improved"
+        return "inconclusive", strict
+    if centre > whole:
+        sure = low > half and _beyond_luck([value > half for value in values], question.alpha / 4)
+        return "regressed" if sure else "inconclusive", strict
+    if centre < -whole:
+        if high < -half and _beyond_luck([value < -half for value in values], question.alpha / 4):
+            return "improved", strict
         if len(values) < PAIRS_TO_CLEAR_TAIL:
-            return "inconclusive"
-    sure = estimate.bounds(_miss_risk(len(values)))[1] < double
-    return "unchanged" if sure and beyond_luck(sum(v < double for v in values), 0.01) else "inconclusive"
+            return "inconclusive", strict
+    # The risk of a miss is spent at every look, so what an earlier one showed still counts.
+    for size in (len(values), *(size for size in LOOKS if size < len(values))):
+        if bounds := _bounds_under_double(values[:size], question.threshold):
+            return "unchanged", (min(bounds[0], centre), max(bounds[1], centre))
+    return "inconclusive", strict
+
+
+def _bounds_under_double(values: list[float], threshold: float) -> tuple[float, float] | None:
+    """An interval that rules out a change of twice the threshold, if these processes give one."""
+    estimate, double = trimmed_mean(values), math.log1p(2 * threshold)
+    # Six values tell little of their variance, so their range is the tighter interval.
+    bounds = (
+        (min(values), max(values)) if len(values) == LOOKS[0] else estimate.bounds(_miss_risk(len(values)))
+    )
+    is_small = estimate.centre <= math.log1p(threshold) and bounds[1] < double
+    return bounds if is_small and _beyond_luck([value < double for value in values], 0.01) else None
+
+
+def _beyond_luck(agreeing: list[bool], chance: float) -> bool:
+    """Ties leave no variance, so an interval alone would be sure of a few lucky draws."""
+    return chance_of_at_least(sum(agreeing), len(agreeing), _LUCKY_PROCESS) <= chance
 
 
 def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, question: Question) -> Finding:
@@ -138,14 +156,14 @@ def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, q
         typical.estimator = "mean"
         typical.outcome, typical.note = "regressed", f"slow tail: {seen}; the values are means"
         return Finding(typical, True)
-    if found.cleared or (typical.outcome == "improved" and spikes.head <= spikes.base):
+    if not found.pairs_missing or (typical.outcome == "improved" and spikes.head <= spikes.base):
         return Finding(typical, True)
     leaning = mean_is_worse and found.evidence > 3
     if leaning:
         typical.outcome, typical.note = "inconclusive", f"the budget ran out on a slow tail: {seen}"
     else:
         typical.note = f"the budget ran out after {spikes.pairs} pairs, too few to rule out rare slow runs"
-    return Finding(typical, False, leaning=leaning, tail_open=True)
+    return Finding(typical, False, leaning=leaning, pairs_for_the_tail=found.pairs_missing)
 
 
 def _why_undecided(processes: int, question: Question) -> str:

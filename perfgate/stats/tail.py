@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _CLEARED_AT = math.log(1 / 40)
+_MORE_PAIRS = (0, 6, 12, 18, 24)
 _ALTERNATIVES = (0.7, 0.85, 0.99)
 """How lopsided a real tail may make the spikes."""
 
@@ -19,7 +20,11 @@ class Spikes(NamedTuple):
     evidence: float
     """An e-value against equal tails: by chance it ever reaches x at most once in x tries."""
 
-    def rule_out(self, excess: float) -> bool:
+    def pairs_to_rule_out(self, excess: float) -> int:
+        more = (each for each in _MORE_PAIRS if self._replace(pairs=self.pairs + each)._rule_out(excess))
+        return next(more, _MORE_PAIRS[-1])
+
+    def _rule_out(self, excess: float) -> bool:
         """Whether it has become unlikely that head spikes in this share of runs more than base."""
         background = (self.head + self.base) / (2 * self.pairs)
         if self.base > self.head:
@@ -38,7 +43,8 @@ class Spikes(NamedTuple):
 class Tail(NamedTuple):
     spikes: Spikes
     evidence: float
-    cleared: bool
+    pairs_missing: int
+    """How many more would clear it if none spiked, and 0 if it is clear."""
 
 
 def examine(groups: Sequence[Sequence[float]], threshold: float) -> Tail:
@@ -53,7 +59,7 @@ def examine(groups: Sequence[Sequence[float]], threshold: float) -> Tail:
     return Tail(
         max(large, small, key=lambda spikes: spikes.evidence),
         evidence=(large.evidence + small.evidence) / 2,
-        cleared=large.rule_out(1 / 10) and small.rule_out(1 / 6),
+        pairs_missing=max(large.pairs_to_rule_out(1 / 10), small.pairs_to_rule_out(1 / 6)),
     )
 
 
