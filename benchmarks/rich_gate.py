@@ -31,6 +31,17 @@ def cost_of_a_fresh_clone(root, base, head, config):
     return cold - warm
 
 
+def show_by_extent(seconds, outcomes):
+    groups = {"nothing": [], "some": [], "all": []}
+    for took, rows in zip(seconds, outcomes, strict=True):
+        skipped = sum(outcome == "skipped" for outcome in rows.values())
+        groups[{len(rows): "nothing", 0: "all"}.get(skipped, "some")].append(took)
+    for extent, times in groups.items():
+        print(
+            f"  {extent} measured: {len(times)} commits, {sum(times):.0f} s, median {statistics.median(times):.2f} s"
+        )
+
+
 def main(clone, python, slowdowns):
     seconds, peer, fresh, outcomes = [], [], [], {}
     with tempfile.TemporaryDirectory() as folder:
@@ -45,9 +56,11 @@ def main(clone, python, slowdowns):
             print(index, head[:8], f"{took:.2f} s", dict(Counter(outcomes[head].values())), file=sys.stderr)
             if index in SAMPLED:
                 peer.append(asv.continuous(base, head)[0])
+                print(f"asv continuous: {peer[-1]:.1f} s", file=sys.stderr)
 
     total, estimate = sum(seconds), statistics.fmean(peer) * len(seconds)
     print(f"perfgate: {total:.0f} s for {len(seconds)} commits, median {statistics.median(seconds):.2f} s")
+    show_by_extent(seconds, outcomes.values())
     print(f"asv continuous: {', '.join(f'{each:.1f}' for each in peer)} s, so an estimated {estimate:.0f} s")
     print(f"ratio 1/{estimate / total:.1f} (target: at most 1/25)")
     extra = statistics.fmean(fresh) * len(seconds)

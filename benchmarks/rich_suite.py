@@ -8,11 +8,14 @@ PYTHON must have asv, virtualenv and rich's dependencies.
 import statistics
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import rich_history
 from tools import PERFGATE, Asv, check, git, timed
+
+PEER = "asv continuous"
+REPEATS = 3
 
 
 def commit_edit(root, path, old, new):
@@ -31,23 +34,31 @@ def main(clone, python):
         everywhere = commit_edit(
             root, "rich/console.py", "self._log_render = ", "self._unused = self._log_render = "
         )
-        asv, _ = Asv(python, Path(folder, "asv"), root, suite, "rich").continuous(base, docs)
-        print(f"asv continuous: {asv:.1f} s")
-
-        def show(label, seconds, verdict):
-            rows = dict(Counter(row["outcome"] for row in verdict["benchmarks"]))
-            print(f"{label}: {seconds:.2f} s, {seconds / asv:.3f} of asv; {rows}", flush=True)
-
-        show("--all, no cache (target: 0.5)", *check(root, base, docs, "--config", config, "--all"))
-        show("--all, profiles cached (target: 0.5)", *check(root, base, docs, "--config", config, "--all"))
-        runs = [check(root, base, docs, "--config", config) for _ in range(5)]
-        show("docs only, profiles cached", statistics.median(seconds for seconds, _ in runs), runs[0][1])
-        show(
-            "--all, head profiled again (target: 0.5)",
-            *check(root, docs, everywhere, "--config", config, "--all"),
+        asv = Asv(python, Path(folder, "asv"), root, suite, "rich")
+        checks = {
+            "--all, no cache": (base, docs, "--all"),
+            "--all, profiles cached": (base, docs, "--all"),
+            "docs only, profiles cached": (base, docs),
+            "--all, head profiled again": (docs, everywhere, "--all"),
+        }
+        seconds = defaultdict(list)
+        for _ in range(REPEATS):
+            seconds[PEER].append(asv.continuous(base, docs)[0])
+            for ref in git(root, "for-each-ref", "--format=%(refname)", "refs/perfgate").split():
+                git(root, "update-ref", "-d", ref)
+            for label, arguments in checks.items():
+                took, verdict = check(root, *arguments, "--config", config)
+                seconds[label].append(took)
+                print(label, dict(Counter(row["outcome"] for row in verdict["benchmarks"])), file=sys.stderr)
+        seconds["profiling the suite"].append(
+            timed([PERFGATE, "profile", base, "--config", config], root).seconds
         )
-        profiling = timed([PERFGATE, "profile", base, "--config", config], root).seconds
-        print(f"profiling the suite: {profiling:.1f} s")
+
+    print("Medians and ranges. With --all, the target is 0.5 of asv.")
+    for label, times in seconds.items():
+        median = statistics.median(times)
+        share = median / statistics.median(seconds[PEER])
+        print(f"{label}: {median:.2f} s ({min(times):.2f} to {max(times):.2f}), {share:.3f} of asv")
 
 
 if __name__ == "__main__":
