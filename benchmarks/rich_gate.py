@@ -37,9 +37,8 @@ def show_by_extent(seconds, outcomes):
         skipped = sum(outcome == "skipped" for outcome in rows.values())
         groups[{len(rows): "nothing", 0: "all"}.get(skipped, "some")].append(took)
     for extent, times in groups.items():
-        print(
-            f"  {extent} measured: {len(times)} commits, {sum(times):.0f} s, median {statistics.median(times):.2f} s"
-        )
+        median = statistics.median(times)
+        print(f"  {extent} measured: {len(times)} commits, {sum(times):.0f} s, median {median:.2f} s")
 
 
 def main(clone, python, slowdowns):

@@ -124,6 +124,15 @@ def test_lanes_catch_a_regression_and_leave_each_benchmark_its_own_profile(proje
 
 
 @needs_two_cores
+def test_a_file_that_one_benchmark_comes_to_open_is_not_laid_to_its_neighbour(project):
+    project.commit({"perfgate.toml": 'metrics = ["memory"]\n' + ASV, "data": "1"} | SUITE | library())
+    project.commit(library("open('data').close(); sum(range(200_000))", "sum(range(200_000))"))
+    assert project.check().code == 0
+    project.commit({"data": "2"})
+    assert project.plan().selected == {"s/b.time_a"}
+
+
+@needs_two_cores
 def test_an_interrupt_ends_both_lanes(project, tmp_path):
     hang = f"if {IN_A_LANE}: open(f'{tmp_path}/pid-{{os.getpid()}}', 'w').close(); time.sleep(600)"
     project.commit({"perfgate.toml": 'timeout = "10m"\n' + ASV} | SUITE | library())

@@ -61,12 +61,12 @@ class Sampler:
         while waiting := self._next_round(contests, deadline):
             done = sum(contest.settled or not contest.is_sound for contest in contests)
             step = partial(self._progress.step, done=done, total=len(contests))
-            sharing = [contest for contest in waiting if contest.can_share]
-            solitary = [contest for contest in waiting if not contest.can_share]
+            processors = lanes.free_processors(self._random)
+            sharing = [contest for contest in waiting if contest.can_share and len(processors) > 1]
+            solitary = [contest for contest in waiting if not (contest.can_share and sharing)]
             self._round(solitary, energy, deadline, step)
             if sharing:
-                work = partial(self._round, sharing, energy, deadline, step)
-                lanes.run(lanes.free_processors(self._random), work)
+                lanes.run(processors, partial(self._round, sharing, energy, deadline, step))
         return warnings + energy.finish()
 
     def _round(

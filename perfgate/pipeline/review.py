@@ -117,7 +117,7 @@ class Review:
             self.head.profile(modules, self._timeout, self._sharing())
 
     def _sharing(self) -> list[str]:
-        """Those to profile side by side, slowest first. The kernel does not say who opens a file."""
+        """Those that are likely to be fit for profiling side by side, slowest first."""
         known = self.known.profiles
         # An edited benchmark may have been tried in base's version only.
         tried = [each for each in self.contests if each.name in known and not self.results[each.name].edited]

@@ -24,6 +24,8 @@ from perfgate.profiles.reach import Loaded
 from perfgate.profiles.records import GRACE, SEED
 
 _TRACING_SLOWDOWN = 5
+Timeout = Callable[[str], float | None]
+"""The configured one, by a benchmark's name."""
 
 
 class Profiler:
@@ -81,12 +83,10 @@ class Profiler:
             }
             return self._listed(server, Loaded(imports, files).reach_of_listing())
 
-    def profile(
-        self, modules: dict[str, str], timeout: Callable[[str], float | None], sharing: Sequence[str] = ()
-    ) -> None:
+    def profile(self, modules: dict[str, str], timeout: Timeout, sharing: Sequence[str] = ()) -> None:
         """Profile the named benchmarks. Each file is loaded apart, so that its imports are its own.
 
-        Those in `sharing` may run two at a time, in that order. Each then gets the other's files too.
+        Those in `sharing` may run two at a time, in that order.
         """
         if self.placement.suite.harness in ("command", *RUNNERS):
             for name in self._announcing(list(modules)):
@@ -102,13 +102,24 @@ class Profiler:
             by_module.setdefault(module, []).append(name)
         for module, names in by_module.items():
             shared = [name for name in sharing if modules.get(name) == module]
-            if len(shared) > 1:
-                work = partial(self._profile_module, module, self._announcing(shared), timeout)
-                # Bound to one processor, code might take another path than it does in use.
-                lanes.run(lanes.free_processors(random.Random()), work, is_bound=False)
+            if len(shared) > 1 and self._profile_in_lanes(module, shared, timeout):
                 names = [name for name in names if name not in shared]
             if names:
                 self._profile_module(module, self._announcing(names), timeout)
+
+    def _profile_in_lanes(self, module: str, names: list[str], timeout: Timeout) -> bool:
+        """Whether that worked. The kernel does not say who opens a file, so none may be opened."""
+        work = partial(self._profile_module, module, self._announcing(names), timeout)
+        # Bound to one processor, code might take another path than it does in use.
+        lanes.run(lanes.free_processors(random.Random()), work, is_bound=False)
+        snapshot = self.snapshot
+        if all(name in snapshot.profiles and not snapshot.whole(name).reach.opened for name in names):
+            return True
+        snapshot.loads.pop(module, None)
+        for name in names:
+            snapshot.profiles.pop(name, None)
+            self.failures.pop(name, None)
+        return False
 
     def _announcing(self, names: list[str]) -> Iterator[str]:
         def announce(done: int) -> str:
@@ -118,9 +129,7 @@ class Profiler:
         # Lanes may share this, which they could not a generator.
         return map(announce, range(len(names)))
 
-    def _profile_module(
-        self, module: str, names: Iterator[str], timeout: Callable[[str], float | None]
-    ) -> None:
+    def _profile_module(self, module: str, names: Iterator[str], timeout: Timeout) -> None:
         with self._watching() as watcher, contextlib.ExitStack() as stack:
             server = None
             for name in names:
