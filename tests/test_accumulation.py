@@ -64,6 +64,15 @@ def test_an_undecided_benchmark_keeps_accumulating(benchmarked):
     assert planned(benchmarked).rows[COST]["since"]["commit"] == start
 
 
+def test_a_measurement_noted_with_the_wrong_tree_is_not_believed(benchmarked):
+    benchmarked.commit(costing(20))
+    benchmarked.commit({"more.md": ""})
+    old, base, head = (revisions.resolve(benchmarked.repo, f"HEAD~{back}") for back in (2, 1, 0))
+    lineage = Lineage(benchmarked.repo, base, head, None)
+    assert lineage.nearest([(old.commit, old.tree)]).commits == 2
+    assert lineage.nearest([(old.commit, head.tree), (old.commit, ""), ("\0", old.tree)]) is None
+
+
 def test_rewritten_history_keeps_the_count_right(benchmarked):
     project, start = benchmarked, benchmarked.git("rev-parse", "HEAD")
     project.git("switch", "-c", "feature")
@@ -97,8 +106,12 @@ def test_the_nearest_measured_commit_is_counted_from_across_merges(project):
     project.commit({"a": "4"})
     repo = project.repo
     lineage = Lineage(repo, revisions.resolve(repo, "HEAD~1"), revisions.resolve(repo, "HEAD"), None)
-    assert [lineage.nearest([(each, "")]).commits for each in (second, first, aside)] == [4, 5, 4]
-    assert lineage.nearest([(repo.lookup("HEAD"), ""), (first, ""), (second, "")]).commit == second
+
+    def nearest(*commits):
+        return lineage.nearest((each, repo.commit_at(each).tree) for each in commits)
+
+    assert [nearest(each).commits for each in (second, first, aside)] == [4, 5, 4]
+    assert nearest(repo.lookup("HEAD"), first, second).commit == second
 
 
 def test_ten_small_steps_make_one_finding_and_blame_no_pull_request(hosted):

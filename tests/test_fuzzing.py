@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
 from mutations import FORMULAS, damaged, damaged_bytes, damaged_text
 from pasts import START, levels, pushes, row
+from planning import planned
+from projects import costing
 from result_files import csv_text, in_every_format, noisy, results
 
 from perfgate.assertions.formula import FormulaError
@@ -41,6 +43,7 @@ from perfgate.pipeline.verdict import make_report
 from perfgate.profiles import imported, pprof
 from perfgate.profiles.coverage import Sources
 from perfgate.report import assertions, dashboard, events, markdown, terminal
+from perfgate.store.cache import Cache, Ledger, Measured
 from perfgate.store.packing import unpack
 from perfgate.testing import evaluate
 from perfgate.training import greedy
@@ -221,6 +224,30 @@ def test_stored_files(kind):
         look_through(found)
 
     fuzz(use, [as_json(STORED[kind])], 80 if kind is records.Run else 15)
+
+
+@pytest.mark.parametrize("path", ["suites/", "ledger"])
+def test_a_damaged_cache_never_stops_a_plan(counted, path):
+    assert counted.run("profile").returncode == 0
+    first, cache = revisions.resolve(counted.repo, "HEAD"), Cache(counted.repo, "refs/perfgate")
+    [snapshot] = cache.snapshots("s")
+    measured = {
+        name: [Measured(first.commit, first.tree, snapshot.interpreter, 1, 1)] for name in snapshot.profiles
+    }
+    cache.ref.update(cache.noting(Ledger(benchmarks=measured), dict.fromkeys(measured, first.commit)), "Note")
+    counted.commit({"README.md": "Words"})
+    counted.commit(costing(20))
+    [(path, entry)] = [each for each in cache.ref.folder().entries().items() if each[0].startswith(path)]
+    sound = gzip.decompress(counted.repo.blobs([entry.id])[entry.id]).decode()
+
+    def use(data):
+        packed = data if data.startswith(b"\x1f\x8b") else gzip.compress(data)
+        cache.ref.update(lambda _: {path: packed}, "Damage")
+        assert planned(counted).rows
+        cache.ref.update(cache.saving([snapshot]), "Mend")
+        cache.ref.update(cache.noting(Ledger(benchmarks=measured), {}), "Mend")
+
+    fuzz(use, [(sound, "json")], 15, refusal=())
 
 
 CONFIG = """

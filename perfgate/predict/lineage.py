@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from perfgate.git import Repository
 from perfgate.git.remote import Remote
 from perfgate.model.plan import Revision, Since
+from perfgate.model.text import is_hash
 
 _SEARCHED_FOR_TREE = 500
 
@@ -32,10 +33,12 @@ class Lineage:
 
     def _find(self, commit: str, tree: str) -> Since | None:
         repo, base = self._repo, self._base.commit
+        if not is_hash(commit):
+            return None
         if self._remote:
             self._remote.deepen(self._head.commit)
         found = commit if self._distance(commit) is not None else self._commits_by_tree.get(tree)
-        if found:
+        if found and self._has_tree(found, tree):
             distance = self._distance(found)
             if distance is None or self._ahead is None:
                 distance = repo.distance(found, self._head.commit)
@@ -44,8 +47,14 @@ class Lineage:
             return Since(found, distance and distance - self._head.uncommitted, tree)
         # It may lie beyond a shallow clone's horizon: only the default branch writes to the shared store.
         if self._remote and repo.is_shallow and self._remote.bring([commit]):
-            return None if repo.ask("merge-base", commit, base) else Since(commit, None, tree)
+            is_beyond = self._has_tree(commit, tree) and not repo.ask("merge-base", commit, base)
+            return Since(commit, None, tree) if is_beyond else None
         return None
+
+    def _has_tree(self, commit: str, tree: str) -> bool:
+        """A damaged cache could name another tree, and so hide what has accumulated."""
+        found = self._repo.commit_at(commit)
+        return found is not None and found.tree == tree
 
     def _distance(self, commit: str) -> int | None:
         """To base. Measured commits lie close together, so the long way is walked only once."""
