@@ -1,4 +1,4 @@
-"""Simulates the statistical promise, and prints the table in docs/statistics.md."""
+"""Simulates the statistical promise, and prints the table in docs/figures.md."""
 
 import random
 import statistics
