@@ -16,7 +16,7 @@ lint: .venv/installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# The figures beside the peers, in three to four hours on a quiet machine. RICH is a clone of Textualize/rich.
+# The figures beside the peers, in about two hours on a quiet machine. RICH is a clone of Textualize/rich.
 bench: bench-scale bench-noise bench-rich
 
 bench-scale: .venv/installed-dev
