@@ -1,5 +1,8 @@
 """Benchmarks as they really are. Outcomes here never depend on timing."""
 
+import signal
+import subprocess
+
 import pytest
 from projects import ASV, costing, is_alive
 
@@ -66,13 +69,31 @@ def test_a_daemon_does_not_outlive_its_process(counted, tmp_path, harness):
     assert not any(map(is_alive, pids))
 
 
+def test_a_daemon_that_shows_no_environment_yet_is_looked_at_again(monkeypatch):
+    """Its program is replaced while perfgate waits, as when a daemon has just been started."""
+    strays = processes.Strays()
+    [(name, value)] = strays.environment.items()
+    script = f"read _; {name}={value} exec sh -c 'echo; read _'"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(["/bin/sh", "-c", script], env={}, **pipes) as daemon:
+
+        def let_it_start(_):
+            monkeypatch.undo()
+            daemon.stdin.write(b"\n")
+            daemon.stdout.readline()
+
+        monkeypatch.setattr(processes.time, "sleep", let_it_start)
+        strays.kill()
+    assert daemon.returncode == -signal.SIGKILL
+
+
 def test_a_server_that_setup_cache_starts_serves_every_round(counted):
     suite = """
         import os, subprocess, lib
         def setup_cache():
             return subprocess.Popen(["sleep", "99"], start_new_session=True).pid
         def track_cost(pid):
-            assert open(f"/proc/{pid}/cmdline").read()
+            assert open(f"/proc/{pid}/stat").read().split()[2] != "Z"
             return lib.cost()
         """
     counted.commit({"benchmarks/b.py": suite})

@@ -158,8 +158,9 @@ def kill_marked(workspace: Path) -> None:
 def _kill_all(setting: str, spared: set[int]) -> None:
     entry = os.fsencode(setting)
     for _ in range(50):
-        marked = [pid for pid in _running() - spared if entry in _environment(pid)]
-        if not marked:
+        environments = {pid: _environment(pid) for pid in _running() - spared}
+        marked = [pid for pid, found in environments.items() if found and entry in found]
+        if not marked and None not in environments.values():
             return
         for pid in marked:
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -174,8 +175,12 @@ def _running() -> set[int]:
         return set()
 
 
-def _environment(pid: int) -> list[bytes]:
+def _environment(pid: int) -> list[bytes] | None:
+    """None if it is worth another look: a process shows no environment while it starts a program."""
     try:
-        return Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+        if text := Path(f"/proc/{pid}/environ").read_bytes():
+            return text.split(b"\0")
+        # Zombies and the kernel's threads have none either, but they have no program.
+        return None if os.readlink(f"/proc/{pid}/exe") else []
     except OSError:
         return []
