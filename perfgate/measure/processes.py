@@ -180,7 +180,8 @@ def _environment(pid: int) -> list[bytes] | None:
     try:
         if text := Path(f"/proc/{pid}/environ").read_bytes():
             return text.split(b"\0")
-        # Zombies and the kernel's threads have none either, but they have no program.
-        return None if os.readlink(f"/proc/{pid}/exe") else []
+        # This fails for zombies and the kernel's threads, which show none either.
+        os.readlink(f"/proc/{pid}/exe")
     except OSError:
         return []
+    return None
