@@ -9,6 +9,6 @@ if __name__ == "__main__":
     from perfgate import startup
 
     startup.spare_the_collector()
-    from perfgate.github.action import main
+    from perfgate.ci.github.action import main
 
     sys.exit(main())

@@ -5,15 +5,12 @@ import math
 import random
 import statistics
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from simulation import NOISES
+from testbed.simulation import NOISES
 
 from perfgate.assertions.evaluation import Data
 from perfgate.assertions.parsing import parse
-from perfgate.assertions.sequential import Inquiry, pursue
+from perfgate.assertions.sequential import SequentialTest, pursue
 
 ALPHA = 0.005
 
@@ -23,15 +20,15 @@ def simulate(generator, noise, factor):
     formula, (of_process, of_run), clock = parse("x <= y"), NOISES[noise], itertools.count()
     data = {operand: Data(operand.name, None, "time", "s") for operand in formula.operands}
 
-    def measure(inquiries, done):
+    def measure(tests, done):
         for each in generator.sample(list(data.values()), 2):
             value = of_process(generator) * of_run(generator, next(clock))
             value *= factor if each.benchmark == "x" else 1
             each.runs.append([round(value, 1) if noise == "tied" else value])
 
-    inquiry = Inquiry(formula, data, ALPHA)
-    pursue([inquiry], measure, math.inf)
-    return inquiry.outcome
+    test = SequentialTest(formula, data, ALPHA)
+    pursue([test], measure, math.inf)
+    return test.outcome
 
 
 def main(checks):

@@ -104,8 +104,8 @@ def tcpd_f1(detector):
             found = [0, *detector(np.array(series[0]["raw"], dtype=float))]
             people = [{0, *cuts} for cuts in marked[path.stem].values()]
             precision = matched(found, sorted(set().union(*people)), 5) / len(found)
-            recall = statistics.mean(matched(found, sorted(cuts), 5) / len(cuts) for cuts in people)
-            scores.append(2 * precision * recall / (precision + recall))
+            profile_cache = statistics.mean(matched(found, sorted(cuts), 5) / len(cuts) for cuts in people)
+            scores.append(2 * precision * profile_cache / (precision + profile_cache))
     return f"F1 {statistics.mean(scores):.3f} on {len(scores)} series"
 
 

@@ -18,9 +18,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perfgate import formats
+from perfgate.compare.verdict import compare_results
 from perfgate.model.config import Config
 from perfgate.model.samples import ResultSet, Sample
-from perfgate.pipeline.comparing import compare_results
 
 WARM_UP, ITERATIONS = 1500, 10
 SLOWDOWNS = (1.1, 1.5)

@@ -17,10 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from projects import ASV, Project
-from simulated_rapl import LOAD, MEMORY, Machine
+from testbed.projects import ASV, Project
+from testbed.simulated_rapl import LOAD, MEMORY, Machine
 
 CASES = ((0.10, "5%"), (0.03, "1%"))
 AT_ONCE = 4

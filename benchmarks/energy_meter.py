@@ -2,17 +2,13 @@
 
 import gc
 import statistics
-import sys
 import threading
 import time
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from testbed.simulated_rapl import AMD, INTEL, TWO_SOCKETS, simulating
 
-from simulated_rapl import AMD, INTEL, TWO_SOCKETS, simulating
-
-from perfgate.energy.meter import USUAL_WINDOW, Meter
-from perfgate.energy.window import Window
+from perfgate.metrics.energy.rapl import USUAL_WINDOW, Rapl
+from perfgate.metrics.energy.window import Window
 from perfgate.probe.target import Target
 from perfgate.probe.timing import Timer
 
@@ -26,7 +22,7 @@ WRAPS_AT = 8
 
 def errors(machine, seconds, times):
     """Of the total against the truth, under a load that keeps changing; and the wraps in one run."""
-    meter, found = Meter(), []
+    meter, found = Rapl(), []
 
     def load():
         for watts in (15, 40, 25, 10):
@@ -64,7 +60,7 @@ def accuracy():
 def overhead(times=500):
     """All that metering does around a batch, the polling thread included, beside the same batch bare."""
     with simulating(INTEL):
-        meter, timer = Meter(), Timer(Target(threading.get_ident))
+        meter, timer = Rapl(), Timer(Target(threading.get_ident))
         gc.freeze()  # As the gate does, or each batch's collection would drown the difference.
 
         def metered():

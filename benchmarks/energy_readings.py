@@ -8,9 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-import real_rapl as data
+from testbed import real_rapl as data
 
 
 def main(folder):

@@ -16,14 +16,12 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from pasts import START, ask, grow, levels, record, row, store, table
-from projects import Project
+from testbed.histories import START, ask, grow, levels, record, row, store, table
+from testbed.projects import Project
 
 from perfgate import startup
 from perfgate.model.history import Observation, Observations
-from perfgate.store.history import History
+from perfgate.store.history import HistoryStore
 
 LENGTHS, MOST_RATIO, REPEATS = (1000, 10_000), 12, 3
 BENCHMARKS, COMMITS_IN_A_LEVEL = 5, 200
@@ -60,13 +58,13 @@ def history(folder, length):
 
 def one_more_run(project):
     base, head = project.git("rev-parse", "HEAD~1", "HEAD").split()
-    History(project.repo, "refs/perfgate").add(record(time.time(), base, head, row(name="b0")), "Record")
+    HistoryStore(project.repo, "refs/perfgate").add(record(time.time(), base, head, row(name="b0")), "Record")
     return 1
 
 
 ACTIONS = {
     "recording one more run": one_more_run,
-    "opening the store": lambda project: len(History(project.repo, "refs/perfgate").open().entries),
+    "opening the store": lambda project: len(HistoryStore(project.repo, "refs/perfgate").open().entries),
     "changes": lambda project: len(ask(project, "changes")["events"]),
     "dashboard": lambda project: ask(project, "dashboard")["events"],
 }
@@ -76,7 +74,7 @@ def act(name, root):
     """In a process of its own. What is imported first would be the same for any length."""
     startup.spare_the_collector()
     if name in ("changes", "dashboard"):
-        importlib.import_module("perfgate.pipeline.site")
+        importlib.import_module("perfgate.history.dashboard.publishing")
     before = cpu_seconds()
     found = ACTIONS[name](Project(root))
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000

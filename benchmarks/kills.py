@@ -16,12 +16,10 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from fake_github import FakeGitHub
-from faults import FILES, Scene, random_fault, strike_action
-from hosting import Hosted
-from projects import costing
+from testbed.fake_github import FakeGitHub
+from testbed.faults import FILES, Scene, random_fault, strike_action
+from testbed.hosting import Hosted
+from testbed.projects import costing
 
 STAGES = ("profile", "plan", "run", "report", "check", "check", "action")
 

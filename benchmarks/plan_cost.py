@@ -24,7 +24,7 @@ from msgspec.structs import replace
 from perfgate.config import sources
 from perfgate.git import Repository
 from perfgate.model.profile import Reach
-from perfgate.profiles import keys
+from perfgate.selection import profile_keys
 from perfgate.store.cache import Cache
 from perfgate.store.packing import pack
 
@@ -158,7 +158,7 @@ def add_commands(root, count):
             replace(
                 real,
                 suite=name,
-                recipe=keys.recipe(config, name),
+                recipe=profile_keys.recipe(config, name),
                 inventory=replace(real.inventory, modules={name: ""}),
                 profiles={name: distinct(real.profiles["script"], name)},
             )

@@ -3,11 +3,8 @@
 import random
 import statistics
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from simulation import NOISES, one_run_in_ten, simulate, steady
+from testbed.simulation import NOISES, one_run_in_ten, simulate, steady
 
 BENCHMARKS = 20
 

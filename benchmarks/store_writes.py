@@ -6,18 +6,15 @@ Usage: python benchmarks/store_writes.py
 import os
 import resource
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from pasts import START, record, row, store
-from projects import COUNTED, Project, costing
+from testbed.histories import START, record, row, store
+from testbed.projects import COUNTED, Project, costing
 
 from perfgate.git.remote import Remote
 from perfgate.store import sharing
-from perfgate.store.history import History
+from perfgate.store.history import HistoryStore
 
 WRITES = 9
 
@@ -40,12 +37,12 @@ def run(number):
 
 
 def write(project, number):
-    History(project.repo, "refs/perfgate").add(run(number), "Record")
+    HistoryStore(project.repo, "refs/perfgate").add(run(number), "Record")
 
 
 def push(project, number):
     repo = project.repo
-    history = History(repo, "refs/perfgate")
+    history = HistoryStore(repo, "refs/perfgate")
     sharing.push(Remote(repo), history.ref, history.adding(run(number)), "Record")
 
 

@@ -16,7 +16,7 @@ from perfgate.assertions.evaluation import Data, pick_metric
 from perfgate.assertions.formula import Formula, Operand
 from perfgate.assertions.names import Catalogue
 from perfgate.assertions.parsing import parse
-from perfgate.assertions.sequential import Inquiry, pursue
+from perfgate.assertions.sequential import SequentialTest, pursue
 from perfgate.assertions.units import check_units
 from perfgate.errors import PerfgateError
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, USUAL_ALPHA, AssertionOutcome, Interpretation
@@ -89,21 +89,21 @@ def evaluate(
     check_units(parsed, lambda operand: data[operand].unit)
     if not given.calls:
         return evaluation.evaluate(parsed, data, interpretation, alpha, seed)
-    inquiry, generator = (
-        Inquiry(parsed, data, alpha, interpretation=interpretation, seed=seed),
+    test, generator = (
+        SequentialTest(parsed, data, alpha, interpretation=interpretation, seed=seed),
         random.Random(),
     )
-    wanted = [each for each in inquiry.measured if each in given.calls]
+    wanted = [each for each in test.measured if each in given.calls]
 
-    def measure(inquiries: list[Inquiry], done: int) -> None:
+    def measure(tests: list[SequentialTest], done: int) -> None:
         started = time.monotonic()
         for each in generator.sample(wanted, len(wanted)):
             each.runs.append([given.calls[each].read(each.metric)])
-        inquiry.seconds += time.monotonic() - started
+        test.seconds += time.monotonic() - started
 
-    pursue([inquiry], measure, budget)
-    assert inquiry.outcome
-    return inquiry.outcome
+    pursue([test], measure, budget)
+    assert test.outcome
+    return test.outcome
 
 
 class _Call:

@@ -4,10 +4,10 @@ import os
 import sys
 
 import pytest
-from fake_github import FakeGitHub
-from hosting import Hosted
-from projects import COUNTED
-from warm import Quick
+from testbed.fake_github import FakeGitHub
+from testbed.hosting import Hosted
+from testbed.projects import COUNTED
+from testbed.warm import Quick
 
 
 def pytest_collection_finish():

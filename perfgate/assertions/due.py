@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 from perfgate.assertions.names import Catalogue
 from perfgate.assertions.parsing import parse
+from perfgate.common.text import some
 from perfgate.model.assertion import AssertionDecision
 from perfgate.model.plan import Decision
-from perfgate.model.text import some
 
 
 def due_assertions(

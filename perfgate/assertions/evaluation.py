@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from perfgate.assertions.formula import Comparison, Formula, Linear, Node, Operand
-from perfgate.assertions.interpretations import Observed, Side, Test, compare
+from perfgate.assertions.interpretations import Expression, Observed, Test, compare
 from perfgate.assertions.units import check_units, common_unit
 from perfgate.errors import PerfgateError, suggest
 from perfgate.model.assertion import (
@@ -165,12 +165,12 @@ class _Judge:
             return REFUTED, test
         return SHOWN if test.below < self.alpha or test.tied else NOT_CONTRADICTED, test
 
-    def _side(self, linear: Linear) -> Side:
+    def _side(self, linear: Linear) -> Expression:
         weights: dict[Observed, float] = {}
         for operand, weight in linear.terms.items():
             observed = self.observed[self.data[operand]]
             weights[observed] = weights.get(observed, 0.0) + weight
-        return Side(list(weights.items()), linear.constant)
+        return Expression(list(weights.items()), linear.constant)
 
     def _mean(self, linear: Linear) -> float:
         return self._side(linear).mean(self.interpretation)

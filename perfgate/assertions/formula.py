@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from perfgate.common.text import width_of
 from perfgate.errors import PerfgateError
-from perfgate.model.text import width_of
 
 Value = float | str
 _CONTEXT = 60

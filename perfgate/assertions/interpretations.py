@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from perfgate.assertions.bootstrap import Floats, resampled_means
+from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.model.assertion import Interpretation
 from perfgate.model.samples import Summary
-from perfgate.model.text import count
 
 MOST_BOOTSTRAPPED = 1_000_000
 _ROUNDING = 1e-12
@@ -95,7 +95,7 @@ def _variance_of_mean(values: Floats) -> float:
     return float((values - values[0]).var(ddof=1)) / len(values) if len(values) > 1 else 0.0
 
 
-class Side(NamedTuple):
+class Expression(NamedTuple):
     terms: Sequence[tuple[Observed, float]]
     constant: float = 0.0
 
@@ -113,7 +113,7 @@ class Test(NamedTuple):
     """The sides are equal, and nothing varies."""
 
 
-def compare(left: Side, right: Side, interpretation: Interpretation) -> Test:
+def compare(left: Expression, right: Expression, interpretation: Interpretation) -> Test:
     """As in the paper, the sides count as independent even where they share an operand."""
     terms = [*left.terms, *((each, -weight) for each, weight in right.terms)]
     estimates = [(each.estimate(interpretation), weight) for each, weight in terms]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from perfgate.assertions.formula import Argument, Formula, Operand, Value
-from perfgate.model.text import some
+from perfgate.common.text import some
 
 _PREFIX = r"(?:(?:time|timeraw|peakmem|mem|track|test|bench|benchmark|bm)_|Benchmark_?|Time|PeakMem|Track)"
 _BOUNDARY = r"(?:^|(?<=[/.:#]))"

@@ -7,12 +7,12 @@ from perfgate import formats
 from perfgate.assertions.evaluation import Data, pick_metric
 from perfgate.assertions.formula import Formula, Operand
 from perfgate.assertions.names import Catalogue
+from perfgate.common.inputs import load
+from perfgate.common.text import is_hash, portable, some
 from perfgate.errors import PerfgateError, suggest
 from perfgate.formats import own_csv
 from perfgate.formats.source import Source
-from perfgate.model.inputs import load
 from perfgate.model.samples import ResultSet, Sample
-from perfgate.model.text import is_hash, portable, some
 
 HEAD = "head"
 _MEDIANS = "The results keep no single values, so medians stand in for means."

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from perfgate.assertions.evaluation import Data, evaluate
 from perfgate.assertions.formula import Formula, Operand
+from perfgate.common.text import count
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, AssertionOutcome, Interpretation
-from perfgate.model.text import count
 
 LOOKS = (5, 8, 12, 20, 32, 50, 80)
 """The numbers of runs at which the data may decide."""
@@ -20,7 +20,7 @@ _SURE = ("shown", "refuted")
 
 
 @dataclass(eq=False)
-class Inquiry:
+class SequentialTest:
     """One assertion while it is measured. `alpha` bounds the chance that a true one is refuted."""
 
     formula: Formula
@@ -72,18 +72,18 @@ class Inquiry:
         self.outcome = found
 
 
-Round = Callable[[list[Inquiry], int], None]
+Round = Callable[[list[SequentialTest], int], None]
 """Adds a run to the data of some inquiries, and its cost to their seconds. It may end one with an error."""
 
 
-def pursue(inquiries: Sequence[Inquiry], measure: Round, budget: float) -> None:
+def pursue(tests: Sequence[SequentialTest], measure: Round, budget: float) -> None:
     """Gives each inquiry its outcome."""
     deadline, rounds = time.monotonic() + budget, 0
     while True:
-        for inquiry in inquiries:
-            if not inquiry.outcome:
-                inquiry.look(rounds, time.monotonic() > deadline)
-        waiting = [inquiry for inquiry in inquiries if not inquiry.outcome]
+        for test in tests:
+            if not test.outcome:
+                test.look(rounds, time.monotonic() > deadline)
+        waiting = [test for test in tests if not test.outcome]
         if not waiting:
             return
         measure(waiting, rounds)

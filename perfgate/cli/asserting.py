@@ -62,15 +62,15 @@ def assert_(
     perfgate assert "for n in {1000, 10000}: sort(n=10*n) <= 15 * sort(n=n)"
     perfgate assert "energy(new) < energy(old) and memory(new) <= 200 MB"
     """
+    from perfgate.assertions import commands
     from perfgate.assertions.parsing import parse
-    from perfgate.pipeline import asserting
     from perfgate.report.terminal import render_assertions
 
     parse(formula)
     if not files:
         repo = Repository.find(Path.cwd())
         with showing_progress() as progress:
-            report = asserting.assert_by_measuring(
+            report = commands.assert_by_measuring(
                 repo, formula, progress, interpretation=interpretation, alpha=alpha, seed=seed, **measuring
             )
     elif idle := [name for name, value in measuring.items() if value is not None]:
@@ -78,7 +78,7 @@ def assert_(
             f"--{idle[0]} is for measuring, and --results measures nothing. Leave one out."
         )
     else:
-        report = asserting.assert_on_files(formula, files, interpretation, alpha, seed)
+        report = commands.assert_on_files(formula, files, interpretation, alpha, seed)
     print_json(report) if as_json else print_text(render_assertions(report, sys.stdout.isatty()))
     for warning in report.warnings:
         tell(f"Warning: {warning}")

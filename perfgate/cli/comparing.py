@@ -6,9 +6,9 @@ import click
 
 from perfgate.cli.output import FILE, json_option
 from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
+from perfgate.common.text import portable
 from perfgate.config import sources
 from perfgate.config.parsing import with_threshold
-from perfgate.model.text import portable
 
 _RESULTS = click.Path(path_type=Path)
 
@@ -36,7 +36,7 @@ def compare(
 ) -> int:
     """Give the verdict on two result files of a benchmark harness, or two folders of them."""
     from perfgate import formats
-    from perfgate.pipeline.comparing import compare_results
+    from perfgate.compare.verdict import compare_results
 
     refuse_two_outputs(as_json, markdown)
     rules = sources.from_path(config) if config else sources.nearest(Path.cwd())

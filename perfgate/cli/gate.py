@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,14 +18,17 @@ from perfgate.cli.output import (
     withdraw,
 )
 from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
+from perfgate.common import documents
 from perfgate.config.sources import load_setup
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
-from perfgate.measure import interpreter
-from perfgate.model import documents
 from perfgate.model.plan import Plan
 from perfgate.model.results import Results
 from perfgate.startup import importing_meanwhile
+from perfgate.workspace import interpreter
+
+if TYPE_CHECKING:
+    from perfgate.selection.selector import Selector
 
 
 def _comparing(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,16 +52,19 @@ def _plan(
     scheduled: bool,
     config: Path | None,
     shards: int = 1,
-) -> Plan:
-    with importing_meanwhile("perfgate.pipeline.planning"):
+) -> "Selector":
+    with importing_meanwhile("perfgate.gate.plan"):
         new = revisions.resolve(repo, head) if head is not None else revisions.work_tree(repo)
         old = revisions.resolve(repo, base) if base is not None else revisions.default_base(repo, new)
         setup = load_setup(repo, old, new, config)
         python = interpreter.find(setup.base, repo.root)
-    from perfgate.pipeline.planning import make_plan
+    from perfgate.gate.plan import make_plan
+    from perfgate.selection.selector import Selector
 
     request = Plan(base=old, head=new, full=full or scheduled, scheduled=scheduled, setup=setup)
-    return make_plan(repo, request, python, shards)
+    selector = Selector(repo, request)
+    make_plan(selector, python, shards)
+    return selector
 
 
 @click.command()
@@ -70,14 +76,15 @@ def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any)
     """Plan, run and report: the whole gate."""
     refuse_two_outputs(as_json, markdown)
     repo = Repository.find(Path.cwd())
-    planned = _plan(repo, **comparison)
-    from perfgate.pipeline import acceptance
-    from perfgate.pipeline.recording import record_locally
-    from perfgate.pipeline.running import run_plan
-    from perfgate.pipeline.verdict import conclude, make_report
+    selector = _plan(repo, **comparison)
+    planned = selector.plan
+    from perfgate.gate import acceptance
+    from perfgate.gate.record import record_locally
+    from perfgate.gate.run import run_plan
+    from perfgate.gate.verdict import conclude, make_report
 
     with showing_progress() as progress:
-        results = [run_plan(repo, planned, progress)]
+        results = [run_plan(selector, progress)]
     verdict = make_report(planned, results)
     if accept:
         verdict = conclude(
@@ -97,7 +104,7 @@ def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any)
 def plan(output: Path | None, as_json: bool, **comparison: Any) -> None:
     """Say which benchmarks a change can affect, and why, without running any."""
     withdraw(output)
-    planned = _plan(Repository.find(Path.cwd()), **comparison)
+    planned = _plan(Repository.find(Path.cwd()), **comparison).plan
     if output:
         documents.write(output, documents.encode(planned))
     if as_json:
@@ -118,7 +125,8 @@ def run(
     plan_file: Path | None, shard: int | None, output: Path | None, as_json: bool, **comparison: Any
 ) -> None:
     """Measure base against head, and save the samples for `report`."""
-    from perfgate.pipeline.running import run_plan
+    from perfgate.gate.run import run_plan
+    from perfgate.selection.selector import Selector
 
     withdraw(None if output == plan_file else output)
     repo = Repository.find(Path.cwd())
@@ -127,9 +135,9 @@ def run(
             "A plan already holds the revisions and the config. Leave out one or the other."
         )
     withdraw(None if output else _last_results(repo))
-    planned = documents.read(plan_file, Plan) if plan_file else _plan(repo, **comparison)
+    selector = Selector(repo, documents.read(plan_file, Plan)) if plan_file else _plan(repo, **comparison)
     with showing_progress() as progress:
-        results = run_plan(repo, planned, progress, shard)
+        results = run_plan(selector, progress, shard)
     documents.write(output or _last_results(repo), documents.encode(results))
     if as_json:
         print_json(results)
@@ -144,7 +152,7 @@ def run(
 @markdown_option
 def report(files: Sequence[Path], plan_file: Path | None, as_json: bool, markdown: Path | None) -> int:
     """Give the verdict on the results of `run`: by default, the last in this clone."""
-    from perfgate.pipeline.verdict import make_report
+    from perfgate.gate.verdict import make_report
 
     refuse_two_outputs(as_json, markdown)
     if not (files or plan_file):

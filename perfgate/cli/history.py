@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perfgate.cli.output import FILE, Decorator, config_option, json_option, print_json, print_text, tell
-from perfgate.config import quantities, sources
+from perfgate.common import documents, quantities
+from perfgate.common.text import count, portable
+from perfgate.config import sources
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
-from perfgate.model import documents
 from perfgate.model.config import Config
 from perfgate.model.history import Observations
-from perfgate.model.text import count, portable
 
 if TYPE_CHECKING:
-    from perfgate.pipeline.past import Past
+    from perfgate.history.history import History
 
 _FILE_OR_FOLDER = click.Path(path_type=Path)
 file_argument = click.argument("file", required=False, type=_FILE_OR_FOLDER)
@@ -41,8 +41,10 @@ def project(config: Path | None) -> tuple[Repository, Config]:
     return repo, sources.from_file(repo, config) if config else sources.from_work_tree(repo) or Config()
 
 
-def read_past(file: Path | None, config: Path | None, branch: str | None, only: str | None = None) -> "Past":
-    from perfgate.pipeline import past
+def read_past(
+    file: Path | None, config: Path | None, branch: str | None, only: str | None = None
+) -> "History":
+    from perfgate.history import history
 
     try:
         Repository.find(Path.cwd())
@@ -50,12 +52,12 @@ def read_past(file: Path | None, config: Path | None, branch: str | None, only: 
         if not file:
             raise
         rules = sources.from_path(config) if config else sources.nearest(Path.cwd())
-        return past.from_file(file, None, rules, "HEAD", only)
+        return history.from_file(file, None, rules, "HEAD", only)
     repo, rules = project(config)
     tip = revisions.resolve(repo, branch).commit if branch else "HEAD"
     if file:
-        return past.from_file(file, repo, rules, tip, only)
-    found = past.from_store(repo, rules, tip, only)
+        return history.from_file(file, repo, rules, tip, only)
+    found = history.from_store(repo, rules, tip, only)
     if not found.tracks:
         found.warnings.append(
             "There is no history yet. `perfgate check` adds to it, `perfgate history pull` fetches the "
@@ -92,7 +94,7 @@ def changes(file: Path | None, min_change: float, as_json: bool, **choice: Any) 
 
     FILE is CSV, github-action-benchmark's data.js, or asv's results folder.
     """
-    from perfgate.report.events import render_changes
+    from perfgate.history.wording import render_changes
 
     found = read_past(file, **choice).changes(min_change)
     print_json(found) if as_json else print_text(render_changes(found, sys.stdout.isatty()))
@@ -114,7 +116,7 @@ def changes(file: Path | None, min_change: float, as_json: bool, **choice: Any) 
 @json_option
 def dashboard(file: Path | None, output: Path, url: str | None, as_json: bool, **choice: Any) -> None:
     """Write a static site of the stored history, or of FILE. It works offline, and on GitHub Pages."""
-    from perfgate.pipeline.site import publish
+    from perfgate.history.dashboard.publishing import publish
 
     found = read_past(file, **choice)
     index = portable(str(publish(found, output, url)))
@@ -139,7 +141,7 @@ def history() -> None:
 @json_option
 def _import(file: Path, suite: str | None, config: Path | None, as_json: bool) -> None:
     """Add asv's results folder, a data.js, CSV or an export to this clone's history."""
-    from perfgate.pipeline import exchange
+    from perfgate.history import exchange
 
     done = exchange.bring_in(*project(config), file, suite)
     if as_json:
@@ -160,8 +162,7 @@ def _import(file: Path, suite: str | None, config: Path | None, as_json: bool) -
 @json_option
 def _export(output: Path | None, branch: str | None, config: Path | None, as_json: bool) -> None:
     """Print the series as CSV or, with --json, every observation with its samples and ratios."""
-    from perfgate.history import rows
-    from perfgate.pipeline import exchange
+    from perfgate.history import exchange, rows
 
     if as_json or (output and output.suffix == ".json"):
         everything = Observations(source="perfgate", observations=exchange.observations(*project(config)))
@@ -179,7 +180,7 @@ def _export(output: Path | None, branch: str | None, config: Path | None, as_jso
 @json_option
 def _pull(remote: str, config: Path | None, as_json: bool) -> None:
     """Add the shared history to this clone's."""
-    from perfgate.pipeline import exchange
+    from perfgate.history import exchange
 
     _say_moved(exchange.pull(*project(config), remote), "Fetched", as_json)
 
@@ -191,7 +192,7 @@ def _pull(remote: str, config: Path | None, as_json: bool) -> None:
 @json_option
 def _push(runs: bool, remote: str, config: Path | None, as_json: bool) -> None:
     """Add this clone's imports, labels and models to the shared history."""
-    from perfgate.pipeline import exchange
+    from perfgate.history import exchange
 
     _say_moved(exchange.push(*project(config), remote, runs), "Pushed", as_json)
 
@@ -202,7 +203,7 @@ def _push(runs: bool, remote: str, config: Path | None, as_json: bool) -> None:
 @json_option
 def _forget(path: str, config: Path | None, as_json: bool) -> None:
     """Stop reading one file of the history: a damaged one, or an import. It stays in git."""
-    from perfgate.pipeline import exchange
+    from perfgate.history import exchange
 
     exchange.forget(*project(config), path)
     _say_moved(1, "Forgot", as_json)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from perfgate.cli.output import FILE, config_option, json_option, print_json, print_text, showing_progress
+from perfgate.common import documents
+from perfgate.common.text import portable
 from perfgate.config import sources
 from perfgate.git import Repository, revisions
-from perfgate.model import documents
 from perfgate.model.config import Config
-from perfgate.model.text import portable
 
 if TYPE_CHECKING:
-    from perfgate.pipeline.replay import Label
+    from perfgate.training.replay import Label
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -53,9 +53,9 @@ def replay(
 
     Run it again to resume. The work tree's config serves every commit.
     """
-    from perfgate.pipeline import replay as replaying
-    from perfgate.report import studies
+    from perfgate.training import replay as replaying
     from perfgate.training import rows as row_files
+    from perfgate.training import wording
 
     repo = Repository.find(Path.cwd())
     commits = replaying.commits_in(repo, span, shard)
@@ -66,7 +66,7 @@ def replay(
         summary, labelled = replaying.replay(repo, setup, commits, label, folder, progress)
     if rows:
         documents.write(rows, row_files.of_replay(labelled))
-    print_json(summary) if as_json else print_text(studies.render_replay(summary, sys.stdout.isatty()))
+    print_json(summary) if as_json else print_text(wording.render_replay(summary, sys.stdout.isatty()))
 
 
 @click.command()
@@ -93,15 +93,15 @@ def train(
     as_json: bool,
 ) -> None:
     """Fit predictors to labelled rows, and cross-validate them by commit."""
-    from perfgate.pipeline import recording
-    from perfgate.report import studies
+    from perfgate.gate import record
     from perfgate.training import rows as row_files
+    from perfgate.training import wording
 
     if rows:
         examples, warnings = row_files.read(rows)
     else:
         repo = Repository.find(Path.cwd())
-        examples, warnings = recording.examples(repo, (sources.from_work_tree(repo) or Config()).store), []
+        examples, warnings = record.examples(repo, (sources.from_work_tree(repo) or Config()).store), []
     from perfgate.training import plotting, study  # Slow to import, so a bad file is refused first.
 
     found = study.conduct(examples, hit_rate)
@@ -114,4 +114,4 @@ def train(
     if plots:
         plotting.draw(found.summary.sweeps, plots)
     summary = found.summary
-    print_json(summary) if as_json else print_text(studies.render_training(summary, sys.stdout.isatty()))
+    print_json(summary) if as_json else print_text(wording.render_training(summary, sys.stdout.isatty()))

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 import click
 
+from perfgate.common import documents
+from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError, abandon
-from perfgate.measure.progress import Progress
-from perfgate.model import documents
 from perfgate.report.escaping import one_line, printable, without_commands
 
 FILE = click.Path(dir_okay=False, path_type=Path)

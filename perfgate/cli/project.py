@@ -5,15 +5,15 @@ from pathlib import Path
 
 import click
 
+from perfgate.ci.github import workflows
 from perfgate.cli.output import config_option, json_option, print_json, print_text, showing_progress
+from perfgate.common import documents
 from perfgate.config import sources
 from perfgate.errors import PerfgateError
+from perfgate.gate.profile import profile_all
 from perfgate.git import Repository, revisions
-from perfgate.github import workflows
-from perfgate.model import documents
-from perfgate.pipeline import scaffold
-from perfgate.pipeline.doctor import examine
-from perfgate.pipeline.profiling import profile_all
+from perfgate.onboarding.doctor import examine
+from perfgate.onboarding.init import propose, to_toml
 from perfgate.report.page import Page
 from perfgate.report.terminal import render_profiles
 
@@ -32,8 +32,8 @@ def init(workflow: bool | None, action: str | None, force: bool, as_json: bool) 
     files, notes = {}, []
     config = None if force and not workflow else sources.from_work_tree(repo)
     if config is None:
-        config = scaffold.propose(repo)
-        files["perfgate.toml"] = scaffold.to_toml(config)
+        config = propose(repo)
+        files["perfgate.toml"] = to_toml(config)
         notes.append(files["perfgate.toml"])
     if (workflow or (files and workflow is None)) and (force or not (repo.root / workflows.PATH).exists()):
         files[workflows.PATH] = workflows.compose(repo, config, action)

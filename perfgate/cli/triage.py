@@ -9,10 +9,10 @@ import click
 
 from perfgate.cli.history import branch_option, deliver, only_option, project, read_past, under
 from perfgate.cli.output import FILE, config_option, json_option, print_json, print_text, showing_progress
+from perfgate.common.text import count, portable, some
 from perfgate.config.policy import matches
 from perfgate.errors import PerfgateError
 from perfgate.model.history import Finding
-from perfgate.model.text import count, portable, some
 from perfgate.model.triage import Event, Judgement, Label
 
 
@@ -30,7 +30,7 @@ def triage(context: click.Context, /, top: int, as_json: bool, **choice: Any) ->
         if as_json or any(choice.values()):
             raise click.UsageError(f"Put the options after `{context.invoked_subcommand}`.")
         return
-    from perfgate.report.events import render_ranking
+    from perfgate.history.wording import render_ranking
 
     found = read_past(**choice).changes()
     print_json(found) if as_json else print_text(render_ranking(found, top, sys.stdout.isatty()))
@@ -67,7 +67,7 @@ def _label(
     as_json: bool,
 ) -> None:
     """Say what an event is, and retrain. `accepted` is real, and needs no more attention."""
-    from perfgate.pipeline import triage as triaging
+    from perfgate.history.triage import labels as triaging
 
     repo, past = project(config)[0], read_past(None, config, branch)
     found = past.event(event)
@@ -90,7 +90,7 @@ def _label(
 @config_option
 def _features(output: Path | None, **choice: Any) -> None:
     """Print each finding's 31 features and its label, as CSV."""
-    from perfgate.pipeline import triage as triaging
+    from perfgate.history.triage import labels as triaging
 
     deliver(triaging.table(read_past(**choice)), output)
 
@@ -120,9 +120,9 @@ def _train(
     **columns: Any,
 ) -> None:
     """Compare four learners on labelled changes, say which features matter, and keep the forest."""
-    from perfgate.history import feature_rows
-    from perfgate.pipeline import triage as triaging
-    from perfgate.report.triage import render_study
+    from perfgate.history.triage import feature_rows
+    from perfgate.history.triage import labels as triaging
+    from perfgate.history.triage.wording import render_study
 
     past = read_past(None, config, branch) if save or not rows else None
     if rows:
@@ -134,7 +134,7 @@ def _train(
     summary = triaging.outline(examples, folds)
     summary.warnings[:0] = warnings
     if summary.folds:
-        from perfgate.training.triage import study
+        from perfgate.history.triage.learners import study
 
         study(examples, summary, repeats)
         if past:
@@ -158,10 +158,10 @@ def bisect(
 
     An event is labelled by the result. Exits with 2 if the ends of the range could not be told apart.
     """
+    from perfgate.history.bisection import search
     from perfgate.history.events import named
-    from perfgate.pipeline import bisection
-    from perfgate.pipeline import triage as triaging
-    from perfgate.report.triage import render_bisection
+    from perfgate.history.triage import labels as triaging
+    from perfgate.history.triage.wording import render_bisection
 
     repo, past = project(config)[0], read_past(None, config, branch)
     start, dots, end = what.partition("..")
@@ -173,7 +173,7 @@ def bisect(
     span = (str(expected.start), str(expected.end)) if expected else (start, end or "HEAD")
     series = (expected.benchmark, expected.metric) if expected else (only or "*", metric)
     with showing_progress() as progress:
-        found = bisection.bisect(repo, config, progress, span, series, expected)
+        found = search.bisect(repo, config, progress, span, series, expected)
     triaging.label_bisected(repo, past, found, expected)
     print_json(found) if as_json else print_text(render_bisection(found, sys.stdout.isatty()))
     return 2 if found.outcome == "inconclusive" else 0

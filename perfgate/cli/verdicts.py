@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from perfgate.cli.output import FILE, print_json, print_text, withdraw
-from perfgate.model import documents
+from perfgate.common import documents
 from perfgate.model.report import Report
 
 

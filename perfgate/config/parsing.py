@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from perfgate.config import metrics, quantities
+from perfgate.common import inputs, quantities
+from perfgate.config import metrics
 from perfgate.errors import PerfgateError, suggest
-from perfgate.model import inputs
 from perfgate.model.config import BASE_UNITS, HARNESSES, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS, LARGEST_FEATURE
 

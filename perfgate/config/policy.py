@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from perfgate.config import quantities
+from perfgate.common import quantities
 from perfgate.model.config import BASE_UNITS, DEFAULT_THRESHOLD, METRICS, Amount, Config, Policy, Rules
 
 INSTRUCTIONS_THRESHOLD = 0.005

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from perfgate.config import quantities
+from perfgate.common import documents, inputs, quantities
 from perfgate.errors import PerfgateError, suggest
-from perfgate.model import documents, inputs
 from perfgate.model.config import Config
 from perfgate.model.predictor import INDICATORS, PAST_HIT_RATE, SAFE, SCORE, Predictor
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from perfgate.common import inputs
+from perfgate.common.text import some
 from perfgate.config import predictors
 from perfgate.config.parsing import parse
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
-from perfgate.model import inputs
 from perfgate.model.config import Config, Rules, Setup
 from perfgate.model.plan import Revision
-from perfgate.model.text import some
 
 FILE_NAMES = ("perfgate.toml", "pyproject.toml")
 _POLICY_KEYS = (*Rules.__struct_fields__, "budget", "inconclusive", "overrides", "predictor", "store")

@@ -12,15 +12,14 @@ from typing import Any
 
 import pytest
 
-from perfgate.config import quantities
-from perfgate.energy.meter import Meter
-from perfgate.energy.surroundings import Surroundings
-from perfgate.energy.window import Unmeasurable, Window, typical_domains
-from perfgate.energy.zones import Unavailable
+from perfgate.common import documents, inputs, quantities
+from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.formats.table import write_table
-from perfgate.model import documents, inputs
-from perfgate.model.text import count
+from perfgate.metrics.energy.rapl import Rapl
+from perfgate.metrics.energy.surroundings import Surroundings
+from perfgate.metrics.energy.window import Unmeasurable, Window, typical_domains
+from perfgate.metrics.energy.zones import Unavailable
 from perfgate.probe import pytest_repeat
 from perfgate.probe.counters import now
 from perfgate.probe.timing import BRIEF, Timer
@@ -44,7 +43,7 @@ class EnergySession:
         self._path = config.invocation_params.dir / Path(options.energy_csv).expanduser()
         self._earlier = _earlier_runs(self._path) if options.energy_append else b""
         self._waiting: set[str] = set()
-        self._meter: Meter | None = None
+        self._meter: Rapl | None = None
         self._surroundings: Surroundings | None = None
         self._samples: dict[str, list[Window]] = {}
         self._gaps: list[str] = []
@@ -64,7 +63,7 @@ class EnergySession:
             self._gaps.append("No test was chosen. Mark some with @pytest.mark.energy, or pass --energy-all.")
             return
         try:
-            self._meter = Meter()
+            self._meter = Rapl()
         except Unavailable as unavailable:
             self._gaps.append(f"Energy is unavailable: {unavailable}")
             return
@@ -192,7 +191,7 @@ def _undisturbed(item: pytest.Item) -> Iterator[None]:
             capture.read_global_capture()
 
 
-def _fill(meter: Meter, length: float, timer: Timer, trial: dict[str, Any]) -> Window:
+def _fill(meter: Rapl, length: float, timer: Timer, trial: dict[str, Any]) -> Window:
     window, seconds = Window(meter, length), trial["seconds"]
     while not window.is_full():
         number = trial["number"] or (window.calls_to_fill(seconds) if seconds < BRIEF else 1)
@@ -203,7 +202,7 @@ def _fill(meter: Meter, length: float, timer: Timer, trial: dict[str, Any]) -> W
     return window
 
 
-def _summary(samples: dict[str, list[Window]], meter: Meter, surroundings: Surroundings) -> list[str]:
+def _summary(samples: dict[str, list[Window]], meter: Rapl, surroundings: Surroundings) -> list[str]:
     lines = []
     for name, windows in samples.items():
         joules = statistics.median(each.joules for each in windows)

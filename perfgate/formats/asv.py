@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
+from perfgate.common import inputs
+from perfgate.common.text import dig
 from perfgate.errors import PerfgateError
 from perfgate.formats.collector import Collector, from_quartiles
 from perfgate.formats.source import Source, text_at
-from perfgate.model import inputs
 from perfgate.model.samples import Summary
-from perfgate.model.text import dig
 
 COMPANIONS = ("benchmarks.json", "machine.json")
 """Files in a results folder that hold no results."""

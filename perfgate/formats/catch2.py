@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
+from perfgate.common.inputs import MOST_DEPTH
 from perfgate.formats.collector import Collector
-from perfgate.model.inputs import MOST_DEPTH
 from perfgate.model.samples import Summary
 from perfgate.model.units import scaled
 

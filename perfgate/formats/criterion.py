@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from perfgate.common import inputs
+from perfgate.common.documents import Document
+from perfgate.common.text import dig
 from perfgate.errors import PerfgateError
 from perfgate.formats.collector import Collector
 from perfgate.formats.source import Source
-from perfgate.model import inputs
-from perfgate.model.documents import Document
 from perfgate.model.samples import ResultSet
-from perfgate.model.text import dig
 
 
 class _Identity(msgspec.Struct):

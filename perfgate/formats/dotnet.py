@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
+from perfgate.common.text import dig
 from perfgate.formats.collector import Collector
 from perfgate.model.samples import Summary
-from perfgate.model.text import dig
 
 
 class _Statistics(msgspec.Struct, rename="pascal"):

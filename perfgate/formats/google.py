@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from perfgate.common.text import dig
 from perfgate.formats.collector import Collector
 from perfgate.formats.source import has_entries, text_at
 from perfgate.model.samples import LARGEST, Summary
-from perfgate.model.text import dig
 
 _RATES = {"bytes_per_second": "B/s", "items_per_second": "ops/s"}
 _MEMORY = {"allocs_per_iter": "allocs/op", "max_bytes_used": "B"}

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from perfgate.common import inputs
+from perfgate.common.text import count, portable, some
 from perfgate.errors import PerfgateError
 from perfgate.formats import asv, criterion
 from perfgate.formats.collector import settled
 from perfgate.formats.detection import UnknownFormat, interpret
 from perfgate.formats.source import Source
-from perfgate.model import inputs
 from perfgate.model.samples import ResultSet
-from perfgate.model.text import count, portable, some
 
 MOST_RUNS = 10_000
 """The files of a folder that are read as runs of one version."""

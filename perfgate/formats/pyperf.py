@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
+from perfgate.common.text import dig
 from perfgate.formats.collector import Collector
 from perfgate.formats.source import has_entries, text_at
-from perfgate.model.text import dig
 
 _UNITS = {"second": "s", "byte": "B", "integer": ""}
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
+from perfgate.common.text import dig
 from perfgate.formats.collector import Collector, from_quartiles
 from perfgate.formats.source import has_entries, text_at
 from perfgate.model.samples import Summary
-from perfgate.model.text import dig
 
 
 class _Stats(msgspec.Struct):

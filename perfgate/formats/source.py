@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from perfgate.common import inputs
+from perfgate.common.text import decoded, dig, portable
 from perfgate.errors import PerfgateError
-from perfgate.model import inputs
-from perfgate.model.text import decoded, dig, portable
 
 MOST_LINES = 5_000_000
 """Of what is read line by line, which takes far more memory than the text."""

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from perfgate.common.text import count
 from perfgate.formats.source import Source
-from perfgate.model.text import count
 
 Line = tuple[int, list[str]]
 """A row's number in the file, and its cells."""

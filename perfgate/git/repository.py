@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from perfgate.common.text import portable
 from perfgate.errors import PerfgateError
 from perfgate.git import process
 from perfgate.git.objects import FOLDER, SUBMODULE, SYMLINK, Draft, Entry, Object, Reader, tree_entries
 from perfgate.git.process import GitError
-from perfgate.model.text import portable
 
 __all__ = ["SUBMODULE", "SYMLINK", "Commit", "Repository"]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import msgspec
 
+from perfgate.common import inputs
 from perfgate.formats.source import Source
 from perfgate.formats.units import understand
 from perfgate.history.times import Times
-from perfgate.model import inputs
 from perfgate.model.history import Observation
 from perfgate.model.samples import LARGEST
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
+from perfgate.common.text import short
 from perfgate.model.history import UNNAMED, Finding, Track
-from perfgate.model.text import short
 from perfgate.model.triage import Event, Label, Mark, Notice
 
 _WANDER = 2

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from perfgate.common import documents, inputs
+from perfgate.common.text import count, portable
 from perfgate.errors import PerfgateError
 from perfgate.formats import asv, own_csv
 from perfgate.formats.detection import UnknownFormat, interpret
 from perfgate.formats.source import Source
 from perfgate.history import data_js, rows
-from perfgate.model import documents, inputs
 from perfgate.model.history import Observation, Observations
 from perfgate.model.samples import ResultSet, Sample
-from perfgate.model.text import count, portable
 
 _QUARTILE_IN_DEVIATIONS = 0.6745
 _EXPORT = re.compile(r'\s*\{.*"observations"\s*:\s*\[', re.DOTALL)

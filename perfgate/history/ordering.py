@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
+from perfgate.common.text import is_hash
 from perfgate.git import Repository
 from perfgate.model.history import Observation
-from perfgate.model.text import is_hash
 
 
 class Ancestry:

@@ -22,7 +22,7 @@ class _Part(Struct):
     benchmarks: dict[str, _Nothing]
 
 
-class Run(Struct, kw_only=True):
+class StoredRun(Struct, kw_only=True):
     """A record without its raw samples, which are most of its size."""
 
     version: int = 1
@@ -34,7 +34,7 @@ class Run(Struct, kw_only=True):
     skips: list[Skips] | None = None
 
 
-def observations(run: Run | Record) -> Iterator[Observation]:
+def observations(run: StoredRun | Record) -> Iterator[Observation]:
     """From a whole record, they hold head's samples."""
     report = run.report
     parts = {name: part for part in run.samples for name in part.benchmarks}
@@ -107,7 +107,7 @@ def _ratios(report: Report, row: Row, own: Comparison, accumulated: Comparison |
             )
 
 
-def tally(run: Run) -> SelectorRun:
+def tally(run: StoredRun) -> SelectorRun:
     rows = run.report.benchmarks
     return SelectorRun(
         when=run.when,

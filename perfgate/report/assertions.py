@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from perfgate.common.text import count
 from perfgate.model.assertion import AssertionOutcome, AssertionStatus, Claim, OperandSummary
-from perfgate.model.text import count
 from perfgate.report import wording
 from perfgate.report.escaping import one_line, printable
 

@@ -2,7 +2,7 @@
 
 import math
 
-from perfgate.energy.zones import DOMAINS
+from perfgate.metrics.energy.zones import DOMAINS
 from perfgate.model.energy import EnergyDetail, Histogram
 from perfgate.model.report import Report, Row
 from perfgate.report.wording import quantity

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from perfgate.model.text import width_of
+from perfgate.common.text import width_of
 from perfgate.report.escaping import one_line, printable, without_commands
 
 _STYLES = {

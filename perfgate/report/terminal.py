@@ -1,10 +1,10 @@
 """Verdicts, plans and profiles for a terminal or a log."""
 
+from perfgate.common.text import count, some
 from perfgate.model.assertion import AssertionOutcome, AssertionReport
 from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report, Row
-from perfgate.model.text import count, some
 from perfgate.report import assertions, energy, wording
 from perfgate.report.escaping import one_line, printable
 from perfgate.report.page import Page

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from perfgate.common.text import count, some
 from perfgate.model.plan import Since
 from perfgate.model.report import Comparison, Report, Row
-from perfgate.model.text import count, some
 
 _SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),

@@ -16,7 +16,7 @@ _MOST_SUMMARISED = 100
 _TRIM = 0.1
 
 
-class Side(NamedTuple):
+class SampleSummary(NamedTuple):
     level: float
     """In the metric's unit."""
     estimate: Estimate
@@ -35,8 +35,8 @@ class Side(NamedTuple):
 class Observed(NamedTuple):
     """`change` and the sides' estimates are logarithms, or else multiples of `scale`."""
 
-    base: Side
-    head: Side
+    base: SampleSummary
+    head: SampleSummary
     change: float
     scale: float | None
     estimator: Literal["mean", "median"]
@@ -86,7 +86,7 @@ def _side(
     typical: Callable[[list[float]], float],
     scaled: Callable[[float], float],
     scale: float,
-) -> Side:
+) -> SampleSummary:
     processes, summary = len(sample.runs), sample.summary
     count = sum(map(len, sample.runs))
     if summary and (summary.deviation is not None or processes > 1):
@@ -94,13 +94,13 @@ def _side(
     if summary and summary.deviation is not None and sum(map(len, sample.runs)) == 1:
         size = min(summary.count, _MOST_SUMMARISED)
         error = min(summary.deviation / scale, 1e100) / math.sqrt(size)
-        return Side(level, Estimate(scaled(level), error, max(size - 1, 1)), [], 1, count)
+        return SampleSummary(level, Estimate(scaled(level), error, max(size - 1, 1)), [], 1, count)
     if processes > 1:
         points = _in_stretches([typical(run) for run in sample.runs], _MOST_PROCESSES, typical)
     else:
         points = _in_stretches(sample.runs[0], _STRETCHES, typical)
     points = [scaled(point) for point in points]
-    return Side(level, trimmed_mean(points, _TRIM), points, processes, count)
+    return SampleSummary(level, trimmed_mean(points, _TRIM), points, processes, count)
 
 
 def _in_stretches(values: list[float], most: int, typical: Callable[[list[float]], float]) -> list[float]:

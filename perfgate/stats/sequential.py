@@ -26,7 +26,7 @@ _LUCKY_PROCESS = 0.3
 """The chance that tied or two-mode noise favours one side by the same step; 0.25 at worst for two modes."""
 
 
-class Question(NamedTuple):
+class PairedCriteria(NamedTuple):
     threshold: float
     alpha: float
     """The chance of a false alarm that this metric may spend."""
@@ -36,7 +36,7 @@ class Question(NamedTuple):
     """The looks up to this many processes are known to have settled nothing."""
 
 
-class Finding(NamedTuple):
+class MetricDecision(NamedTuple):
     comparison: Comparison
     settled: bool
     """More samples are not needed."""
@@ -56,7 +56,7 @@ def _miss_risk(processes: int) -> float:
     return dict(zip(LOOKS, _EARLY_MISS_RISKS, strict=False)).get(processes, _LATER_MISS_RISK)
 
 
-def compare(groups: Sequence[Group], question: Question) -> Finding:
+def compare(groups: Sequence[Group], question: PairedCriteria) -> MetricDecision:
     """Judge the samples as of the first look that settled them, or else as they stand."""
     for size in LOOKS:
         if question.open_until < size < len(groups) and (finding := _look(groups[:size], question)).settled:
@@ -64,7 +64,7 @@ def compare(groups: Sequence[Group], question: Question) -> Finding:
     return _look(groups, question)
 
 
-def _look(groups: Sequence[Group], question: Question) -> Finding:
+def _look(groups: Sequence[Group], question: PairedCriteria) -> MetricDecision:
     sign = -1 if question.higher_is_better else 1
     ratios = [[sign * log_ratio(*pair) for pair in group] for group in groups]
     values = [trimmed_mean(group).centre if len(group) > 4 else statistics.median(group) for group in ratios]
@@ -88,9 +88,9 @@ def _look(groups: Sequence[Group], question: Question) -> Finding:
     )
     if outcome == "inconclusive":
         comparison.note = _why_undecided(len(groups), question)
-        return Finding(comparison, False, leaning=estimate.centre > math.log1p(question.threshold / 2))
+        return MetricDecision(comparison, False, leaning=estimate.centre > math.log1p(question.threshold / 2))
     if outcome == "regressed" or not question.has_tail:
-        return Finding(comparison, True)
+        return MetricDecision(comparison, True)
     return _with_tail(comparison, groups, tail.examine(ratios, question.threshold), question)
 
 
@@ -101,7 +101,7 @@ def _strict_bounds(values: list[float], risk: float) -> tuple[float, float]:
 
 
 def _typical_outcome(
-    values: list[float], centre: float, question: Question, risk: float
+    values: list[float], centre: float, question: PairedCriteria, risk: float
 ) -> tuple[Outcome, tuple[float, float]]:
     """With the interval that decided."""
     half, whole = (math.log1p(question.threshold * factor) for factor in (0.5, 1))
@@ -139,7 +139,9 @@ def _beyond_luck(agreeing: list[bool], chance: float) -> bool:
     return chance_of_at_least(sum(agreeing), len(agreeing), _LUCKY_PROCESS) <= chance
 
 
-def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, question: Question) -> Finding:
+def _with_tail(
+    typical: Comparison, groups: Sequence[Group], found: tail.Tail, question: PairedCriteria
+) -> MetricDecision:
     totals = [
         (math.fsum(base for base, _ in group), math.fsum(head for _, head in group)) for group in groups
     ]
@@ -155,18 +157,18 @@ def _with_tail(typical: Comparison, groups: Sequence[Group], found: tail.Tail, q
         typical.low, typical.high = mean.bounds(0.025)
         typical.estimator = "mean"
         typical.outcome, typical.note = "regressed", f"slow tail: {seen}; the values are means"
-        return Finding(typical, True)
+        return MetricDecision(typical, True)
     if not found.pairs_missing or (typical.outcome == "improved" and spikes.head <= spikes.base):
-        return Finding(typical, True)
+        return MetricDecision(typical, True)
     leaning = mean_is_worse and found.evidence > 3
     if leaning:
         typical.outcome, typical.note = "inconclusive", f"the budget ran out on a slow tail: {seen}"
     else:
         typical.note = f"the budget ran out after {spikes.pairs} pairs, too few to rule out rare slow runs"
-    return Finding(typical, False, leaning=leaning, pairs_for_the_tail=found.pairs_missing)
+    return MetricDecision(typical, False, leaning=leaning, pairs_for_the_tail=found.pairs_missing)
 
 
-def _why_undecided(processes: int, question: Question) -> str:
+def _why_undecided(processes: int, question: PairedCriteria) -> str:
     needed = processes_needed(question.alpha)
     if processes < needed:
         return f"the budget ran out with {processes} of the {needed} processes a side that a decision needs"

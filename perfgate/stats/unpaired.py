@@ -26,7 +26,7 @@ _LUCK_RANGE = (0.25, 3)
 _SIZES = (3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 
 
-class Question(NamedTuple):
+class UnpairedCriteria(NamedTuple):
     share: float
     """The threshold as a part of base."""
     amount: float
@@ -62,7 +62,7 @@ def luck_factor(found: Sequence[Observed]) -> float:
     return min(max(factor, _LUCK_RANGE[0]), _LUCK_RANGE[1])
 
 
-def compare(seen: Observed, question: Question) -> Comparison:
+def compare(seen: Observed, question: UnpairedCriteria) -> Comparison:
     base, head = seen.base, seen.head
     comparison = Comparison(
         base=base.level,
@@ -94,7 +94,7 @@ def compare(seen: Observed, question: Question) -> Comparison:
     return comparison
 
 
-def _limits(seen: Observed, question: Question) -> tuple[float, float, float]:
+def _limits(seen: Observed, question: UnpairedCriteria) -> tuple[float, float, float]:
     """Half the threshold, the threshold and twice it, on the scale of the change."""
     if seen.scale is None:
         half, whole, double = (math.log1p(question.share * factor) for factor in (0.5, 1, 2))
@@ -106,7 +106,7 @@ def _limits(seen: Observed, question: Question) -> tuple[float, float, float]:
     return half, whole * (1 + 1e-9), double
 
 
-def _decide(seen: Observed, question: Question) -> tuple[Outcome, tuple[float, float]]:
+def _decide(seen: Observed, question: UnpairedCriteria) -> tuple[Outcome, tuple[float, float]]:
     half, whole, double = _limits(seen, question)
     sign = -1 if question.higher_is_better else 1
     change = sign * seen.change
@@ -121,7 +121,7 @@ def _decide(seen: Observed, question: Question) -> tuple[Outcome, tuple[float, f
     return "unchanged" if max(sign * end for end in bounds) < double else "inconclusive", bounds
 
 
-def _bounds(seen: Observed, question: Question, risk: float, luck_risk: float) -> tuple[float, float]:
+def _bounds(seen: Observed, question: UnpairedCriteria, risk: float, luck_risk: float) -> tuple[float, float]:
     """The tighter of two intervals that share the risk, widened by the luck of the processes.
 
     Ranks are not thrown by outliers. Student's t can decide from fewer values.
@@ -148,14 +148,14 @@ def _student_bounds(seen: Observed, risk: float) -> tuple[float, float]:
     return difference.centre - margin, difference.centre + margin
 
 
-def _luck(question: Question, risk: float, *processes: int) -> float:
+def _luck(question: UnpairedCriteria, risk: float, *processes: int) -> float:
     # Several processes show their own spread, so little needs adding.
     size = question.luck * math.sqrt(sum(1 / each**2 for each in processes) / len(processes))
     freedom = _ERRATIC_FREEDOM if question.erratic and min(processes) == 1 else _LUCK_FREEDOM
     return Estimate(0, size, freedom).bounds(risk)[1]
 
 
-def _processes_needed(seen: Observed, question: Question) -> int | None:
+def _processes_needed(seen: Observed, question: UnpairedCriteria) -> int | None:
     """An estimate, which takes the change and the spread to stay as they are."""
     half, whole, double = _limits(seen, question)
     change = -seen.change if question.higher_is_better else seen.change

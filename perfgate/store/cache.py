@@ -9,9 +9,9 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perfgate.common import documents
 from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
-from perfgate.model import documents
 from perfgate.model.plan import Audit
 from perfgate.model.profile import Profile, Reach, Snapshot
 from perfgate.store.packing import pack, unpack

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from perfgate.common import documents
 from perfgate.errors import PerfgateError
 from perfgate.git import Entry, GitError, Repository
-from perfgate.model import documents
 from perfgate.model.history import Observations
 from perfgate.model.plan import Since
 from perfgate.model.report import Comparison, Report
@@ -86,7 +86,7 @@ def path_of(document: Document) -> str:
     ] + name
 
 
-class History:
+class HistoryStore:
     def __init__(self, repo: Repository, prefix: str) -> None:
         self.ref = StoreRef(repo, prefix, "history", is_cache=False)
 
@@ -97,14 +97,14 @@ class History:
     def add(self, document: Document, message: str) -> None:
         self.ref.update(self.adding(document), message)
 
-    def open(self, folder: Folder | None = None) -> "Shelf":
-        return Shelf(self.ref, folder or self.ref.folder())
+    def open(self, folder: Folder | None = None) -> "HistoryFiles":
+        return HistoryFiles(self.ref, folder or self.ref.folder())
 
     def records(self) -> list[Record]:
         return sorted(self.open().read(RUNS, Record), key=lambda record: record.when)
 
 
-class Shelf:
+class HistoryFiles:
     """The history at one moment. What cannot be read is refused, never passed over."""
 
     def __init__(self, ref: StoreRef, folder: Folder) -> None:

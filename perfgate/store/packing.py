@@ -4,8 +4,8 @@ import gzip
 import zlib
 from typing import TypeVar
 
+from perfgate.common import documents, inputs
 from perfgate.errors import PerfgateError
-from perfgate.model import documents, inputs
 
 Stored = TypeVar("Stored")
 

@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from perfgate.model import documents
+from perfgate.common import documents
 from perfgate.model.training import SweepPoint
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from perfgate.common.text import count, some
 from perfgate.errors import PerfgateError
 from perfgate.formats.source import Source
 from perfgate.formats.table import (
@@ -19,7 +20,6 @@ from perfgate.formats.table import (
 from perfgate.model.examples import Example
 from perfgate.model.predictor import INDICATORS, LARGEST_FEATURE
 from perfgate.model.replay import ReplayRow
-from perfgate.model.text import count, some
 
 _ALIASES = {
     **{squeezed(name): name for name in (*INDICATORS, "base", "head", "benchmark", "hit")},

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.model.examples import Example, rates
 from perfgate.model.predictor import SCORE, Predictor
-from perfgate.model.text import count
 from perfgate.model.training import Evaluation, SweepPoint, Training
 from perfgate.training import forest, greedy
 

@@ -1,0 +1,1 @@
+"""The gate as a job: on a laptop, or in a CI system."""

@@ -1,0 +1,125 @@
+"""Reporting the history's new events: once in a summary and, if asked, in one issue each."""
+
+import time
+import uuid
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from perfgate.ci.github.api import Api, ApiError
+from perfgate.ci.github.runner import Runner
+from perfgate.common import documents
+from perfgate.errors import PerfgateError
+from perfgate.git.remote import Remote
+from perfgate.history import events, history, wording
+from perfgate.history.events import Remarks
+from perfgate.model.config import Config
+from perfgate.model.triage import Event, Notice, NoticeKind
+from perfgate.report import escaping
+from perfgate.store import sharing
+from perfgate.store.history import NOTICES, HistoryStore
+from perfgate.store.refs import Edits, Folder
+
+_ISSUES_IN_A_RUN = 10
+_CLAIM_SECONDS = 3600
+"""After this long, the run that claimed an event and filed nothing is taken to have died."""
+_COMMITS_FETCHED = 2000
+
+
+class Announcer:
+    def __init__(self, runner: Runner, api: Api, remote: Remote, config: Config) -> None:
+        self._runner, self._api, self._remote, self._config = runner, api, remote, config
+        self._store = HistoryStore(remote.repo, config.store)
+        self._site = f"{runner.server}/{runner.repository}"
+        self._run = uuid.uuid4().hex
+
+    def announce(self, head: str, wanted: str) -> bool:
+        """Returns whether the history could be read and written. A failure is shown, and never raised."""
+        try:
+            sharing.pull(self._remote, self._store.ref)
+            self._remote.deepen(head, _COMMITS_FETCHED)
+            self._past = history.from_store(self._remote.repo, self._config, head)
+            self._tell(wanted)
+        except PerfgateError as error:
+            self._runner.annotate("warning", f"New events were not reported. {error}", title="perfgate")
+            self._runner.add_summary(
+                f"\n### perfgate history: not reported\n\n{escaping.block(str(error))}\n"
+            )
+            return False
+        return True
+
+    def _tell(self, wanted: str) -> None:
+        notices = Remarks(self._past.notices, self._past.places, self._past.rename)
+        open_events = [event for event in self._past.events if event.label not in ("noise", "accepted")]
+        new = [
+            event
+            for event in self._past.events
+            if event.label != "noise"
+            and all(n.kind != "summary" for n in self._past.notices_on(event, notices))
+        ]
+        unfiled = [
+            event
+            for event in open_events
+            if not event.issue and (wanted == "true" or (wanted == "regressions" and _has_regression(event)))
+        ]
+        self._file_issues(unfiled)
+        self._runner.add_summary(wording.summary(new, self._site))
+        self._runner.log(
+            "\n".join(f"New event {e.id}: {wording.headline(e)}" for e in new) or "No new event."
+        )
+        if new:
+            told = [self._notice("summary", *new)]
+            sharing.push(self._remote, self._store.ref, self._store.adding(*told), "Note reported events")
+
+    def _file_issues(self, unfiled: list[Event]) -> None:
+        claimed = self._claim(unfiled[:_ISSUES_IN_A_RUN]) if unfiled else []
+        try:
+            for event in claimed:
+                event.issue = self._api.file_issue(_marker(event), *wording.issue(event, self._site))
+        except ApiError as error:
+            why = " The job needs `issues: write`." * error.is_forbidden
+            self._runner.annotate(
+                "warning", f"An issue was not filed ({error}); the next run tries again.{why}"
+            )
+        finally:
+            if claimed:
+                ends = [
+                    replace(self._notice("issue" if e.issue else "release", e), issue=e.issue)
+                    for e in claimed
+                ]
+                sharing.push(self._remote, self._store.ref, self._store.adding(*ends), "Note filed issues")
+        if waiting := len(unfiled[_ISSUES_IN_A_RUN:]):
+            self._runner.annotate("notice", f"{waiting:,} more events get their issues in later runs.")
+
+    def _claim(self, unfiled: list[Event]) -> list[Event]:
+        """Those that no other run has filed, or is filing. The push decides between runs that race."""
+        claimed: list[Event] = []
+
+        def change(folder: Folder) -> Edits:
+            stored = self._store.open(folder).read(NOTICES, Notice)
+            notices = Remarks(stored, self._past.places, self._past.rename)
+            claimed[:] = [e for e in unfiled if not any(self._obstacles(self._past.notices_on(e, notices)))]
+            return self._store.adding(*(self._notice("claim", event) for event in claimed))(folder)
+
+        sharing.push(self._remote, self._store.ref, change, "Claim events")
+        return claimed
+
+    def _obstacles(self, notices: list[Notice]) -> Iterator[bool]:
+        over = {self._run} | {each.run for each in notices if each.kind == "release"}
+        for each in notices:
+            is_at_work = (
+                each.kind == "claim" and each.run not in over and time.time() - each.when < _CLAIM_SECONDS
+            )
+            yield each.kind == "issue" or is_at_work
+
+    def _notice(self, kind: NoticeKind, *about: Event) -> Notice:
+        marks = [events.mark(finding) for event in about for finding in event.findings]
+        return Notice(when=time.time(), kind=kind, run=self._run, marks=marks)
+
+
+def _has_regression(event: Event) -> bool:
+    return any(each.direction == "regressed" for each in event.findings)
+
+
+def _marker(event: Event) -> str:
+    return f"<!-- perfgate-event {documents.digest(event.commit)} -->"

@@ -1,0 +1,123 @@
+"""The runner's side of an action: inputs, outputs, the summary and the log."""
+
+import base64
+import os
+import secrets
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from perfgate.common import inputs
+from perfgate.errors import PerfgateError, abandon, suggest
+from perfgate.git.process import configuring
+from perfgate.report.escaping import printable, without_commands
+
+SUMMARY_BYTES = 1_000_000
+_ANNOTATION_CHARACTERS = 4000
+
+
+class Runner:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self.env = env
+        self.event_name = env.get("GITHUB_EVENT_NAME", "")
+        self.repository = env.get("GITHUB_REPOSITORY", "")
+        self.server = env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
+        self.workspace = Path(env.get("GITHUB_WORKSPACE") or Path.cwd())
+        self.project = self.workspace / self.input("working-directory")
+
+    def input(self, name: str, default: str = "", choices: Collection[str] = ()) -> str:
+        # The runner keeps hyphens in the variable's name, and some shells drop such variables.
+        spellings = (f"INPUT_{name.upper()}", f"INPUT_{name.upper().replace('-', '_')}")
+        value = next((value for key in spellings if (value := self.env.get(key, "").strip())), default)
+        if choices and value not in choices:
+            raise PerfgateError(f"The input '{name}' cannot be '{value}'. {suggest(value, choices)}")
+        return value
+
+    def number(self, name: str, default: int, lowest: int, highest: int) -> int:
+        value = self.input(name, str(default))
+        if not (value.isdecimal() and lowest <= int(value) <= highest):
+            raise PerfgateError(
+                f"The input '{name}' must be a number from {lowest} to {highest}, not '{value}'."
+            )
+        return int(value)
+
+    def event(self) -> dict[str, Any]:
+        try:
+            path = Path(self.env["GITHUB_EVENT_PATH"])
+            payload = inputs.parse_json(inputs.load(path, inputs.METADATA_BYTES), str(path))
+        except (KeyError, PerfgateError) as error:
+            raise PerfgateError(
+                f"The event cannot be read ({error}). Outside GitHub Actions, use `perfgate check`."
+            ) from None
+        return payload if isinstance(payload, dict) else {}
+
+    @property
+    def run_url(self) -> str:
+        return f"{self.server}/{self.repository}/actions/runs/{self.env.get('GITHUB_RUN_ID', '')}"
+
+    def git_environment(self) -> dict[str, str]:
+        """Settings for perfgate's own git commands. Nothing is written to the clone's config."""
+        settings = [("safe.directory", "*")]
+        if token := self.input("token"):
+            credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+            self._command("add-mask", credential)
+            header = f"http.{self.server}/.extraheader"
+            # The empty value drops the header that checkout may have left: two give HTTP 400.
+            settings += [(header, ""), (header, f"AUTHORIZATION: basic {credential}")]
+        return configuring(self.env, settings)
+
+    def set_outputs(self, **outputs: str) -> None:
+        """The values are perfgate's own words and JSON, each on one line."""
+        self._append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
+
+    def add_summary(self, markdown: str) -> None:
+        self._append("GITHUB_STEP_SUMMARY", markdown)
+
+    def log(self, text: str) -> None:
+        """Problem matchers aside, the runner obeys nothing in this text."""
+        token = secrets.token_hex(16)
+        self._write(f"::stop-commands::{token}\n{without_commands(text).rstrip()}\n::{token}::\n")
+
+    def annotate(self, level: str, message: str, **properties: object) -> None:
+        self._command(level, printable(message)[:_ANNOTATION_CHARACTERS], **properties)
+
+    def _command(self, name: str, message: str, **properties: object) -> None:
+        def escaped(text: str, special: str) -> str:
+            return "".join(
+                f"%{ord(each):02X}" if each in special else each for each in without_commands(text)
+            )
+
+        listed = ",".join(
+            key + "=" + escaped(str(value), "%\r\n:,") for key, value in properties.items() if value
+        )
+        self._write(f"::{name}{' ' * bool(listed)}{listed}::" + escaped(message, "%\r\n") + "\n")
+
+    def _write(self, text: str) -> None:
+        try:
+            sys.stdout.buffer.write(text.encode(errors="replace"))
+            sys.stdout.flush()
+        except OSError:  # The exit code and the outputs still tell.
+            abandon(sys.stdout)
+
+    def _append(self, variable: str, text: str) -> None:
+        if path := self.env.get(variable):
+            try:
+                with open(path, "a", encoding="utf-8") as file:
+                    file.write(text)
+            except OSError as error:
+                raise PerfgateError(
+                    f"Cannot write to {variable}: {error.strerror}. Free some space on the runner."
+                ) from None
+
+
+def hand_back(workspace: Path, folders: Collection[Path]) -> None:
+    """A container runs as root, and root's files would break the next checkout."""
+    owner = workspace.stat()
+    if os.geteuid() != 0 or owner.st_uid == 0:
+        return
+    for folder in folders:
+        above = [parent for parent in folder.parents if parent.is_relative_to(workspace)]
+        for path in (*above, folder, *folder.rglob("*")):
+            if os.path.lexists(path) and path.lstat().st_uid == 0:
+                os.lchown(path, owner.st_uid, owner.st_gid)

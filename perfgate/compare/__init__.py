@@ -1,0 +1,1 @@
+"""`perfgate compare`: a verdict on two sets of result files."""

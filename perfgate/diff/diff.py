@@ -1,0 +1,232 @@
+"""The difference between two trees, parsed only as far as it is asked for."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from perfgate.common import documents, inputs
+from perfgate.common.text import decoded, portable
+from perfgate.diff import kinds
+from perfgate.diff.code import Analysis, CodeChange, FunctionChange, analysis_of, is_source
+from perfgate.diff.trees import Tree
+from perfgate.errors import PerfgateError
+from perfgate.git import Entry, Repository
+from perfgate.git.repository import SUBMODULE, SYMLINK
+from perfgate.languages.limits import MOST_SURVEYED, MOST_TOKENS, MOST_USED, least_tokens, tokens_in
+from perfgate.languages.python.edit import Edit
+from perfgate.model.plan import Place
+
+
+class FileChange:
+    def __init__(self, old_path: str, path: str, before: Entry | None, after: Entry | None) -> None:
+        self.old_path = old_path
+        self.path = path
+        self.before = before
+        self.after = after
+        self.paths = {old_path, path}
+        self.contents: tuple[bytes, bytes] | None = None
+        self.limit = ""
+        """Why it could not be read."""
+
+    @property
+    def verb(self) -> str:
+        if not (self.before and self.after):
+            return "was added" if self.after else "was deleted"
+        return "changed" if self.path == self.old_path else f"was moved from {self.old_path}"
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for the same edit of the same file, in whichever diff."""
+        return documents.digest([self.old_path, self.path, self.before, self.after])
+
+    @property
+    def trouble(self) -> str:
+        """Why a source file has no `code`."""
+        return self.limit or "cannot be parsed"
+
+    @property
+    def in_place(self) -> bool:
+        """Edited, as opposed to added, deleted or moved."""
+        return bool(self.before and self.after) and self.path == self.old_path
+
+    @cached_property
+    def is_link(self) -> bool:
+        """A symlink or a submodule, either of which stands for other files."""
+        return any(entry and entry.mode in (SYMLINK, SUBMODULE) for entry in (self.before, self.after))
+
+    @cached_property
+    def is_source(self) -> bool:
+        return not self.is_link and is_source(self.path)
+
+    @property
+    def code(self) -> CodeChange | None:
+        """What changed in the code, or None for a file that is not source, is unread or does not parse."""
+        return self._analysis.code if self.contents else None
+
+    @property
+    def python(self) -> Edit | None:
+        return self._analysis.python if self.contents else None
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        return analysis_of(self.path, *self.contents) if self.contents and self.is_source else Analysis()
+
+    @property
+    def is_cosmetic(self) -> bool:
+        """Only comments or formatting changed."""
+        return self.contents is not None and self._is_cosmetic
+
+    @cached_property
+    def _is_cosmetic(self) -> bool:
+        if not (self.in_place and self.contents and self.before and self.after):
+            return False
+        if self.before.mode != self.after.mode:
+            return False
+        if self.path.endswith(".toml"):
+            before, after = map(_settings, self.contents)
+            return before is not None and before == after
+        if self.path.endswith((".txt", ".in")) and kinds.is_build_file(self.path):
+            return _requirement_lines(self.contents[0]) == _requirement_lines(self.contents[1])
+        return self.code is not None and not any(self.code)
+
+    def flux(self, function: FunctionChange | None = None) -> int:
+        """The lines added plus the lines deleted, in the file or in one function of it."""
+        if self.contents is None or self.is_cosmetic:
+            return 0
+        before, after = self._lines
+        if function:
+            before, after = (
+                lines[span.line - 1 : span.last_line] if span else []
+                for lines, span in ((before, function.before), (after, function.after))
+            )
+        old, new = Counter(filter(None, before)), Counter(filter(None, after))
+        return sum(abs(old[line] - new[line]) for line in {line for line, _ in old.items() ^ new.items()})
+
+    @cached_property
+    def _lines(self) -> list[list[bytes]]:
+        return [list(map(bytes.strip, text.splitlines())) for text in self.contents or ()]
+
+    def place(self, function: FunctionChange) -> Place:
+        return Place(self.path, function.line, function.name)
+
+
+class Diff:
+    def __init__(self, repo: Repository, old_tree: str, new_tree: str) -> None:
+        self._repo = repo
+        self.old, self.new = Tree(repo, old_tree), Tree(repo, new_tree)
+        self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
+        self.by_path = {path: file for file in self.files for path in file.paths}
+        self._room, self._survey_room = MOST_USED, MOST_SURVEYED
+        self._tokens: dict[str, int] = {}
+
+    def read(self, files: Iterable[FileChange]) -> list[FileChange]:
+        """Fetch, in one go, the blobs of source files that a benchmark uses."""
+        wanted = list(dict.fromkeys(files))
+        self._room = self._admit(
+            [file for file in wanted if file.is_source and not file.contents], self._room
+        )
+        return wanted
+
+    def read_all(self) -> list[FileChange]:
+        """Every file, with the source and build files among them read."""
+        return list(dict.fromkeys((*self.build_files, *self.sources, *self.files)))
+
+    @cached_property
+    def sources(self) -> list[FileChange]:
+        """Every source file, read as far as the limits allow."""
+        return self.survey([file for file in self.files if file.is_source])
+
+    def survey(self, sources: list[FileChange]) -> list[FileChange]:
+        """Fetch the blobs of source files that no benchmark need use."""
+        self._survey_room = self._admit([file for file in sources if not file.contents], self._survey_room)
+        return sources
+
+    @cached_property
+    def build_files(self) -> list[FileChange]:
+        found = [file for file in self.files if any(map(kinds.is_build_file, file.paths))]
+        self.read(found)
+        plain = [file for file in found if not (file.is_link or file.is_source)]
+        texts = self._repo.blobs(
+            blob for blob in _blobs_of(plain) if self._sizes.get(blob, 0) <= inputs.METADATA_BYTES
+        )
+        for file in plain:
+            file.contents = _contents(file, texts)
+        return [file for file in found if not file.is_cosmetic]
+
+    @cached_property
+    def links(self) -> list[FileChange]:
+        return [file for file in self.files if file.is_link]
+
+    @property
+    def functions(self) -> list[tuple[FileChange, FunctionChange]]:
+        return [(file, function) for file in self.sources if file.code for function in file.code.functions]
+
+    def _admit(self, files: list[FileChange], room: int) -> int:
+        """Read the source files that fit, and return the room that is left."""
+        # What their sizes alone rule out is never fetched.
+        texts = self._repo.blobs(_blobs_of(self._fitting(files, room))) if files else {}
+        self._tokens |= {blob: tokens_in(text) for blob, text in texts.items()}
+        for file in self._fitting([file for file in files if not file.limit], room):
+            file.contents = _contents(file, texts)
+            file.limit = "" if file.contents else "is missing from this clone"
+            room -= sum(self._weights(file))
+        return room
+
+    def _fitting(self, files: list[FileChange], room: int) -> list[FileChange]:
+        for file in files:
+            weights = self._weights(file)
+            if max(weights) > MOST_TOKENS:
+                file.limit = "is too large to analyse"
+            elif sum(weights) > room:
+                file.limit = "is part of a change too large to analyse"
+            else:
+                file.limit, room = "", room - sum(weights)
+        return [file for file in files if not file.limit]
+
+    def _weights(self, file: FileChange) -> list[int]:
+        return [
+            self._tokens.get(blob) or least_tokens(self._sizes.get(blob, 0)) for blob in _blobs_of([file])
+        ]
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        files = [file for file in self.files if file.is_source or any(map(kinds.is_build_file, file.paths))]
+        return self._repo.sizes(_blobs_of(files))
+
+
+def _blobs_of(files: list[FileChange]) -> list[str]:
+    return [entry.id for file in files for entry in (file.before, file.after) if entry]
+
+
+def _contents(file: FileChange, texts: dict[str, bytes]) -> tuple[bytes, bytes] | None:
+    before, after = (texts.get(entry.id) if entry else b"" for entry in (file.before, file.after))
+    return None if before is None or after is None else (before, after)
+
+
+def _changed_files(repo: Repository, old_tree: str, new_tree: str) -> list[FileChange]:
+    options = ("-r", "-z", "--raw", "--no-abbrev", "--find-renames", "-l1000", "--ignore-submodules=none")
+    fields = iter(repo.run("diff-tree", *options, old_tree, new_tree).split(b"\0")[:-1])
+    files = []
+    for about in fields:
+        old_mode, new_mode, old_id, new_id, status = about.decode()[1:].split()
+        old_path = portable(next(fields))
+        path = portable(next(fields)) if status.startswith("R") else old_path
+        before = None if status == "A" else Entry(old_mode, old_id)
+        files.append(FileChange(old_path, path, before, None if status == "D" else Entry(new_mode, new_id)))
+    return files
+
+
+def _settings(source: bytes) -> dict[str, object] | None:
+    """A TOML file without perfgate's own table, which is compared as config."""
+    try:
+        document = inputs.parse_toml(source, "It")
+    except PerfgateError:
+        return None
+    if isinstance(tools := document.setdefault("tool", {}), dict):
+        tools.pop("perfgate", None)
+    return document
+
+
+def _requirement_lines(source: bytes) -> list[str]:
+    lines = (line.partition(" #")[0].strip() for line in decoded(source).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]

@@ -1,0 +1,40 @@
+"""Poetry's way to write a dependency, as a requirement that pip takes."""
+
+import re
+
+from perfgate.common.text import dig
+
+
+def requirement(name: str, wanted: object) -> str:
+    version = wanted if isinstance(wanted, str) else dig(wanted, "version")
+    if not isinstance(version, str):
+        return f"{name} {wanted}"  # A git or path dependency is told apart by its description.
+    python, platform = dig(wanted, "python"), dig(wanted, "platform")
+    markers = (
+        python and _pythons(python),
+        platform and f'sys_platform == "{platform}"',
+        dig(wanted, "markers"),
+    )
+    marker = " and ".join(f"({each})" for each in markers if each)
+    return name + _specifier(version) + (marker and f"; {marker}")
+
+
+def _specifier(version: str) -> str:
+    match = re.fullmatch(r"([\^~])\s*(\d+(?:\.\d+)*)(.*)", version)
+    if not match or match[3].startswith("="):
+        return "" if version == "*" else "==" * version[:1].isdigit() + version
+    parts = match[2].split(".")
+    fixed = 2 if match[1] == "~" else next((i for i, part in enumerate(parts) if int(part)), len(parts)) + 1
+    return f">={match[2]}{match[3]},=={'.'.join(parts[:fixed])}.*"
+
+
+def _pythons(constraint: str) -> str:
+    """The marker for a constraint such as `~2.7 || >=3.6,<3.8`, or nothing if any Python will do."""
+    choices = [
+        " and ".join(
+            f'python_{"full_" * (version.count(".") > 1)}version {operator} "{version}"'
+            for operator, version in re.findall(r"([<>]=?|[!=~]=)\s*([\w.*]+)", _specifier(choice.strip()))
+        )
+        for choice in re.split(r"\|\|?", constraint)
+    ]
+    return " or ".join(choices) if all(choices) else ""

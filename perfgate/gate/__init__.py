@@ -1,0 +1,1 @@
+"""The three stages of a check: plan, run and report."""

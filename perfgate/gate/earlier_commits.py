@@ -1,0 +1,77 @@
+"""Pairing head with earlier commits: the last benchmarked one, and the last accepted level."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from perfgate.config import sources
+from perfgate.errors import PerfgateError
+from perfgate.gate.suite_run import SuiteRun
+from perfgate.model.plan import Plan, Revision, Since
+from perfgate.model.results import Measurement, Pairing, Results
+from perfgate.selection import blame
+from perfgate.selection.selector import Selector
+
+
+def look_back(selector: Selector, suite_runs: list[SuiteRun], measure: Callable[[Plan], Results]) -> None:
+    """Add to each measured benchmark the pairings that it needs. Each earlier commit is run once."""
+    wanted: dict[str, list[tuple[SuiteRun, Measurement, Pairing]]] = {}
+    for suite_run in suite_runs:
+        for result in suite_run.results.values():
+            for pairing in _pairings(selector, suite_run, result) if result.status == "measured" else ():
+                if pairing.since.tree == selector.plan.base.tree:
+                    pairing.series, pairing.suspects = result.series, result.suspects
+                else:
+                    wanted.setdefault(str(pairing.since.commit), []).append((suite_run, result, pairing))
+    for commit, entries in wanted.items():
+        base = Revision(commit, entries[0][2].since.tree)
+        try:
+            found = {each.name: each for each in measure(_plan(selector, base, entries)).benchmarks}
+        except PerfgateError:
+            continue  # An old commit need not run any more. Its pairings stay empty, and say so.
+        analysis = selector.pair.profile_cache.analysis(base.tree, selector.plan.head.tree)
+        for suite_run, result, pairing in entries:
+            if (earlier := found.get(result.name)) and earlier.status == "measured" and not earlier.caveat:
+                pairing.series = earlier.series
+                pairing.suspects = blame.suspects(analysis, None, suite_run.head_profile(result.name))
+
+
+def _pairings(selector: Selector, suite_run: SuiteRun, result: Measurement) -> Iterator[Pairing]:
+    plan, since = selector.plan, result.since
+    if (
+        since.commit
+        and since.benchmarked
+        and (plan.scheduled or _has_drifted(selector, suite_run, result.name, since))
+    ):
+        result.accumulated = Pairing(since=since)
+        is_audited = plan.scheduled and since.tree != plan.head.tree
+        result.audited = is_audited and selector.would_have_skipped(
+            result.suite, result.name, suite_run.known, since
+        )
+        yield result.accumulated
+    if plan.scheduled and (level := selector.level(result.name)):
+        result.drift = Pairing(since=level)
+        yield result.drift
+
+
+def _has_drifted(selector: Selector, suite_run: SuiteRun, name: str, since: Since) -> bool:
+    """Whether base may differ from the last benchmarked commit. If not, one stands for the other."""
+    profile = suite_run.known.profiles.get(name)
+    if since.tree == selector.plan.base.tree:
+        return False
+    # From base backwards, since base is what the profile describes.
+    return not profile or bool(
+        selector.pair.profile_cache.analysis(selector.plan.base.tree, since.tree).impacts(profile.reach)
+    )
+
+
+def _plan(selector: Selector, base: Revision, entries: list[tuple[SuiteRun, Measurement, Pairing]]) -> Plan:
+    setup = selector.setup
+    own = sources.from_revision(selector.repo, base, tuple(setup.files)) if setup.files else None
+    return Plan(
+        base=base,
+        head=selector.plan.head,
+        full=True,
+        only={result.name: result.suite for _, result, _ in entries},
+        setup=replace(setup, base=own or setup.base),
+    )

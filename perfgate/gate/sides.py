@@ -1,0 +1,90 @@
+"""The checkouts of one run, each made only when something needs it."""
+
+import os
+import platform
+import re
+import time
+from functools import cached_property
+from pathlib import Path
+
+from perfgate.common.progress import Progress
+from perfgate.common.text import some
+from perfgate.diff.diff import Diff
+from perfgate.git import Repository
+from perfgate.harnesses.profiler import Profiler
+from perfgate.harnesses.session import SuiteInstance
+from perfgate.model.plan import Plan, Revision
+from perfgate.model.profile import Snapshot
+from perfgate.model.results import Machine
+from perfgate.selection import profile_keys
+from perfgate.workspace import interpreter, pins
+from perfgate.workspace.side import Side
+from perfgate.workspace.workspace import Workspace
+
+
+class Sides:
+    def __init__(self, repo: Repository, plan: Plan, diff: Diff, workspace: Workspace) -> None:
+        self._repo = repo
+        self._diff = diff
+        self._workspace = workspace
+        setup = plan.setup
+        base_python = interpreter.find(setup.base, repo.root)
+        same_python = (setup.base.python, setup.base.build) == (setup.head.python, setup.head.build)
+        head_python = base_python if same_python else interpreter.find(setup.head, repo.root)
+        self.base = Side("base", repo, plan.base, setup.base, base_python, workspace, lambda: self._pins.base)
+        self.head = Side("head", repo, plan.head, setup.head, head_python, workspace, lambda: self._pins.head)
+        self._grafts: dict[tuple[str, str], Side] = {}
+
+    @cached_property
+    def _pins(self) -> pins.PinChange:
+        return pins.changed_pins(self._diff, self.head.interpreter)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.base.warnings + self.head.warnings
+
+    @property
+    def caveat(self) -> str | None:
+        """Why the sides may have shared dependencies that ought to differ."""
+        if self._pins.unreadable and not interpreter.is_built(self.head.config):
+            return f"{some(self._pins.unreadable)} changed, but both sides ran in one environment"
+        return self.base.caveat or self.head.caveat
+
+    def graft(self, side: Side, donor: Side, paths: set[str]) -> Side:
+        """A side with some of the other's files in place of its own."""
+        if not paths:
+            return side
+        files = self._repo.files(donor.revision.tree)
+        tree = self._repo.edit_tree(side.revision.tree, {path: files.get(path) for path in paths})
+        if (side.label, tree) not in self._grafts:
+            revision = Revision(side.revision.commit, tree)
+            self._grafts[side.label, tree] = Side(
+                side.label,
+                self._repo,
+                revision,
+                side.config,
+                side.interpreter,
+                self._workspace,
+                side.own_pins,
+            )
+        return self._grafts[side.label, tree]
+
+
+def profiler_for(side: Side, suite: str, progress: Progress) -> Profiler:
+    snapshot = Snapshot(
+        suite=suite,
+        recipe=profile_keys.recipe(side.config, suite),
+        interpreter=side.interpreter.key,
+        environment=profile_keys.environment(side.config, suite, side.interpreter, side.repo.root),
+        commit=side.revision.commit,
+        tree=side.revision.tree,
+        taken=time.time(),
+    )
+    return Profiler(SuiteInstance(side, suite, side.config.benchmarks[suite]), snapshot, progress)
+
+
+def this_machine(interpreter_key: str) -> Machine:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"^model name\s*: (.*)", info.read_text(), re.MULTILINE) if info.exists() else None
+    system = f"{platform.system()} {platform.machine()}"
+    return Machine(model[1] if model else platform.machine(), os.cpu_count() or 1, system, interpreter_key)

@@ -1,0 +1,289 @@
+"""The harness for asv and pytest suites, which a probe serves from inside the user's Python."""
+
+import contextlib
+import json
+import math
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from perfgate.common.quantities import seconds
+from perfgate.errors import PerfgateError
+from perfgate.harnesses.session import Reading, SuiteInstance, Trial
+from perfgate.metrics.energy import meter
+from perfgate.metrics.energy.window import received
+from perfgate.metrics.instructions import Counting
+from perfgate.tracers.native import callgrind
+from perfgate.workspace import cores, processes
+from perfgate.workspace.interpreter import PROBE
+from perfgate.workspace.processes import Failure, HarnessSkip, Log
+
+_METRICS = {
+    "time": {"time": "s", "cpu": "s", "memory": "B"},
+    "self-timed": {"time": "s"},
+    "memory": {"memory": "B"},
+}
+_UNIT_NAMES = {"seconds": "s", "bytes": "B", "joules": "J"}
+_FENCE = callgrind.Fence("getresuid", "getresgid")
+_FENCED_SECONDS = 0.2
+Message = dict[str, Any]
+
+
+class Server:
+    """One Python with the suite imported. It starts loading at once, and is waited for when needed."""
+
+    def __init__(
+        self,
+        instance: SuiteInstance,
+        modules: list[str],
+        seed: int,
+        trace: Message | None = None,
+        tool: Sequence[str] = (),
+        is_trial: bool = False,
+    ) -> None:
+        self.instance = instance
+        side, suite = instance.side, instance.suite
+        side.prepare()
+        self.log = Log(side.workspace.fresh("log"))
+        self._socket, theirs = socket.socketpair()
+        self._buffer = b""
+        self._listing: Message | None = None
+        self._started = time.monotonic()
+        self.load_seconds = 0.0
+        self.is_usable = True
+        self._is_traced = bool(trace)
+        self.strays = processes.Strays()
+        with theirs:
+            command = [*tool, side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
+            env = instance.environment(seed) | self.strays.environment
+            self._process = processes.start(command, side.root, env, self.log, [theirs.fileno()])
+        self.send(
+            harness=suite.harness,
+            paths=suite.paths,
+            args=suite.args,
+            modules=modules,
+            seed=seed,
+            trace=trace,
+            is_trial=is_trial,
+            # A profile must see setup_cache run, so it gets no folder to find the result in.
+            scratch="" if trace else str(side.home / "scratch"),
+        )
+
+    @property
+    def listing(self) -> Message:
+        # Not a cached_property: before Python 3.12, that has one lock for all lanes to wait at.
+        self._listing = self._listing or self._load()
+        return self._listing
+
+    def _load(self) -> Message:
+        try:
+            listing = self.receive(seconds(self.instance.side.config.load_timeout), "load_timeout")
+        except Failure as failure:
+            if "No module named 'pytest'" in failure.output:
+                raise PerfgateError(
+                    f"pytest is not installed in {self.instance.side.interpreter.executable}. Install it "
+                    "there, or set 'python' in the config to your project's interpreter."
+                ) from None
+            raise Failure(f"{failure} while loading its suite", failure.output) from None
+        self.load_seconds = time.monotonic() - self._started
+        return listing
+
+    def send(self, **message: object) -> None:
+        with contextlib.suppress(OSError):  # The next receive reports a dead server.
+            self._socket.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive(self, timeout: float, key: str = "timeout") -> Message:
+        deadline = time.monotonic() + timeout
+        while b"\n" not in self._buffer:
+            cores.heed_stop()
+            # Wakes now and then, as a forked child can hold the socket open after the server has died.
+            self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), processes.PATROL))
+            try:
+                chunk = self._socket.recv(1 << 20)
+            except TimeoutError:
+                self.log.keep_small()
+                if self._process.poll() is None and time.monotonic() < deadline:
+                    continue
+                chunk = b""
+            except ConnectionError:
+                chunk = b""
+            if not chunk:
+                self.is_usable = False
+                is_late = time.monotonic() >= deadline
+                what = (
+                    processes.timed_out(timeout, key)
+                    if is_late
+                    else processes.describe_exit(self._exit_code())
+                )
+                raise Failure(what, self.log.tail())
+            self._buffer += chunk
+        line, _, self._buffer = self._buffer.partition(b"\n")
+        message: Message = json.loads(line)
+        return message
+
+    def _exit_code(self) -> int:
+        for _ in range(200):
+            if self._process.poll() is None:
+                time.sleep(0.01)
+        processes.signal_group(self._process.pid)
+        return self._process.wait()
+
+    @contextlib.contextmanager
+    def fork(self, name: str, timeout: float, seed: int, grace: float = 0) -> Iterator["ServedWorker"]:
+        """Run one benchmark in a process of its own, up to the point where it has something to say."""
+        own_name = name.removeprefix(f"{self.instance.name}/")
+        if own_name not in self.listing["modules"]:
+            for reason in self.listing["skipped"].values():
+                raise HarnessSkip(reason)
+            broken = "\n".join(self.listing["broken"].values())
+            raise Failure("could not be loaded" if broken else "is not in the suite", broken[-4000:])
+        self.log.clear()
+        self.send(name=own_name, seed=seed)
+        pid = self.receive(timeout)["pid"]
+        worker = ServedWorker(self, timeout)
+        try:
+            yield worker
+            worker.finish()
+        finally:
+            if grace and worker.has_ended:
+                processes.wind_up(pid, grace)
+            processes.signal_group(pid)
+            if worker.has_been_timed:
+                self.strays.kill()
+            self.is_usable &= not self.listing["single_use"]
+            with contextlib.suppress(Failure):
+                while self.is_usable and not worker.has_exited:
+                    worker.has_exited = "exit" in self.receive(5)
+
+    def close(self) -> None:
+        processes.signal_group(self._process.pid)
+        self._process.wait()
+        if self._is_traced:
+            self.strays.kill()
+        self._socket.close()
+        self.log.close()
+
+
+class ServedWorker:
+    def __init__(self, server: Server, timeout: float) -> None:
+        self._server = server
+        self._timeout = timeout
+        self._greeting: Message | None = None
+        self.has_ended = self.has_exited = self.has_been_timed = False
+
+    @property
+    def greeting(self) -> Message:
+        self._greeting = self._greeting or self._answer(self._timeout)
+        return self._greeting
+
+    def trial(self) -> Trial:
+        self._ask(self._timeout, do="first call")
+        answer = self._ask(self._timeout, do="trial")
+        self._server.instance.side.verify_origin(answer["files"])
+        unit: str = self.greeting["unit"]
+        units = _METRICS.get(self.greeting["kind"], {"value": _UNIT_NAMES.get(unit, unit)})
+        return Trial(
+            answer["seconds"],
+            units,
+            answer["number"],
+            answer["warm_up"],
+            keeps_to_itself=answer["is_private"],
+        )
+
+    def run(self, number: int, seed: int) -> Reading:
+        tap = meter.TAP.get()
+        counters = tap.meter.sources if tap else []
+        reading = self._ask(self._timeout, do="batch", number=number, seed=seed, counters=counters)
+        if tap:
+            first, last = map(received, reading.pop("marks"))
+            tap.spans.append(meter.Span(first, last, reading["elapsed"], reading["time"] * number))
+        if math.isnan(reading.get("value", 0)):
+            raise HarnessSkip("it returned NaN, which asv takes for no result")
+        if math.isinf(reading.get("value", 0)):
+            raise Failure(f"returned {reading['value']}, which cannot be compared")
+        return {"time": reading["value"]} if self.greeting["kind"] == "self-timed" else reading
+
+    def run_fenced(self, seed: int) -> int:
+        """Under Valgrind: a warm batch between the marks of the fence. Returns its number of calls."""
+        if self.greeting["kind"] != "time":
+            raise Failure("times itself in another process, so its instructions cannot be counted")
+        trial = self.trial()
+        number = trial.number or max(1, round(_FENCED_SECONDS / trial.seconds))
+        self._ask(self._timeout, do="batch", number=number, seed=seed, fenced=True)
+        return number
+
+    def finish(self) -> None:
+        """Let the rest of the test and its teardown run: they can still fail."""
+        if "kind" in self.greeting:
+            self._server.send(do="finish")
+        self._answer(self._timeout)
+
+    def _ask(self, timeout: float, **request: object) -> Message:
+        assert self.greeting
+        if not self.has_been_timed:
+            # What a fixture or `setup_cache` started may have to serve later processes.
+            self._server.strays.spare_present()
+            self.has_been_timed = True
+        self._server.log.clear()
+        self._server.send(**request)
+        return self._answer(timeout)
+
+    def _answer(self, timeout: float) -> Message:
+        answer = self._server.receive(timeout)
+        self.has_ended = bool(answer.keys() & {"done", "skip", "error"})
+        if "exit" in answer:
+            self.has_exited = True
+            raise Failure(processes.describe_exit(answer["exit"]), self._server.log.tail())
+        if "skip" in answer:
+            raise HarnessSkip(answer["skip"])
+        if "error" in answer:
+            raise Failure("raised an error", self._server.log.tail())
+        return answer
+
+
+class ServedHost:
+    """A server that is replaced when a benchmark takes it down."""
+
+    runs_per_process = 15
+
+    def __init__(self, instance: SuiteInstance, modules: list[str], seed: int, is_trial: bool) -> None:
+        self._start = partial(Server, instance, modules, seed, is_trial=is_trial)
+        self._server = self._start()
+        self._counted: tuple[Server, Path] | None = None
+        """A second server, under Valgrind, with the folder of its counts."""
+        self._closing = contextlib.ExitStack()
+
+    @property
+    def load_seconds(self) -> float:
+        return self._server.load_seconds
+
+    def wait_until_loaded(self) -> None:
+        if not self._server.is_usable:
+            self._server.close()
+            self._server = self._start()
+        assert self._server.listing
+
+    @contextlib.contextmanager
+    def worker(self, name: str, timeout: float, seed: int) -> Iterator[ServedWorker]:
+        self.wait_until_loaded()
+        with self._server.fork(name, timeout, seed) as worker:
+            assert worker.greeting
+            yield worker
+
+    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
+        if not (self._counted and self._counted[0].is_usable):
+            recording = callgrind.recording(self._server.instance, _FENCE, addresses=False)
+            tool, folder = self._closing.enter_context(recording)
+            self._counted = self._closing.enter_context(contextlib.closing(self._start(tool=tool))), folder
+        server, folder = self._counted
+        with server.fork(name, callgrind.patience(timeout), seed) as worker:
+            number = worker.run_fenced(seed)
+            dumps = callgrind.take_finished(folder)
+        return callgrind.Trace(dumps, callgrind.inside(dumps, _FENCE), number).per_operation
+
+    def close(self) -> None:
+        self._closing.close()
+        self._server.close()

@@ -1,0 +1,125 @@
+"""What the harnesses that time themselves have in common."""
+
+import re
+import shlex
+import shutil
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from perfgate.common.quantities import seconds
+from perfgate.errors import PerfgateError
+from perfgate.harnesses.session import SuiteInstance
+from perfgate.metrics.instructions import Counting
+from perfgate.model.samples import ResultSet
+from perfgate.workspace.processes import Failure
+from perfgate.workspace.timed_command import Finished, Invocation, execute
+
+LEAST_WINDOW = 0.05
+"""Seconds. Each run is a fresh process, whose first calls are cold."""
+
+
+class Entry(NamedTuple):
+    """A benchmark in a listing."""
+
+    module: str
+    """The file that defines it, if known."""
+    program: str = ""
+    own_name: str = ""
+    """As its program calls it."""
+
+
+class Listing(NamedTuple):
+    entries: dict[str, Entry]
+    broken: dict[str, str]
+
+
+class HarnessOutput(NamedTuple):
+    results: ResultSet
+    key: str
+    """The benchmark's name in the results."""
+    process: Finished
+
+
+class Runner(ABC):
+    times_one_benchmark = True
+    """Whether a process spends nearly all its time in the benchmark that was asked for."""
+    runs_all_at_once = False
+
+    def __init__(self, instance: SuiteInstance) -> None:
+        self.instance = instance
+        self.side = instance.side
+        self.suite = instance.suite
+        self.pace: dict[str, float] = {}
+        """Seconds an operation, from each benchmark's trial."""
+
+    @cached_property
+    def listing(self) -> Listing:
+        return self._list()
+
+    def entry(self, name: str) -> Entry:
+        if name not in self.listing.entries:
+            broken = "\n".join(self.listing.broken.values())
+            raise Failure("could not be built" if broken else "is not in the suite", broken[-4000:])
+        return self.listing.entries[name]
+
+    @abstractmethod
+    def _list(self) -> Listing: ...
+
+    @abstractmethod
+    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
+        """About `number` operations of one benchmark. Without a number, a short trial."""
+
+    @abstractmethod
+    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
+        """Per operation."""
+
+    def _window(self, name: str, number: int | None) -> float:
+        return number * self.pace[name] if number and name in self.pace else LEAST_WINDOW
+
+    def _execute(self, invocation: Invocation, seed: int, timeout: float) -> Finished:
+        return execute(self.instance, invocation, seed, timeout, keeps_output=True)
+
+    def _ask(self, invocation: Invocation) -> str:
+        """The output of a step that lists or describes."""
+        done = self._execute(invocation, 1, seconds(self.side.config.load_timeout))
+        return done.output.decode(errors="replace")
+
+    def _require(self, program: str, source: str) -> None:
+        if not shutil.which(program, path=self.side.environment(self.suite)["PATH"]):
+            raise PerfgateError(
+                f"[benchmarks.{self.instance.name}] needs {program}, which is not on PATH. Install {source}."
+            )
+
+
+def invoke(
+    *words: str | Path, folder: Path | None = None, env: Mapping[str, str] | None = None
+) -> Invocation:
+    return Invocation(shlex.join(map(str, words)), folder, env or {})
+
+
+def exactly(name: str) -> str:
+    """A pattern for just this text, in the syntax that Go, Rust and POSIX share."""
+    return "^" + re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", name) + "$"
+
+
+def readable(read: Callable[[], ResultSet], process: Finished) -> ResultSet:
+    """Results that cannot be read are the benchmark's failure, not the check's."""
+    try:
+        return read()
+    except PerfgateError as error:
+        tail = process.output[-3000:].decode(errors="replace").strip()
+        raise Failure("gave no results that can be read", f"{tail}\n{error}".strip()) from None
+
+
+def named_apart(entries: list[Entry]) -> dict[str, Entry]:
+    """Each by its own name, led by its program's where two programs share one."""
+    uses = Counter(each.own_name for each in entries)
+    stems = {each: Path(each.module or each.program).stem for each in entries}
+    return {
+        each.own_name if uses[each.own_name] == 1 else f"{stems[each]}/{each.own_name}": each
+        for each in entries
+    }

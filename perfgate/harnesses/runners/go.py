@@ -1,0 +1,133 @@
+"""`go test -bench`: each package's test binary is built once, and run a benchmark at a time."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from perfgate import formats
+from perfgate.harnesses.runners.base import (
+    LEAST_WINDOW,
+    Entry,
+    HarnessOutput,
+    Listing,
+    Runner,
+    exactly,
+    invoke,
+    readable,
+)
+from perfgate.metrics.instructions import Counting
+from perfgate.workspace.processes import Failure, HarnessSkip
+from perfgate.workspace.timed_command import Invocation
+
+Package = dict[str, Any]
+"""As `go list -json` describes one."""
+TEST_FILES = ("TestGoFiles", "XTestGoFiles")
+_DEFINITION = re.compile(r"^func\s+(Benchmark\w*)\s*\(", re.MULTILINE)
+_COUNTED_SECONDS = 0.005
+_STEADY_RUNTIME = {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"}
+"""Valgrind cannot follow Go's preemption signals, and idle threads spin for as long as they like."""
+
+
+class GoRunner(Runner):
+    @cached_property
+    def packages(self) -> dict[str, Package]:
+        """Those under the suite's paths, by import path."""
+        self._require("go", "Go")
+        folders = [self.side.root / re.sub(r"(^|/)\.\.\.$", "", path) for path in self.suite.paths]
+        return {
+            package["ImportPath"]: package
+            for folder in folders
+            if folder.is_dir()
+            for package in self.describe(folder, "./...")
+        }
+
+    def describe(self, folder: Path, *arguments: str) -> list[Package]:
+        text = self._ask(invoke("go", "list", "-e", "-json", *arguments, folder=folder))
+        return [json.loads(each) for each in re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL)]
+
+    def entry(self, name: str) -> Entry:
+        """From the name alone, since listing runs every benchmark."""
+        package = max(
+            (each for each in self.packages if name.startswith(f"{each}.Benchmark")), key=len, default=""
+        )
+        if not package:
+            raise Failure("is not in the suite")
+        return Entry("", package, name.removeprefix(f"{package}."))
+
+    def binary(self, package: str, flags: Sequence[str] = ()) -> Path:
+        def build() -> Path:
+            target = self.side.workspace.fresh("test")
+            command = ["go", "test", "-c", "-vet=off", *flags, "-o", str(target), "."]
+            self.side.build_step(command, Path(self.packages[package]["Dir"]), self.suite)
+            return target
+
+        return self.side.once((self.instance.name, package, *flags), build)
+
+    def invocation(self, entry: Entry, length: str, *options: str, flags: Sequence[str] = ()) -> Invocation:
+        pattern = "/".join(map(exactly, entry.own_name.split("/")))
+        return invoke(
+            self.binary(entry.program, flags),
+            *("-test.run=^$", f"-test.bench={pattern}", f"-test.benchtime={length}", "-test.benchmem"),
+            *("-test.v=true", *options, *self.suite.args),
+            folder=Path(self.packages[entry.program]["Dir"]),
+        )
+
+    def _list(self) -> Listing:
+        listing = Listing({}, {})
+        for path, package in self.packages.items():
+            files = [Path(package["Dir"], name) for key in TEST_FILES for name in package.get(key, ())]
+            functions = [
+                Entry(os.path.relpath(file, self.side.root), path, name)
+                for file in files
+                for name in _DEFINITION.findall(file.read_text(errors="replace"))
+            ]
+            if not functions:
+                continue
+            try:
+                # The pattern also finds functions in comments and strings.
+                real = self._ask(invoke(self.binary(path), "-test.list=^Benchmark", folder=files[0].parent))
+            except Failure as failure:
+                listing.broken.update({each.module: f"It {failure}.\n{failure.output}" for each in functions})
+                continue
+            for function in functions:
+                for name in self._leaves(function) if function.own_name in real.split() else ():
+                    listing.entries[f"{path}.{name}"] = function._replace(own_name=name)
+        return listing
+
+    def _leaves(self, function: Entry) -> list[str]:
+        """Sub-benchmarks show only by running. Each function runs apart, as a panic ends the process."""
+        try:
+            output = self._ask(self.invocation(function, "1x"))
+        except Failure as failure:
+            output = failure.whole_output.decode(errors="replace")
+        announced = re.findall(rf"^({re.escape(function.own_name)}(?:/\S*)?)$", output, re.MULTILINE)
+        parents = {name[: found.start()] for name in announced for found in re.finditer("/", name)}
+        return [name for name in dict.fromkeys(announced) if name not in parents] or [function.own_name]
+
+    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
+        length = f"{number}x" if number else f"{LEAST_WINDOW}s"
+        process = self._execute(self.invocation(self.entry(name), length), seed, timeout)
+        if re.search(rb"^\s*--- SKIP: ", process.output, re.MULTILINE):
+            said = re.findall(rb"^\s+\S+\.go:\d+: (.*)", process.output, re.MULTILINE)
+            raise HarnessSkip(said[-1].decode(errors="replace") if said else "it gives no reason")
+        return HarnessOutput(
+            readable(lambda: formats.parse(process.output, "The output"), process), name, process
+        )
+
+    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
+        """The difference between a longer run and a shorter one, in which start-up and set-up cancel."""
+        extra = max(1, round(_COUNTED_SECONDS / self.pace[name]))
+        short, long = (
+            counting.process(
+                self.instance,
+                self.invocation(self.entry(name), f"{number}x")._replace(env=_STEADY_RUNTIME),
+                seed,
+                timeout,
+            )
+            for number in (2, 2 + extra)
+        )
+        return max(long - short, 0) / extra

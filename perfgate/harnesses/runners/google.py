@@ -1,0 +1,119 @@
+"""Google Benchmark: the programs that the config's `build` makes, run a benchmark at a time."""
+
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from perfgate import formats
+from perfgate.errors import PerfgateError
+from perfgate.harnesses.runners.base import (
+    Entry,
+    HarnessOutput,
+    Listing,
+    Runner,
+    exactly,
+    invoke,
+    named_apart,
+    readable,
+)
+from perfgate.metrics.instructions import Counting
+from perfgate.model.samples import ResultSet
+from perfgate.tracers.native import callgrind
+from perfgate.workspace.timed_command import Finished, Invocation
+
+_SIGNS = (b"benchmark_list_tests", b"_ZN9benchmark5State")
+_FENCE = callgrind.Fence("benchmark::State::StartKeepRunning*", "benchmark::State::FinishKeepRunning*")
+_COUNTED_SECONDS = "0.02"
+
+
+class GoogleRunner(Runner):
+    @cached_property
+    def _programs(self) -> list[Path]:
+        """Those that `path` names or holds. If it names their sources, all that the build made."""
+        paths = [self.side.root / path for path in self.suite.paths]
+        found = [program for path in paths for program in _programs_in(path)]
+        if not found and all(path.exists() for path in paths):
+            found = list(_programs_in(self.side.root))
+        if not (found or self.side.build):
+            raise PerfgateError(
+                f"[benchmarks.{self.instance.name}] has no program to run. Set 'build' to the command that "
+                "compiles it, and 'path' to the program."
+            )
+        return found
+
+    def _list(self) -> Listing:
+        entries = [
+            Entry(self._source_of(name), str(program), name)
+            for program in self._programs
+            for name in self._names(program)
+        ]
+        return Listing(named_apart(entries), {})
+
+    def _names(self, program: Path) -> list[str]:
+        listed = self._ask(invoke(program, *self.suite.args, "--benchmark_list_tests=true")).splitlines()
+        return [name for name in listed if name.strip() and not name.startswith("Failed to match")]
+
+    def _source_of(self, name: str) -> str:
+        function = re.split(r"[/<]", name)[0]
+        return next((path for path, words in self._sources.items() if function in words), "")
+
+    @cached_property
+    def _sources(self) -> dict[str, set[str]]:
+        """The files that register benchmarks, with the words in each."""
+        tree = self.side.revision.tree
+        globs = ("*.cc", "*.cpp", "*.cxx", "*.C")
+        paths = self.side.repo.grep(tree, r"^\s*BENCHMARK\w*\(|RegisterBenchmark", *globs)
+        return {
+            path: set(re.findall(r"\w+", (self.side.root / path).read_text(errors="replace")))
+            for path in paths
+        }
+
+    def invocation(self, name: str, least_seconds: str, output: Path | None = None) -> Invocation:
+        entry = self.entry(name)
+        # Before 1.8, a time takes no unit.
+        options = [f"filter={exactly(entry.own_name)}", f"min_time={least_seconds}", "repetitions=1"]
+        options += [f"out={output}", "out_format=json"] if output else []
+        return invoke(entry.program, *self.suite.args, *(f"--benchmark_{option}" for option in options))
+
+    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
+        output = self.side.workspace.fresh("results")
+        invocation = self.invocation(name, f"{self._window(name, number):.6f}", output)
+        process = self._execute(invocation, seed, timeout)
+        return HarnessOutput(_taken(output, process), self.entry(name).own_name, process)
+
+    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
+        return self.trace(name, seed, timeout, addresses=False).per_operation
+
+    def trace(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
+        output = self.side.workspace.fresh("results")
+        invocation = self.invocation(name, _COUNTED_SECONDS, output)
+        trace = callgrind.trace(self.instance, invocation, seed, timeout, _FENCE, addresses=addresses)
+        sample = _taken(output, Finished({}, 0)).benchmarks.get(self.entry(name).own_name, {}).get("time")
+        # Earlier loops only found out how many iterations to make.
+        return trace._replace(timed=trace.timed[-1:], operations=max(sample.iterations if sample else 0, 1))
+
+    def busy(self, name: str) -> Invocation:
+        """A run long enough to sample."""
+        return self.invocation(name, "0.1")
+
+
+def _taken(output: Path, process: Finished) -> ResultSet:
+    try:
+        return readable(lambda: formats.read(output), process)
+    finally:
+        output.unlink(missing_ok=True)
+
+
+def _programs_in(path: Path) -> Iterator[Path]:
+    if path.is_file() and os.access(path, os.X_OK):
+        yield path
+    for file in sorted(path.rglob("*")) if path.is_dir() else ():
+        is_program = file.is_file() and not file.is_symlink() and os.access(file, os.X_OK)
+        # A vendored copy of the library builds its own tests.
+        if is_program and file.stat().st_size and not re.search(r"\.so\b|/_deps/|/\.git/", str(file)):
+            with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                if data[:2] != b"#!" and any(data.find(sign) >= 0 for sign in _SIGNS):
+                    yield file

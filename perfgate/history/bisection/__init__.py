@@ -1,0 +1,1 @@
+"""`perfgate bisect`: the commit in a range that made a benchmark change."""

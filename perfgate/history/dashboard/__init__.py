@@ -1,0 +1,1 @@
+"""`perfgate dashboard`: a static site of the history."""

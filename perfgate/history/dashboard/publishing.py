@@ -1,0 +1,49 @@
+"""`perfgate dashboard`: writing the site, and nothing but the site."""
+
+import re
+from pathlib import Path
+
+from perfgate.common import documents, inputs
+from perfgate.common.text import portable
+from perfgate.errors import PerfgateError
+from perfgate.history.dashboard import rendering
+from perfgate.history.history import History
+from perfgate.history.records import selector_record
+
+_REMOTE = re.compile(
+    r"(?:(https?)://|\w+://)?(?:[^@/]*@)?([\w.-]+\.[\w-]+)(:\d+(?=/))?[:/]([\w./~-]+?)(?:\.git)?/?"
+)
+
+
+def publish(past: History, folder: Path, url: str | None) -> Path:
+    """Returns the front page."""
+    if url and not re.fullmatch(r"https?://[^\s@]+", url):
+        raise PerfgateError(f"--url must look like https://github.com/OWNER/REPO, not '{url}'.")
+    repo, index = past.ancestry.repo, folder / "index.html"
+    if index.exists() and not (index.is_file() and rendering.GENERATOR in inputs.load(index)):
+        raise PerfgateError(
+            f"{index} is not perfgate's, and was left as it is. Choose another folder with -o."
+        )
+    site, name = portable(url or "").rstrip("/"), ""
+    # A file's history may be another project's than the clone's.
+    if repo and any(commit in past.ancestry.keys for commit in past.commits):
+        site, name = site or web_address(repo.ask("remote", "get-url", "origin") or ""), repo.root.name
+    title = "/".join(site.split("/")[3:]) or portable(name)
+    files = rendering.render(
+        past.changes(), list(past.tracks.values()), selector_record(past.runs), site, title
+    )
+    for name, data in files.items():
+        documents.write(folder / name, data)
+    for old in folder.glob(rendering.SERIES_FILE.format("*")):
+        if str(old.relative_to(folder)) not in files:
+            old.unlink()
+    return index
+
+
+def web_address(remote: str) -> str:
+    """A remote's page, without any credential that its address holds."""
+    found = _REMOTE.fullmatch(remote)
+    if not found:
+        return ""
+    scheme, host, port, path = found.groups()
+    return f"{scheme or 'https'}://{host}{port if scheme and port else ''}/{path}"

@@ -1,0 +1,1 @@
+"""Telling real changes from noise: labels, features and the model that ranks events."""

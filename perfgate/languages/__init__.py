@@ -1,0 +1,1 @@
+"""Source files as functions and definitions, in each language that perfgate can read."""

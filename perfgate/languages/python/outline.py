@@ -1,0 +1,77 @@
+"""The outline of a Python file."""
+
+import ast
+from collections.abc import Iterator, Mapping
+
+from perfgate.languages.outline import Function, Outline, Statement, fingerprint
+from perfgate.languages.python import syntax
+from perfgate.languages.python.source import Source
+from perfgate.languages.python.syntax import Definition
+
+_BRANCHES = (
+    ast.If,
+    ast.IfExp,
+    ast.For,
+    ast.AsyncFor,
+    ast.While,
+    ast.ExceptHandler,
+    ast.match_case,
+    ast.comprehension,
+)
+
+
+def outline(source: Source, untouched: Mapping[ast.AST, bytes]) -> Outline:
+    """What is `untouched` is the same in the other version, and only keeps its place."""
+    docstrings = source.settings.reads_docstrings
+
+    def outside(body: list[ast.stmt], scope: str) -> Iterator[Statement]:
+        for node in body:
+            if node in untouched:
+                yield Statement(
+                    scope.encode() + untouched[node], syntax.first_line(node), scope + _name(node)
+                )
+            elif docstrings or not syntax.is_bare_string(node):
+                is_class = isinstance(node, ast.ClassDef)
+                words = syntax.spell(node, without=["body"] * is_class, docstrings=docstrings)
+                yield Statement(
+                    fingerprint("\0".join([scope, *words])), syntax.first_line(node), scope + _name(node)
+                )
+                if isinstance(node, ast.ClassDef):
+                    yield from outside(node.body, f"{scope}{node.name}.")
+
+    functions = {
+        name: _function(name, node, docstrings)
+        for name, node in source.functions.items()
+        if node not in untouched
+    }
+    return Outline(functions, list(outside(source.module.body, "")))
+
+
+def _function(name: str, node: Definition, docstrings: bool) -> Function:
+    code = [node, *(each for each in node.body if not syntax.is_bare_string(each))]
+    parts = [(syntax.spell(each, docstrings=docstrings), each.lineno) for each in code]
+    statements = tuple((fingerprint("\0".join(words)), line) for words, line in parts)
+    nodes = syntax.own_nodes(node)
+    return Function(
+        name=name,
+        line=node.lineno,
+        last_line=node.end_lineno or node.lineno,
+        length=sum(words.count("(") for words, _ in parts),
+        complexity=1 + sum(map(_decisions, nodes)),
+        coupling=len({syntax.dotted(each) for each in nodes if isinstance(each, ast.Call)}),
+        fingerprint=b"".join(mark for mark, _ in statements),
+        statements=statements,
+    )
+
+
+def _decisions(node: ast.AST) -> int:
+    if isinstance(node, ast.BoolOp):
+        return len(node.values) - 1
+    return isinstance(node, _BRANCHES) + len(getattr(node, "ifs", ()))
+
+
+def _name(node: ast.stmt) -> str:
+    if isinstance(node, Definition | ast.ClassDef):
+        return node.name
+    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+    return target.id if isinstance(target, ast.Name) else ""

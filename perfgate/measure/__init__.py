@@ -1,1 +1,0 @@
-"""Running project code: checkouts, environments, harnesses and the schedule of pairs."""

@@ -1,0 +1,1 @@
+"""What is measured of a benchmark, and how each metric is judged."""

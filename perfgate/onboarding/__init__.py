@@ -1,0 +1,1 @@
+"""Setting a project up: `perfgate init` and `perfgate doctor`."""

@@ -1,1 +1,0 @@
-"""The stages: plan, run and report."""

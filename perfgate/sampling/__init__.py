@@ -1,0 +1,1 @@
+"""Taking samples until each experiment is decided or the budget is spent."""

@@ -1,0 +1,22 @@
+"""A place where a change meets a benchmark."""
+
+from typing import NamedTuple
+
+from perfgate.model.plan import Place
+
+
+class Impact(NamedTuple):
+    place: Place
+    what: str
+    """A predicate of the place, such as "changed, and the benchmark runs it"."""
+    is_addition: bool = False
+    """Only a new definition or import, which leaves what was there as it was."""
+    is_certain: bool = True
+    is_in_code: bool = False
+    """In code that was traced or sampled, where the indicators can size it up."""
+    is_static: bool = False
+    """In code without a profile, where only the indicators of the diff alone can."""
+
+    @property
+    def reason(self) -> str:
+        return f"{self.place} {self.what}"

@@ -1,0 +1,117 @@
+"""Which cached profiles still hold for a tree."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from perfgate.common.text import lies_in
+from perfgate.diff.diff import Diff
+from perfgate.diff.kinds import is_python
+from perfgate.git import GitError, Repository
+from perfgate.git.remote import Remote
+from perfgate.languages.definitions import language_of
+from perfgate.model.config import Policy, Suite
+from perfgate.model.profile import Inventory, Profile, Snapshot
+from perfgate.selection.analysis_cache import AnalysisCache
+from perfgate.selection.impact_analysis import ImpactAnalysis
+
+_DEFINES_BENCHMARKS = {
+    "go": re.compile(rb"testing\.T?B\b"),
+    "criterion": re.compile(rb"[Cc]riterion|\bbench_(function|with_input)\b"),
+    "google-benchmark": re.compile(rb"\bBENCHMARK|\bbenchmark::"),
+}
+
+
+@dataclass
+class CachedProfiles:
+    """What is known of one suite on one tree."""
+
+    inventory: Inventory | None = None
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    trees_used: set[str] = field(default_factory=set)
+    stale: dict[str, str] = field(default_factory=dict)
+    """Why a benchmark's cached profile no longer holds."""
+    snapshots: list[Snapshot] = field(default_factory=list)
+    """All that fit the config and the environment, newest first, whether they hold or not."""
+    interpreter: str | None = None
+    rejected: str = ""
+    """Why whole snapshots were passed over."""
+
+    def why_unknown(self, name: str) -> str:
+        if name in self.stale:
+            return f"its profile is out of date, because {self.stale[name]}"
+        return f"its profile {self.rejected}" if self.rejected else "it has no profile yet"
+
+
+class ProfileCache:
+    """A profile holds until something in its reach changes, whichever commit it was taken on."""
+
+    def __init__(
+        self, repo: Repository, remote: Remote | None = None, analysis_cache: AnalysisCache | None = None
+    ) -> None:
+        self._repo = repo
+        self._remote = remote
+        self._analysis_cache = analysis_cache
+        self._analyses: dict[tuple[str, str], ImpactAnalysis | None] = {}
+
+    def analysis(self, old_tree: str, new_tree: str, *, is_noted: bool = True) -> ImpactAnalysis:
+        analysis = self._analyses.get((old_tree, new_tree)) or ImpactAnalysis(
+            Diff(self._repo, old_tree, new_tree), self._analysis_cache if is_noted else None
+        )
+        self._analyses[old_tree, new_tree] = analysis
+        return analysis
+
+    def knowledge(self, suite: Suite, snapshots: Iterable[Snapshot], tree: str) -> CachedProfiles:
+        known = CachedProfiles()
+        for snapshot in sorted(snapshots, key=lambda each: each.tree != tree):
+            wanted = [name for name in snapshot.profiles if name not in known.profiles]
+            if not wanted and (known.inventory or not snapshot.inventory):
+                continue
+            analysis = self._since(snapshot, tree)
+            if analysis is None:
+                known.rejected = f"was taken on {snapshot.commit[:10]}, which this clone does not have"
+                continue
+            if (
+                not known.inventory
+                and snapshot.inventory
+                and still_lists(snapshot.inventory, suite, analysis)
+            ):
+                known.inventory = snapshot.inventory
+                known.trees_used.add(snapshot.tree)
+            for name, profile in snapshot.wholes(wanted):
+                if impacts := analysis.impacts(profile.reach):
+                    known.stale.setdefault(name, impacts[0].reason)
+                else:
+                    known.profiles[name] = profile
+                    known.trees_used.add(snapshot.tree)
+        return known
+
+    def _since(self, snapshot: Snapshot, tree: str) -> ImpactAnalysis | None:
+        key = snapshot.tree, tree
+        if key not in self._analyses:
+            if self._remote and snapshot.tree != tree and not self._repo.lookup(f"{snapshot.tree}^{{tree}}"):
+                self._remote.bring([snapshot.commit])
+            try:
+                return self.analysis(*key)
+            except GitError:
+                self._analyses[key] = None
+        return self._analyses[key]
+
+
+def still_lists(
+    inventory: Inventory, suite: Suite, analysis: ImpactAnalysis, policy: Policy | None = None
+) -> bool:
+    """Whether a suite is sure to hold the same benchmarks after a change."""
+    if suite.harness == "command":
+        return True
+    if sign := _DEFINES_BENCHMARKS.get(suite.harness):
+        sources = analysis.diff.read(file for file in analysis.diff.files if language_of(file.path))
+        if any(
+            not file.contents or (not file.is_cosmetic and sign.search(b"".join(file.contents)))
+            for file in sources
+        ):
+            return False
+    appeared = (path for file in analysis.diff.files if not file.in_place for path in file.paths)
+    if any(is_python(path) and lies_in(path, folder) for path in appeared for folder in suite.paths):
+        return False
+    return not analysis.impacts(inventory.reach, policy)

@@ -1,0 +1,50 @@
+"""What a profile is keyed by, beyond its benchmark and tree."""
+
+import hashlib
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+from perfgate.common.documents import digest
+from perfgate.model.config import Config
+from perfgate.workspace.interpreter import Interpreter
+from perfgate.workspace.untracked_inputs import input_paths
+
+_HASHED_AT_EACH_END = 1 << 20
+_NATIVE = ("cc", "c++", "rustc", "valgrind", "perf")
+_TOOLS = {
+    **dict.fromkeys(("command", "results"), (*_NATIVE, "node")),
+    **dict.fromkeys(("criterion", "google-benchmark"), _NATIVE),
+    "go": ("go",),
+}
+
+
+def recipe(config: Config, suite: str) -> str:
+    return digest([config.recipe, config.benchmarks[suite].definition])
+
+
+def environment(config: Config, suite: str, interpreter: Interpreter, work_tree: Path) -> str:
+    """A digest of what a benchmark depends on and git does not hold."""
+    outside = [Path(path) for path in config.benchmarks[suite].paths if os.path.isabs(path)]
+    outside += [work_tree / path for pattern in config.inputs for path in input_paths(work_tree, pattern)]
+    files = [file for path in outside for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
+    stats = ((file, file.stat()) for file in files if file.is_file() and "__pycache__" not in file.parts)
+    marks = [_mark(file, stat.st_size, stat.st_ctime_ns) for file, stat in stats]
+    return digest([interpreter.packages, marks + _tools(config.benchmarks[suite].harness, os.getenv("PATH"))])
+
+
+@cache
+def _tools(harness: str, search_path: str | None) -> list[str]:
+    """A tool's size stands for its version, which would take a process to ask for."""
+    found = ((name, shutil.which(name, path=search_path)) for name in _TOOLS.get(harness, ()))
+    return [f"{name} {os.path.getsize(path)}" for name, path in found if path]
+
+
+@cache
+def _mark(path: Path, size: int, changed: int) -> str:
+    """Cached until the file changes, as every suite asks."""
+    with path.open("rb") as file:
+        start = file.read(_HASHED_AT_EACH_END)
+        file.seek(max(len(start), size - _HASHED_AT_EACH_END))
+        return hashlib.sha256(os.fsencode(f"{path.name} {size} ") + start + file.read()).hexdigest()

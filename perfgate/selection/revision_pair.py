@@ -1,0 +1,81 @@
+"""Two revisions under one setup: the diff between them, and the cached profiles that hold at base."""
+
+from functools import cache
+
+from perfgate.config.policy import policy_for
+from perfgate.git import Repository
+from perfgate.git.remote import Remote
+from perfgate.model.config import Policy, Setup
+from perfgate.model.plan import Revision
+from perfgate.model.profile import Snapshot
+from perfgate.selection import profile_keys
+from perfgate.selection.analysis_cache import AnalysisCache
+from perfgate.selection.profile_cache import CachedProfiles, ProfileCache
+from perfgate.store.cache import Cache
+from perfgate.workspace.interpreter import Interpreter
+
+
+class RevisionPair:
+    """With a remote, commits that a shallow clone lacks are fetched. A laptop keeps off the network."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        setup: Setup,
+        base: Revision,
+        head: Revision,
+        remote: Remote | None = None,
+        *,
+        trusts_cache: bool = True,
+    ) -> None:
+        self.repo, self.setup, self.base, self.head = repo, setup, base, head
+        self.cache = Cache(repo, setup.policy.store)
+        self.analysis_cache = AnalysisCache(repo.git_dir / "perfgate" / "notes.json")
+        self.profile_cache = ProfileCache(repo, remote, self.analysis_cache)
+        # The reasons for a skip name what changed here, so this diff is always analysed afresh.
+        self.analysis = self.profile_cache.analysis(base.tree, head.tree, is_noted=False)
+        self.runs_alike = cache(self._runs_alike)
+        self._trusts_cache = trusts_cache
+        self._known: dict[str, tuple[Interpreter | None, CachedProfiles]] = {}
+
+    def policy(self, suite: str, name: str) -> Policy:
+        return policy_for(self.setup.policy, suite, name)
+
+    def cached_profiles(self, suite: str, interpreter: Interpreter | None) -> CachedProfiles:
+        """Those that hold at base. Without an interpreter, those of the last one used."""
+        if suite in self._known and self._known[suite][0] == interpreter:
+            return self._known[suite][1]
+        snapshots, rejected = self._snapshots(suite, interpreter)
+        known = self.profile_cache.knowledge(
+            self.setup.base.benchmarks[suite], snapshots if self._trusts_cache else [], self.base.tree
+        )
+        known.rejected, known.snapshots = known.rejected or rejected, snapshots
+        known.interpreter = interpreter.key if interpreter else None
+        self._known[suite] = interpreter, known
+        return known
+
+    def _snapshots(self, suite: str, interpreter: Interpreter | None) -> tuple[list[Snapshot], str]:
+        """Those that fit this config and environment, and why none does."""
+        config, snapshots = self.setup.base, self.cache.snapshots(suite)
+        if not snapshots:
+            return [], ""
+        newest = snapshots[0]
+        wanted = {
+            "recipe": profile_keys.recipe(config, suite),
+            "interpreter": interpreter.key if interpreter else newest.interpreter,
+        }
+        if interpreter:
+            wanted["environment"] = profile_keys.environment(config, suite, interpreter, self.repo.root)
+        if fitting := [
+            each for each in snapshots if all(getattr(each, key) == wanted[key] for key in wanted)
+        ]:
+            return fitting, ""
+        return [], {
+            "recipe": "was taken with another config",
+            "interpreter": f"was taken with {newest.interpreter}, not {wanted['interpreter']}",
+            "environment": "was taken with other installed packages, inputs or outside files",
+        }[next(key for key in wanted if getattr(newest, key) != wanted[key])]
+
+    def _runs_alike(self, suite: str) -> bool:
+        """Whether both sides' configs run a suite in the same way."""
+        return profile_keys.recipe(self.setup.base, suite) == profile_keys.recipe(self.setup.head, suite)

@@ -1,0 +1,115 @@
+"""Profiles a shell command, in whichever languages it turns out to run."""
+
+import contextlib
+import json
+import os
+import posixpath
+import re
+import time
+from functools import partial
+
+from perfgate.harnesses.runners.results import with_name
+from perfgate.harnesses.session import SuiteInstance
+from perfgate.languages.definitions import language_of
+from perfgate.model.profile import Profile, Reach
+from perfgate.tracers import imported
+from perfgate.tracers.coverage import Sources
+from perfgate.tracers.native import callgrind
+from perfgate.tracers.native.binary import is_program
+from perfgate.tracers.native.profiler import NativeProfiler, Target
+from perfgate.tracers.node import NodeProfiler
+from perfgate.tracers.python import records, spawned_programs
+from perfgate.tracers.python.reach import Loaded
+from perfgate.tracers.python.records import GRACE, SEED
+from perfgate.workspace.timed_command import Invocation, execute
+from perfgate.workspace.watcher import Watcher
+
+LONG_RUN = 60.0
+"""Seconds. What takes longer is traced only once, and a later run is taken to follow any path."""
+_UTILITIES = (
+    "basename|cat|chmod|cmp|cp|cut|date|diff|dirname|expr|grep|head|ln|ls|mkdir|mktemp|mv|readlink|rm|rmdir"
+    "|sed|seq|sleep|sort|tail|tee|touch|tr|uname|uniq|wc|yes"
+)
+"""They start no other program, so Valgrind can leave them out."""
+_GLUE = re.compile(rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|test|\[|printf|{_UTILITIES}")
+"""All that these do with the repository shows in the files that they open, or in what they start."""
+
+
+def profile_command(instance: SuiteInstance, invocation: Invocation, timeout: float) -> Profile:
+    side = instance.side
+    sources, reader, folder = Sources.of(side), records.Reader(side), records.new_folder(side)
+    node = NodeProfiler(sources)
+
+    def run(phase: str, seed: int = SEED) -> list[records.Record]:
+        env = node.environment(side.environment(instance.suite), phase)
+        env["PERFGATE_TRACE"] = json.dumps(records.settings(instance, folder) | {"phase": phase})
+        execute(instance, invocation._replace(env=env), seed, timeout, grace=GRACE)
+        return records.collect(folder)
+
+    with contextlib.closing(Watcher(side.root)) as watcher:
+        started = time.monotonic()
+        cold = run("cold", SEED + 1)
+        is_long = time.monotonic() - started > LONG_RUN and not node.has_started
+        repeats = not is_long and (bool(cold) or node.has_started)
+        warm = run("warm") if repeats else []
+        if is_long:
+            costed = [record | {"phase": "warm"} for record in cold]
+        else:
+            started = time.monotonic()
+            costed = warm + run("sample")
+        seconds = time.monotonic() - started
+        watched, listed = watcher.take(), set(watcher.listed)
+    calls = reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
+    varies = calls.lines.get("cold") != calls.lines.get("warm")
+    reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
+    profile = Profile(reach=reach, costs=reader.costs(costed), seconds=seconds)
+
+    # The lock file stands for installed packages.
+    for paths in (reach.built, reach.opened) if node.has_started else ():
+        paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
+    if built := [str(side.root / name) for name in reach.built if is_program(side.root / name)]:
+        native = NativeProfiler(instance, SEED, timeout)
+        skipped = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in _UTILITIES.split("|")] + [
+            "*/node"
+        ]
+        trace = partial(callgrind.trace, instance, invocation, SEED, timeout, addresses=True, skipped=skipped)
+        data = (reach.built & side.products) - {os.path.relpath(path, side.root) for path in built}
+        profile.add(native.profile(Target(trace, invocation, built, data)))
+        profile.reach.built -= native.explained
+    if node.has_started:
+        profile.add(node.profile())
+        profile.reach.opened -= profile.reach.compiled["javascript"]
+    if built or node.has_started:
+        profile.reach.listed |= sources.listed(listed)
+        _forgive_glue(profile.reach, calls.unseen)
+    if not (profile.reach.functions or profile.reach.opened or profile.reach.gaps):
+        profile.reach.gaps.add("it was not seen to use any file of the repository")
+    return profile
+
+
+def _forgive_glue(reach: Reach, unseen: set[str]) -> None:
+    """Scripts and programs of the repository are accounted for, by their trace or as files."""
+    own = {posixpath.basename(path) for path in reach.opened}
+    others = {name for name in unseen - own if reach.unwatched or not _GLUE.fullmatch(name)}
+    reach.gaps -= {spawned_programs.gap(unseen)}
+    reach.gaps |= {spawned_programs.gap(others)} if others else set()
+    if reach.unwatched:
+        reach.gaps.add("the kernel did not report the files that it opens")
+
+
+def import_profile(instance: SuiteInstance, name: str, timeout: float) -> Profile:
+    """Run the config's `profile` command, and read what it prints."""
+    side, sources = instance.side, Sources.of(instance.side)
+    invocation = Invocation(with_name(instance.suite.profile or "", name))
+    with contextlib.closing(Watcher(side.root)) as watcher:
+        done = execute(instance, invocation, SEED, timeout, keeps_output=True)
+        opened = {path for each in watcher.take() or () if (path := sources.name(each)) in sources.tracked}
+    profile = imported.read(done.output, f"The output of 'benchmarks.{instance.name}.profile'", sources)
+    reach = profile.reach
+    # A sampled profile counts every change anyway.
+    if not reach.gaps:
+        reach.opened |= {
+            path for path in opened - reach.covered if path and not reach.compiles(path, language_of(path))
+        }
+    profile.seconds = done.wall
+    return profile

@@ -1,0 +1,1 @@
+"""Profiles of Python code, from the probe's records."""

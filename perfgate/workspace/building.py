@@ -1,0 +1,93 @@
+"""Filling a side's checkout: its files, its own dependencies, and its build."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perfgate.common.quantities import seconds
+from perfgate.git.checkout import check_out
+from perfgate.workspace import interpreter as interpreters
+from perfgate.workspace import pins, processes
+from perfgate.workspace.checkout import Checkout
+from perfgate.workspace.processes import Failure
+from perfgate.workspace.untracked_inputs import bring
+
+if TYPE_CHECKING:
+    from perfgate.workspace.side import Side
+
+_INSTALLS = re.compile(
+    r"\bpip3?\s+install\b|setup\.py\s+(install|develop)|maturin\s+develop|(poetry|flit)\s+install"
+)
+
+
+def make(side: "Side", checkout: Checkout) -> None:
+    checkout.gaps = check_out(side.repo, side.revision.commit, side.revision.tree, side.root)
+    checkout.guard_pointers()
+    bring(side.repo.root, side.config.inputs, side.root)
+    _install_pins(side, checkout)
+    _build(side, checkout)
+
+
+def copy(side: "Side", checkout: Checkout, original: Checkout) -> None:
+    checkout.copy(original)
+    _write_launchers(side, checkout)
+
+
+def _install_pins(side: "Side", checkout: Checkout) -> None:
+    wanted = side.own_pins()
+    if wanted.requirements and not interpreters.is_built(side.config):
+        env = interpreters.clean_environment() | {processes.MARKER: str(side.workspace.path)}
+        timeout = seconds(side.config.build_timeout)
+        try:
+            folder = pins.install(wanted, side.interpreter, side.root, side.revision.tree, env, timeout)
+            checkout.import_path.append(str(folder))
+        except Failure as failure:
+            cause = (failure.output.splitlines() or [str(failure)])[-1]
+            checkout.caveat = f"own dependencies could not be installed ({cause})"
+
+
+def _build(side: "Side", checkout: Checkout) -> None:
+    build = side.build or ""
+    if _INSTALLS.search(build) and not interpreters.is_built(side.config):
+        _make_own_environment(side, checkout)
+    _write_launchers(side, checkout)
+    if build:
+        before = checkout.files()
+        side.build_step(["sh", "-c", build], side.root, name=build)
+        checkout.products = checkout.files() - before
+    if interpreters.is_built(side.config):
+        checkout.python = str(side.root / str(side.config.python))
+        if not os.path.exists(side.python):
+            raise Failure(f"could not be built: `{build}` did not create {side.config.python}")
+        _write_launchers(side, checkout)
+    # A build that installs a copy also installs what it compiled, which the sources would hide.
+    installed = {path.name for path in side.home.glob("**/site-packages/*")} if build else set()
+    if not installed & side.own_modules:
+        checkout.import_path += [os.path.normpath(side.root / root) for root in side.roots]
+
+
+def _make_own_environment(side: "Side", checkout: Checkout) -> None:
+    """An install must not go into the environment that the user and the other side share."""
+    venv = side.home / "venv"
+    command = [side.python, "-m", "venv", "--without-pip", str(venv)]
+    side.build_step(command, side.home)
+    shared = "".join(f"{folder}\n" for folder in side.interpreter.site_folders)
+    (next(venv.glob("lib/*/site-packages")) / "~shared.pth").write_text(shared)
+    checkout.python = str(venv / "bin/python")
+    if not side.interpreter.has("pip"):
+        import pip
+
+        (side.home / "pip").mkdir()
+        (side.home / "pip/pip").symlink_to(Path(pip.__file__).parent)
+        checkout.import_path.append(str(side.home / "pip"))
+
+
+def _write_launchers(side: "Side", checkout: Checkout) -> None:
+    """Make `python` and `pip` in a command mean this side's. A symlink would lose its environment."""
+    for name in ("python", "python3", "pip", "pip3"):
+        module = " -m pip" if name.startswith("pip") else ""
+        path = side.home / "bin" / name
+        path.write_text(f'#!/bin/sh\nexec {shlex.quote(side.python)}{module} "$@"\n')
+        path.chmod(0o755)

@@ -1,0 +1,112 @@
+"""Where a Python project keeps its packages, and how it is built if the config does not say."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+
+from perfgate.common import inputs
+from perfgate.common.text import canonical, dig
+from perfgate.errors import PerfgateError
+from perfgate.git import Entry, Repository
+from perfgate.model.config import Config
+from perfgate.workspace.interpreter import Interpreter
+
+_COMPILING_BACKENDS = re.compile(r"maturin|mesonpy|scikit_build")
+_DECLARES_EXTENSION = re.compile(rb"ext_modules|rust_extensions|cffi_modules")
+_NOT_THE_PRODUCT = re.compile(r"tests?|testing|bench.*|docs?|examples?|scripts|tools|setup|conftest")
+_MANIFESTS = ("pyproject.toml", "setup.py", "perfgate.toml")
+
+
+def project_folder(files: Mapping[str, Entry], folder: str) -> str:
+    """The nearest project at or above a folder: "." unless one lies in a sub-folder of the repository."""
+    start = PurePosixPath(folder)
+    for each in (start, *start.parents):
+        if not _NOT_THE_PRODUCT.fullmatch(each.name) and any(
+            str(each / name) in files for name in _MANIFESTS
+        ):
+            return str(each)
+    return "."
+
+
+def layouts(repo: Repository, tree: str, config: Config) -> list["Layout"]:
+    """The root's, and those of the projects in sub-folders that hold the config's benchmarks."""
+    files = repo.files(tree)
+    paths = [
+        posixpath.normpath(path)
+        for suite in config.benchmarks.values()
+        for path in (*suite.paths, *_words(suite.command or ""))
+    ]
+    folders = dict.fromkeys([".", *(project_folder(files, path) for path in paths)])
+    return [Layout(repo, tree, folder) for folder in folders]
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return command.split()
+
+
+class Layout:
+    def __init__(self, repo: Repository, tree: str, folder: str = ".") -> None:
+        self.folder = folder
+        self._files = repo.files(tree)
+        self._setup = repo.read(tree, self.path("setup.py")) or b""
+        try:
+            manifest = self.path("pyproject.toml")
+            self.pyproject = inputs.parse_toml(repo.read(tree, manifest) or b"", manifest)
+        except PerfgateError:
+            self.pyproject = {}
+
+    def path(self, name: str) -> str:
+        """From the root of the repository."""
+        return posixpath.normpath(posixpath.join(self.folder, name))
+
+    @property
+    def name(self) -> str:
+        name = dig(self.pyproject, "project", "name") or dig(self.pyproject, "tool", "poetry", "name")
+        return canonical(str(name or ""))
+
+    @property
+    def roots(self) -> list[str]:
+        """The folders to import from."""
+        declared = [
+            dig(self.pyproject, "tool", "setuptools", "package-dir", ""),
+            *(dig(self.pyproject, "tool", "setuptools", "packages", "find", "where") or ()),
+            dig(self.pyproject, "tool", "maturin", "python-source"),
+        ]
+        usual = [
+            folder
+            for folder in ("src", "lib", "python")
+            if self.path(f"{folder}/__init__.py") not in self._files
+            and self._top_level(self.path(folder), modules=folder == "src")
+        ]
+        named = [folder for folder in declared if isinstance(folder, str)]
+        return list(dict.fromkeys(map(self.path, [*named, *usual, "."])))
+
+    def own_modules(self, roots: Collection[str]) -> set[str]:
+        """The top-level names that must be imported from the checkout."""
+        names = {name for root in roots for name in self._top_level(root, modules=True)}
+        folders = {path.split("/")[-2] for path in self._files if path.endswith("/__init__.py")}
+        names |= {folder for folder in folders if canonical(folder) == self.name}
+        return {name for name in names if not _NOT_THE_PRODUCT.fullmatch(name)}
+
+    def _top_level(self, root: str, modules: bool) -> set[str]:
+        prefix = "" if root == "." else re.escape(root + "/")
+        pattern = re.compile(prefix + (r"(\w+)(/__init__)?\.py" if modules else r"(\w+)/__init__\.py"))
+        return {match[1] for match in map(pattern.fullmatch, self._files) if match}
+
+    def usual_build(self, interpreter: Interpreter) -> str | None:
+        """The build that a compiled extension needs. Pure Python needs none."""
+        in_setup = _DECLARES_EXTENSION.search(self._setup)
+        if in_setup and interpreter.has("setuptools"):
+            build = "python setup.py build_ext --inplace"
+        elif in_setup or dig(self.pyproject, "tool", "setuptools", "ext-modules"):
+            build = "python -m pip install --no-deps --editable ."
+        elif _COMPILING_BACKENDS.search(str(dig(self.pyproject, "build-system", "build-backend"))):
+            build = "python -m pip install --no-deps ."
+        else:
+            return None
+        return build if self.folder == "." else f"(cd {shlex.quote('./' + self.folder)} && {build})"

@@ -1,0 +1,148 @@
+"""The statistical promise, by seeded simulation. benchmarks/promise.py runs it at full size."""
+
+import math
+import random
+
+import pytest
+from scipy import stats
+from testbed.simulation import NOISES, POLICY, one_run_in_ten, simulate, steady
+
+from perfgate.metrics.judging import judge
+from perfgate.model.results import Series
+from perfgate.stats.estimates import Estimate, trimmed_mean
+from perfgate.stats.sequential import PairedCriteria, compare
+
+QUESTION = PairedCriteria(threshold=0.05, alpha=0.01)
+each_noise = pytest.mark.parametrize("noise", NOISES)
+each_harness = pytest.mark.parametrize("runs", [1, 15], ids=["command", "in-process"])
+
+
+@each_noise
+@each_harness
+def test_half_the_threshold_fails_at_most_one_check_in_a_hundred(noise, runs):
+    generator = random.Random(1)
+    found = [simulate(generator, noise, steady(1.025), runs_per_process=runs) for _ in range(200)]
+    assert sum(each.outcome == "regressed" for each in found) <= 2
+
+
+@each_noise
+def test_many_benchmarks_share_the_false_alarms(noise):
+    generator = random.Random(2)
+    found = [simulate(generator, noise, steady(1.025), benchmarks=10) for _ in range(500)]
+    assert not [each for each in found if each.outcome == "regressed"]
+
+
+@each_noise
+@each_harness
+def test_twice_the_threshold_is_caught_or_the_budget_is_blamed(noise, runs):
+    generator = random.Random(3)
+    found = [
+        simulate(generator, noise, steady(1.1), benchmarks=20, runs_per_process=runs) for _ in range(100)
+    ]
+    undecided = [each for each in found if each.outcome == "inconclusive"]
+    assert all("budget ran out" in each.note for each in undecided)
+    assert sum(each.outcome == "regressed" for each in found) + len(undecided) >= 95
+    # Modes that are 30% apart need hundreds of processes to show 10%.
+    assert len(undecided) <= 10 or noise == "bimodal processes"
+
+
+@each_harness
+def test_a_slowdown_in_one_run_in_ten_is_caught(runs):
+    generator = random.Random(4)
+    found = [simulate(generator, "normal", one_run_in_ten(0.1), runs_per_process=runs) for _ in range(400)]
+    caught = [each for each in found if each.outcome == "regressed"]
+    assert len(caught) >= 380
+    assert sum("slow tail" in (each.note or "") for each in caught) > 300
+
+
+def test_one_slow_process_is_not_a_slow_tail():
+    groups = [[(1.0, 1.0)] * 12 for _ in range(19)] + [[(1.0, 3.0)] * 12]
+    assert compare(groups, QUESTION).comparison.outcome != "regressed"
+
+
+def test_many_runs_in_few_processes_decide_nothing():
+    found = compare([[(1.0, 2.0)] * 1000] * 3, QUESTION).comparison
+    assert found.outcome == "inconclusive"
+    assert "3 of the 6 processes" in found.note
+
+
+def test_too_few_pairs_for_the_tail_are_admitted():
+    found = compare([[(1.0, 1.0)]] * 8, QUESTION)
+    assert not found.settled
+    assert "budget ran out" in found.comparison.note
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "outcome"),
+    [
+        (0, 0, "unchanged"),
+        (0, 3, "regressed"),
+        (3, 0, "improved"),
+        (-10, -5, "regressed"),
+        (7, 7, "unchanged"),
+    ],
+)
+def test_zero_and_negative_values(base, head, outcome):
+    found = compare([[(base, head)]] * 8, QUESTION._replace(has_tail=False)).comparison
+    assert found.outcome == outcome
+    assert math.isfinite(found.change)
+
+
+def test_higher_can_be_better():
+    found = compare([[(100, 50)]] * 8, QUESTION._replace(higher_is_better=True, has_tail=False)).comparison
+    assert (found.outcome, found.change) == ("regressed", pytest.approx(-0.5))
+
+
+def test_the_trimmed_mean_agrees_with_scipy():
+    generator = random.Random(5)
+    values = [generator.expovariate(1) for _ in range(23)]
+    estimate = trimmed_mean(values)
+    interval = stats.ttest_ind(values, [0.0] * 23, trim=0.2, equal_var=False).confidence_interval(0.9)
+    assert estimate.centre == pytest.approx(stats.trim_mean(values, 0.2))
+    assert estimate.bounds(0.05) == pytest.approx(tuple(interval))
+
+
+def test_small_absolute_changes_of_memory_and_idle_cpu_are_no_regression():
+    series = {
+        "time": Series("s", [[(0.1, 0.1)] * 4] * 8),
+        "cpu": Series("s", [[(1e-4, 2e-4)] * 4] * 8),
+        "memory": Series("B", [[(2e6, 2.4e6)]] * 8),
+    }
+    assert {each.comparison.outcome for each in judge(series, POLICY, 0.01).values()} == {"unchanged"}
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 9, 40, 399])
+def test_bounds_agree_with_scipy(freedom):
+    for risk in (0.025, 1e-3, 1e-6, 1e-11):
+        assert Estimate(0, 1, freedom).bounds(risk)[1] == pytest.approx(stats.t.isf(risk, freedom), rel=1e-6)
+
+
+def processes(*changes):
+    return [[(1.0, 1 + change)] for change in changes]
+
+
+def test_six_processes_under_twice_the_threshold_show_no_change_by_their_range():
+    question = QUESTION._replace(has_tail=False)
+    found = compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.09), question)
+    assert found.settled
+    assert (found.comparison.low, found.comparison.high) == pytest.approx((-0.09, 0.09))
+    assert not compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.11), question).settled
+
+
+def test_an_earlier_look_holds_only_while_the_change_stays_small():
+    calm = [0.0] * 6
+    assert compare(processes(*calm, 0.2, -0.2, 0.2, -0.2), QUESTION).comparison.outcome == "unchanged"
+    assert compare(processes(*calm, *[0.2] * 4), QUESTION).comparison.outcome == "inconclusive"
+
+
+@pytest.mark.parametrize("spread", [0.05, 0.1, 0.3])
+def test_wild_processes_let_few_slowdowns_pass(spread):
+    generator, question = random.Random(6), QUESTION._replace(has_tail=False)
+    samples = ([[(1.0, 1.1 * generator.lognormvariate(0, spread))] for _ in range(26)] for _ in range(500))
+    assert sum(compare(groups, question).comparison.outcome == "unchanged" for groups in samples) <= 20
+
+
+def test_an_improvement_needs_less_proof_than_a_regression():
+    changes, question = [0.06, 0.08, 0.1, 0.12, 0.14] * 2, PairedCriteria(0.05, 0.0003, has_tail=False)
+    assert compare(processes(*changes), question).comparison.outcome == "inconclusive"
+    assert compare(processes(*(-each for each in changes)), question).comparison.outcome == "improved"

@@ -1,0 +1,295 @@
+"""Selection finer than functions and wider than them. One project is profiled, then edited in many ways."""
+
+import textwrap
+
+import pytest
+from support.planning import planned
+from testbed.projects import ASV, Project
+
+from perfgate.diff.diff import Diff
+from perfgate.git import Entry
+from perfgate.selection.impact_analysis import ImpactAnalysis
+from perfgate.store.cache import Cache
+
+FILES = {
+    "perfgate.toml": ASV + '[benchmarks.script]\ncommand = "python script.py"\n',
+    "script.py": "from pkg import small\nsmall.halve(4)\n",
+    "pkg/small.py": "def halve(n):\n    if n < 0:\n        return -1\n    return n // 2\n",
+    "pkg/__init__.py": "from .sizes import LIMIT\n",
+    "pkg/sizes.py": "BASE = 2\nLIMIT = BASE * 3\nSPARE = 1\n",
+    "pkg/heavy.py": "import gc\ngc.set_threshold(1)\n",
+    "pkg/light.py": "import re\nWORD = re.compile('a')\n",
+    "pkg/indirect.py": "from pkg.heavy import gc\n",
+    "pkg/settings.py": "LEVEL = 1\n",
+    "pkg/core.py": '''
+        """The core."""
+        import dataclasses
+        import importlib
+        import random
+        import re
+        from typing import TYPE_CHECKING
+
+        import pkg
+
+        if TYPE_CHECKING:
+            import decimal
+
+        PATTERN = re.compile("a+")
+        DEBUG = False
+        HANDLERS = {}
+        if DEBUG:
+            import gc
+            gc.disable()
+
+        def make_squares(count):
+            squares = []
+            for number in range(count):
+                squares.append(number * number)
+            return squares
+
+        SQUARES = make_squares(4)
+
+        def register(function):
+            HANDLERS[function.__name__] = function
+            return function
+
+        @register
+        def first():
+            return 1
+
+        def branch(n: int, step=1) -> int:
+            """Doc."""
+            if n < 0:
+                return 111
+            elif n == 99:
+                n = 222
+            total: int = len("ab")
+            try:
+                total += step
+            except KeyError:
+                total = 333
+            if n > 0:
+                return total + pkg.LIMIT
+            return 444
+
+        class Base:
+            scale = 2
+            colour = "red"
+
+            def size(self):
+                return self.scale
+
+            def spare(self):
+                return 0
+
+        class Child(Base):
+            pass
+
+        class Stranger:
+            weight = 1
+
+        @dataclasses.dataclass
+        class Point:
+            x: int = 0
+
+        def generate(operator):
+            namespace = {}
+            exec(f"def made(a): return a {operator} 1", namespace)
+            return namespace["made"]
+
+        increment = generate("+")
+
+        class Visitor:
+            def visit(self, kind):
+                return getattr(self, "visit_" + kind, self.plain)()
+
+            def plain(self):
+                return 5
+
+        def lucky():
+            if random.random() < 1e-9:
+                return rare()
+            return 0
+
+        def rare():
+            return 555
+
+        def setting():
+            return list(vars(importlib.import_module("pkg.settings")))
+
+        if __name__ == "__main__":
+            print(666)
+        ''',
+    "benchmarks/b.py": """
+        from pkg import core
+
+        def time_branch(): core.branch(1)
+        def time_pattern(): core.PATTERN.match("a")
+        def time_squares(): sum(core.SQUARES)
+        def time_child(): core.Child().size()
+        def time_point(): core.Point()
+        def time_generated(): core.increment(1)
+        def time_visitor(): core.Visitor().visit("name")
+        def time_lucky(): core.lucky()
+        """,
+    "benchmarks/dynamic.py": "from pkg import core\ndef time_setting(): core.setting()\n",
+}
+FILES = {name: textwrap.dedent(text).lstrip("\n") for name, text in FILES.items()}
+ALL = "branch pattern squares child point generated visitor lucky"
+CORE, SIZES, SMALL = "pkg/core.py", "pkg/sizes.py", "pkg/small.py"
+
+
+@pytest.fixture(scope="module")
+def select(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("exact"))
+    project.git("config", "user.name", "test")
+    project.git("config", "user.email", "test@example.invalid")
+    commit = project.commit(FILES)
+    assert project.run("profile").returncode == 0
+    repo = project.repo
+    snapshots = [each for suite in ("s", "script") for each in Cache(repo, "refs/perfgate").snapshots(suite)]
+    reaches = {
+        name.rpartition("_")[2]: each.whole(name).reach for each in snapshots for name in each.profiles
+    }
+
+    def selected(path, old, new):
+        assert old in FILES[path]
+        blob = repo.write_blob(FILES[path].replace(old, new, 1).encode())
+        analysis = ImpactAnalysis(Diff(repo, commit, repo.edit_tree(commit, {path: Entry("100644", blob)})))
+        return {name for name, reach in reaches.items() if analysis.impacts(reach)}
+
+    return selected
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "expected"),
+    [
+        # Branches
+        (CORE, "return 111", "return slow()", ""),
+        (CORE, "n = 222", "n = 0", ""),
+        (CORE, "total = 333", "total = 0", ""),
+        (CORE, "return 444", "return 0", ""),
+        (CORE, "n < 0", "n < 5", "branch"),
+        (CORE, "n == 99", "n == 1", "branch"),
+        (CORE, "        n = 222\n", "        n = 222\n    else:\n        n = 3\n", "branch"),
+        (CORE, "n = 222", "len = 222", "branch"),
+        (CORE, "return 111", "yield 111", "branch"),
+        (CORE, "print(666)", "print(0)", ""),
+        (SMALL, "return -1", "return -2", ""),
+        (SMALL, "n // 2", "n >> 1", "script"),
+        # What cannot affect anything
+        (CORE, '"""Doc."""', '"""More."""', ""),
+        (CORE, '"""The core."""', '"""More."""', ""),
+        (CORE, "n: int, step=1) -> int", "n: float, step: int = 1)", ""),
+        (CORE, "total: int =", "total =", ""),
+        (CORE, "import decimal", "import numpy", ""),
+        (
+            CORE,
+            "DEBUG = False",
+            "DEBUG = False\nUNUSED = re.compile('b')\ndef unused(): pass\nimport json",
+            "",
+        ),
+        (CORE, "def rare():", "def rare(extra=1):", "lucky"),
+        (CORE, "def first():", "def first(extra=1):", ALL),
+        (CORE, "def rare", "def new():\n    return 1\nNEW = new()\nif NEW:\n    OLD = 2\ndef rare", ""),
+        (CORE, "weight = 1", "weight = 2\n    def __len__(self): return 0", ""),
+        (CORE, 'colour = "red"', 'colour = "blue"', ""),
+        (CORE, "def spare(self):", "def extra(self, more):", ""),
+        (SIZES, "SPARE = 1", "SPARE = 2", ""),
+        (SMALL, "def halve", "UNUSED = 1\ndef unused(): pass\ndef halve", ""),
+        # Constants, defaults and names
+        (CORE, '"a+"', '"a*"', "pattern"),
+        (CORE, "step=1", "step=2", "branch"),
+        (SIZES, "BASE = 2", "BASE = 3", "branch"),
+        ("pkg/__init__.py", "import LIMIT", "import SPARE as LIMIT", "branch"),
+        (CORE, "number * number", "number", "squares"),
+        (CORE, "make_squares(4)", "make_squares(5)", "squares"),
+        (CORE, "DEBUG = False", "DEBUG = False\ndef len(x): return 0", "branch"),
+        # Classes
+        (CORE, "scale = 2", "scale = 3", "child"),
+        (CORE, "    pass", "    def size(self): return 9", "child"),
+        (CORE, "    pass", "    def __getattribute__(self, name): pass", "child"),
+        (CORE, "    pass", "    __slots__ = ()", "child"),
+        (CORE, "x: int = 0", "x: int = 0\n    y: int = 0", "point"),
+        (CORE, "x: int = 0", "x = 0", "point"),
+        (CORE, "    def plain", "    def visit_name(self): pass\n    def plain", "visitor"),
+        (CORE, "    def plain", "    def other(self): pass\n    def plain", ""),
+        # Generated code, and runs that vary
+        (CORE, "a {operator} 1", "a {operator} 2", "generated"),
+        (CORE, 'generate("+")', 'generate("*")', "generated"),
+        (CORE, "return rare()", "return 1", "lucky"),
+        (CORE, "return 555", "return 1", "lucky"),
+        # Effects of importing
+        (CORE, "DEBUG = False", "DEBUG = True", ALL),
+        (CORE, "import pkg\n", "import pkg\nfrom .light import WORD\n", ""),
+        (CORE, "import pkg\n", "import pkg\nfrom .indirect import gc as unused\n", ALL),
+        (CORE, "import pkg\n", "import pkg\nimport gevent\n", ALL),
+        (SMALL, "def halve", "from . import light\ndef halve", "script"),
+        (CORE, "import pkg\n", "import pkg\nfrom . import heavy\n", ALL),
+        (CORE, "DEBUG = False", "DEBUG = False\nimport sys\nsys.setswitchinterval(1)", ALL),
+        (CORE, "DEBUG = False", "DEBUG = False\nre.compile = None", ALL),
+        (CORE, "def rare", "@register\ndef second(): pass\ndef rare", ALL),
+        (CORE, "    squares = []", "    squares = []\n    HANDLERS.clear()", ALL),
+        (SMALL, "def halve", "TABLE = [n for n in range(10**6)]\ndef halve", "script"),
+        (SMALL, "def halve", "import decimal\ndef halve", "script"),
+    ],
+)
+def test_an_edit_selects_just_what_it_can_affect(select, path, old, new, expected):
+    assert select(path, old, new) - {"setting"} == set(expected.split())
+
+
+def test_a_module_that_is_read_dynamically_counts_whole(select):
+    assert select("pkg/settings.py", "LEVEL = 1", "LEVEL = 1\nOTHER = 2") == {"setting"}
+
+
+LOCK = '[[package]]\nname = "click"\nversion = "{}"\n[[package]]\nname = "black"\nversion = "{}"\n'
+PROJECT = '[project]\nname = "x"\nversion = "{}"\n[tool.ruff]\nline-length = {}\n[tool.other]\nkey = {}\n'
+
+
+def test_only_the_pins_that_it_loads_select_a_benchmark(counted):
+    counted.commit(
+        {"lib.py": "import click\ndef cost(): return len(click.__name__)", "uv.lock": LOCK.format(1, 1)}
+    )
+    counted.commit({"pyproject.toml": PROJECT.format(1, 1, 1)})
+    counted.run("profile")
+    for change, is_selected in (
+        ({"uv.lock": LOCK.format(1, 2)}, False),
+        ({"pyproject.toml": PROJECT.format(2, 2, 1)}, False),
+        ({"uv.lock": LOCK.format(2, 1)}, True),
+        ({"pyproject.toml": PROJECT.format(1, 1, 2)}, True),
+        ({"uv.lock": "unreadable"}, True),
+    ):
+        counted.commit(change)
+        plan = planned(counted)
+        assert bool(plan.selected) == is_selected, change
+        assert "out of date" not in plan.rows["s/b.track_cost"]["reasons"][0]
+        counted.git("reset", "--hard", "HEAD~1")
+
+
+def test_watch_and_ignore_correct_the_analysis(counted):
+    counted.commit({"perfgate.toml": ASV + 'watch = ["data/**"]\nignore = ["Makefile", "lib.py"]'})
+    counted.run("profile")
+    counted.commit({"Makefile": "all:", "lib.py": "def cost(): return 11"})
+    assert not counted.plan().selected
+    counted.run("profile")
+    counted.commit({"data/deep/x.bin": "1"})
+    assert "watch" in counted.plan().rows["s/b.track_cost"]["reasons"][0]
+
+
+def test_two_profiles_that_differ_make_whole_functions_count(counted, tmp_path):
+    lib = f"""
+        import os
+        def cost():
+            if os.path.exists({str(tmp_path / "flag")!r}):
+                return 1
+            if os.sep == "never":
+                return 2
+            return 10
+        """
+    counted.commit({"lib.py": lib})
+    counted.run("profile")
+    counted.commit({"lib.py": lib.replace("return 2", "return 3")})
+    assert not counted.plan().selected
+    (tmp_path / "flag").touch()
+    counted.run("profile", "HEAD~1")
+    assert "its runs vary" in counted.plan().rows["s/b.track_cost"]["reasons"][0]
