@@ -29,7 +29,7 @@ def due_assertions(
             # An old revision may know a benchmark by a name that is gone.
             if len(candidates) != 1 and operand.at in ("head", "base"):
                 unknown.append(operand.call)
-        reasons = ["it is new"] * (text in new)
+        reasons = ["it is new"] if text in new else []
         if selected := [name for name, each in named.items() if each.run]:
             reasons.append(f"a benchmark in it is selected: {some(selected)}")
         if removed := [name for name, each in named.items() if each.removed]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from perfgate.assertions.formula import Comparison, Formula, Linear, Node, Operand
-from perfgate.assertions.interpretations import Expression, Observed, Test, compare
+from perfgate.assertions.interpretations import Expression, OperandSamples, PValues, compare
 from perfgate.assertions.units import check_units, common_unit
 from perfgate.errors import PerfgateError, suggest
 from perfgate.model.assertion import (
@@ -65,11 +65,11 @@ def evaluate(
     alpha: float,
     seed: int = 0,
 ) -> AssertionOutcome:
-    """Each one-sided test is made at the level `alpha`."""
+    """Each one-sided test is made at the significance level `alpha`."""
     check_settings(interpretation, alpha)
     check_units(formula, lambda operand: data[operand].unit)
-    observed = {each: _observed(each, seed) for each in {data[operand] for operand in formula.operands}}
-    judge = _Judge(formula, data, observed, interpretation, alpha)
+    samples = {each: _samples_of(each, seed) for each in {data[operand] for operand in formula.operands}}
+    judge = _Judge(formula, data, samples, interpretation, alpha)
     claims = {comparison: judge.claim(comparison) for comparison in formula.comparisons}
     grades = {comparison: _EVIDENCE.index(claim.evidence) + REFUTED for comparison, claim in claims.items()}
     for comparison in _decisive(formula.root, grades):
@@ -93,13 +93,13 @@ def check_settings(interpretation: str, alpha: float) -> None:
         raise PerfgateError(f"The level alpha must be above 0 and at most {MOST_ALPHA}, not {alpha}.")
 
 
-def _observed(data: Data, seed: int) -> Observed:
-    observed = Observed(data.label, data.runs, seed, data.exact, data.summary)
-    if not all(abs(run).max() < LARGEST_VALUE for run in observed.runs):
+def _samples_of(data: Data, seed: int) -> OperandSamples:
+    samples = OperandSamples(data.label, data.runs, seed, data.exact, data.summary)
+    if not all(abs(run).max() < LARGEST_VALUE for run in samples.runs):
         raise PerfgateError(
             f"{data.label} has a value that is not a number under {LARGEST_VALUE:g}. Remove it."
         )
-    return observed
+    return samples
 
 
 def _grade(node: Node, grades: Mapping[Comparison, int]) -> int:
@@ -124,7 +124,7 @@ def _decisive(node: Node, grades: Mapping[Comparison, int]) -> Iterator[Comparis
 class _Judge:
     formula: Formula
     data: Mapping[Operand, Data]
-    observed: Mapping[Data, Observed]
+    samples: Mapping[Data, OperandSamples]
     interpretation: Interpretation
     alpha: float
 
@@ -136,11 +136,11 @@ class _Judge:
             relation=comparison.relation,
             unit=common_unit(self.formula, comparison, lambda operand: self.data[operand].unit),
             evidence="undecided",
-            operands=[self._summary(each) for each in used if self.observed[each].runs],
+            operands=[self._summary(each) for each in used if self.samples[each].runs],
         )
         if len(claim.operands) == len(used):
             claim.left, claim.right = self._mean(comparison.left), self._mean(comparison.right)
-        reasons = (each.lacking or self.observed[each].shortfall(self.interpretation) for each in used)
+        reasons = (each.lacking or self.samples[each].shortfall(self.interpretation) for each in used)
         claim.note = next(filter(None, reasons), None)
         if not claim.note:
             grade, test = self._decide(comparison)
@@ -148,7 +148,7 @@ class _Judge:
             claim.p = min(test.above, test.below) if used and self.interpretation != "mean" else None
         return claim
 
-    def _decide(self, comparison: Comparison) -> tuple[int, Test]:
+    def _decide(self, comparison: Comparison) -> tuple[int, PValues]:
         """As in the paper, every relation is made of `<=`."""
         left, relation, right = comparison.left, comparison.relation, comparison.right
         if relation in ("=", "!="):
@@ -159,30 +159,30 @@ class _Judge:
             grade, test = self._at_most(*((left, right) if relation in ("<=", ">") else (right, left)))
         return -grade if relation in ("<", ">", "!=") else grade, test
 
-    def _at_most(self, left: Linear, right: Linear) -> tuple[int, Test]:
+    def _at_most(self, left: Linear, right: Linear) -> tuple[int, PValues]:
         test = compare(self._side(left), self._side(right), self.interpretation)
         if test.above < self.alpha:
             return REFUTED, test
         return SHOWN if test.below < self.alpha or test.tied else NOT_CONTRADICTED, test
 
     def _side(self, linear: Linear) -> Expression:
-        weights: dict[Observed, float] = {}
+        weights: dict[OperandSamples, float] = {}
         for operand, weight in linear.terms.items():
-            observed = self.observed[self.data[operand]]
-            weights[observed] = weights.get(observed, 0.0) + weight
+            samples = self.samples[self.data[operand]]
+            weights[samples] = weights.get(samples, 0.0) + weight
         return Expression(list(weights.items()), linear.constant)
 
     def _mean(self, linear: Linear) -> float:
         return self._side(linear).mean(self.interpretation)
 
     def _summary(self, data: Data) -> OperandSummary:
-        observed = self.observed[data]
+        samples = self.samples[data]
         return OperandSummary(
             benchmark=data.benchmark,
             revision=data.revision,
             metric=data.metric,
             unit=data.unit,
-            mean=observed.estimate(self.interpretation).mean,
-            runs=len(observed.runs),
-            observations=observed.observations,
+            mean=samples.estimate(self.interpretation).mean,
+            runs=len(samples.runs),
+            observations=samples.observations,
         )

@@ -19,7 +19,8 @@ class FormulaError(PerfgateError):
         start = text.rfind("\n", 0, position) + 1
         before, after = text[start:position], text[position:].partition("\n")[0]
         line = text.count("\n", 0, position) + 1
-        place = f"line {line}, " * (line > 1) + f"column {len(before) + 1}"
+        column = len(before) + 1
+        place = f"line {line}, column {column}" if line > 1 else f"column {column}"
         before = "…" + before[-_CONTEXT:] if len(before) > 2 * _CONTEXT else before
         after = after[:_CONTEXT] + "…" if len(after) > 2 * _CONTEXT else after
         shown = "".join(each if each.isprintable() else " " for each in before + after)
@@ -55,7 +56,7 @@ class Operand:
 
     @property
     def call(self) -> str:
-        listed = ", ".join(f"{key}=" * bool(key) + spell(value) for key, value in self.arguments)
+        listed = ", ".join(f"{key}={spell(value)}" if key else spell(value) for key, value in self.arguments)
         return f"{self.name}({listed})" if listed else self.name
 
 

@@ -101,9 +101,10 @@ def _wanted(terminals: set[str]) -> str:
     if "NUMBER" in terminals:
         return "a benchmark or a number"
     words = {"RPAR": "')'", "RBRACE": "'}'", "LBRACE": "'{'", "COLON": "':'", "IN": "'in'", "COMMA": "','"}
-    wanted = ["an operator"] * bool(terminals & {"PLUS", "AND"})
+    wanted = ["an operator"] if terminals & {"PLUS", "AND"} else []
     wanted += [word for terminal, word in words.items() if terminal in terminals]
-    wanted += ["the end of the formula"] * ("$END" in terminals or not terminals)
+    if "$END" in terminals or not terminals:
+        wanted.append("the end of the formula")
     return " or ".join(wanted) or "the name of a variable"
 
 
@@ -118,7 +119,8 @@ def _check_size(tree: Syntax, text: str) -> None:
         if domains := branches(node, "domain"):
             copies *= math.prod(len(domain.children) - 1 for domain in domains)
             position = node.meta.start_pos
-        comparisons += copies * (node.data == "relation")
+        if node.data == "relation":
+            comparisons += copies
         parts += copies
         if comparisons > MOST_COMPARISONS or parts > MOST_PARTS:
             raise FormulaError(

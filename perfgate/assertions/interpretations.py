@@ -19,14 +19,14 @@ _ROUNDING = 1e-12
 """Differences under this part of the sides' size come from floating point."""
 
 
-class Estimate(NamedTuple):
+class MeanEstimate(NamedTuple):
     mean: float
     variance: float
     """That of the mean."""
     size: int
 
 
-class Observed:
+class OperandSamples:
     """The runs of one operand, and what each interpretation makes of them."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Observed:
         self._seed = seed
         self._exact = exact
 
-    def estimate(self, interpretation: Interpretation) -> Estimate:
+    def estimate(self, interpretation: Interpretation) -> MeanEstimate:
         return self._pooled if interpretation in ("mean", "welch") else self._by_run
 
     def shortfall(self, interpretation: Interpretation) -> str | None:
@@ -65,18 +65,18 @@ class Observed:
         )
 
     @cached_property
-    def _pooled(self) -> Estimate:
+    def _pooled(self) -> MeanEstimate:
         values = np.concatenate(self.runs)
         if self._spread is not None:
-            return Estimate(float(values[0]), self._spread / self.observations, self.observations)
-        return Estimate(float(values.mean()), _variance_of_mean(values), len(values))
+            return MeanEstimate(float(values[0]), self._spread / self.observations, self.observations)
+        return MeanEstimate(float(values.mean()), _variance_of_mean(values), len(values))
 
     @cached_property
-    def _by_run(self) -> Estimate:
+    def _by_run(self) -> MeanEstimate:
         """The paper's (o R² + S²) / (r o), with each run's own o."""
         means = np.array([run.mean() for run in self.runs])
         within = math.fsum(map(_variance_of_mean, self.runs)) / len(means) ** 2
-        return Estimate(float(means.mean()), _variance_of_mean(means) + within, len(means))
+        return MeanEstimate(float(means.mean()), _variance_of_mean(means) + within, len(means))
 
     @cached_property
     def deviations(self) -> Floats:
@@ -96,7 +96,7 @@ def _variance_of_mean(values: Floats) -> float:
 
 
 class Expression(NamedTuple):
-    terms: Sequence[tuple[Observed, float]]
+    terms: Sequence[tuple[OperandSamples, float]]
     constant: float = 0.0
 
     def mean(self, interpretation: Interpretation) -> float:
@@ -104,7 +104,7 @@ class Expression(NamedTuple):
         return math.fsum([*scaled, self.constant])
 
 
-class Test(NamedTuple):
+class PValues(NamedTuple):
     above: float
     """The p-value against left <= right."""
     below: float
@@ -113,7 +113,7 @@ class Test(NamedTuple):
     """The sides are equal, and nothing varies."""
 
 
-def compare(left: Expression, right: Expression, interpretation: Interpretation) -> Test:
+def compare(left: Expression, right: Expression, interpretation: Interpretation) -> PValues:
     """As in the paper, the sides count as independent even where they share an operand."""
     terms = [*left.terms, *((each, -weight) for each, weight in right.terms)]
     estimates = [(each.estimate(interpretation), weight) for each, weight in terms]
@@ -123,28 +123,28 @@ def compare(left: Expression, right: Expression, interpretation: Interpretation)
     errors = [(abs(weight) * math.sqrt(each.variance), each.size) for each, weight in estimates]
     error = math.hypot(*(own for own, _ in errors))
     if interpretation == "mean" or error <= _ROUNDING * size:
-        return Test(float(difference <= 0), float(difference >= 0), tied=not difference)
+        return PValues(float(difference <= 0), float(difference >= 0), tied=not difference)
     if interpretation == "bootstrap":
         return _bootstrap(terms, difference, _ROUNDING * size)
     from scipy.special import ndtr, stdtr
 
     statistic = difference / error
     if interpretation == "runs":
-        return Test(float(ndtr(-statistic)), float(ndtr(statistic)))
+        return PValues(float(ndtr(-statistic)), float(ndtr(statistic)))
     if interpretation == "welch":
         freedom = 1 / math.fsum((own / error) ** 4 / (number - 1) for own, number in errors if own)
     else:
         # Welch's estimate of the freedom is too bold far out in the tail, where a gate tests.
         freedom = min(number for own, number in errors if own) - 1
-    return Test(float(stdtr(freedom, -statistic)), float(stdtr(freedom, statistic)))
+    return PValues(float(stdtr(freedom, -statistic)), float(stdtr(freedom, statistic)))
 
 
-def _bootstrap(terms: list[tuple[Observed, float]], difference: float, rounding: float) -> Test:
+def _bootstrap(terms: list[tuple[OperandSamples, float]], difference: float, rounding: float) -> PValues:
     # Rolled, so that an operand on both sides is drawn apart; sorted, so that the sides can swap.
     ordered = sorted(terms, key=lambda term: (term[0].name, abs(term[1]), term[1] * difference))
     chance = sum(weight * np.roll(each.deviations, turn) for turn, (each, weight) in enumerate(ordered))
     if not difference:
-        return Test(0.5, 0.5)
-    return Test(
+        return PValues(0.5, 0.5)
+    return PValues(
         float(np.mean(chance >= difference - rounding)), float(np.mean(chance <= difference + rounding))
     )

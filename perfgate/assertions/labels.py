@@ -13,12 +13,17 @@ def parameter_names(source: bytes, name: str) -> list[str]:
     ]
     for target in (f"{function}.param_names", "param_names"):
         for each in (statement for scope in reversed(scopes) for statement in scope):
-            is_set = isinstance(each, ast.Assign) and ast.unparse(each.targets[0]) == target
-            if is_set and isinstance(each, ast.Assign) and isinstance(each.value, ast.List | ast.Tuple):
+            if (
+                isinstance(each, ast.Assign)
+                and ast.unparse(each.targets[0]) == target
+                and isinstance(each.value, ast.List | ast.Tuple)
+            ):
                 return [str(getattr(member, "value", "")) for member in each.value.elts]
     for each in scopes[-1]:
         if isinstance(each, ast.FunctionDef) and each.name == function:
-            return [argument.arg for argument in each.args.args[len(scopes) > 1 :]]
+            is_method = len(scopes) > 1
+            names = [argument.arg for argument in each.args.args]
+            return names[1:] if is_method else names
     return []
 
 

@@ -102,10 +102,12 @@ class Catalogue:
         spellings = {short: name for name in self.names for short in _short_names(name)}
         words = [operand.name, *([operand.otherwise.name] if operand.otherwise else [])]
         for word in words:
-            for nearest in difflib.get_close_matches(word, spellings, n=1):
-                return f"Did you mean '{nearest}'?"
+            if nearest := difflib.get_close_matches(word, spellings, n=1):
+                return f"Did you mean '{nearest[0]}'?"
         known = f"There are: {some(self.names, _LISTED)}." if self.names else "There are none."
-        return known + " To subtract or divide, space out the operator." * bool(re.search("[/-]", words[0]))
+        if re.search("[/-]", operand.name):
+            return f"{known} To subtract or divide, space out the operator."
+        return known
 
 
 def _short_names(name: str) -> Iterator[str]:
@@ -131,7 +133,9 @@ def _readings(short: str, names: Iterable[str]) -> Iterator[_Reading]:
         for distance, pattern in enumerate(compiled):
             for match in pattern.finditer(name):
                 rests = {name[match.end() :], (in_go[1] if in_go else name)[match.end() :]}
-                for rest in [""] if "" in rests else sorted(rests):
+                if "" in rests:
+                    rests = {""}
+                for rest in sorted(rests):
                     yield from (_Reading(name, distance, each) for each in _parameters(rest))
 
 

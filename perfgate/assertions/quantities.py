@@ -69,7 +69,8 @@ class Quantities:
 
     def _plain(self, tree: Syntax) -> float:
         found = self.linear(tree)
-        for operand in found.terms:
+        if found.terms:
+            operand = next(iter(found.terms))
             message = f"'{operand.name}' is not a number, nor a variable that a 'for' gives numbers."
             raise FormulaError(message, self.text, operand.position)
         if found.unit:
@@ -155,13 +156,17 @@ class Quantities:
         following = _ATTACHED.match(self.text, tree.meta.end_pos)
         operand = Operand(
             name,
-            tuple(Argument(str(*tokens(each)) or None, self.value(branches(each)[0])) for each in arguments),
+            tuple(map(self._argument, arguments)),
             revision,
             otherwise=as_metric,
             position=tree.meta.start_pos,
             attached=following[0] if following and tree.children == [token] and token == name else "",
         )
         return Linear({operand: 1.0})
+
+    def _argument(self, tree: Syntax) -> Argument:
+        key = tokens(tree)
+        return Argument(str(key[0]) if key else None, self.value(branches(tree)[0]))
 
     def _as_metric(self, metric: str, inner: Syntax, revision: str | None) -> Operand | None:
         operands = list(self.linear(inner).terms) if inner.data == "reference" else []

@@ -28,7 +28,7 @@ class Records:
         self._sets: dict[str, list[ResultSet]] = {}
         self._catalogues: dict[str, Catalogue] = {}
         self._data: dict[tuple[str, str, str], Data] = {}
-        last, seen = None, set()
+        last_unlabelled, seen = None, set()
         for written in files:
             label, path = _labelled(written)
             if (label, path.resolve()) in seen:
@@ -41,9 +41,13 @@ class Records:
                 )
             for part in parts:
                 self._sets.setdefault(label or part.commit or HEAD, []).append(part)
-                last = last if label else part.commit or HEAD
-        is_plain = HEAD not in self._sets and len(self._sets) == 1
-        self._head = HEAD if HEAD in self._sets else next(iter(self._sets)) if is_plain else last
+                if not label:
+                    last_unlabelled = part.commit or HEAD
+        self._head = last_unlabelled
+        if HEAD in self._sets:
+            self._head = HEAD
+        elif len(self._sets) == 1:
+            self._head = next(iter(self._sets))
 
     def bind(self, formula: Formula) -> dict[Operand, Data]:
         return {operand: self._find(formula, operand) for operand in formula.operands}
@@ -73,7 +77,8 @@ class Records:
             run = runs.setdefault(
                 (row.commit, row.benchmark, row.metric, row.run if has_runs else row.line), []
             )
-            sample.runs += [] if run else [run]
+            if not run:
+                sample.runs.append(run)
             run.append(row.value)
         yield from commits.values()
 
@@ -110,11 +115,12 @@ class Records:
         shown = revision if len(self._sets) > 1 else None
         name, wanted = self._catalogues[revision].resolve(formula, operand, f" at {shown}" if shown else "")
         found = [part.benchmarks[name] for part in parts if name in part.benchmarks]
-        troubles = [part.failed[name] for part in parts if name in part.failed]
-        if troubles or not found:
-            trouble = (troubles or [part.skipped[name] for part in parts if name in part.skipped])[0]
-            raise formula.error(f"{name} has no result ({trouble[:200]}). Run it again.", operand.position)
-        metric = pick_metric(formula, operand, name, wanted, list({m: 0 for each in found for m in each}))
+        failures = [part.failed[name] for part in parts if name in part.failed]
+        if failures or not found:
+            cause = (failures or [part.skipped[name] for part in parts if name in part.skipped])[0]
+            raise formula.error(f"{name} has no result ({cause[:200]}). Run it again.", operand.position)
+        offered = list(dict.fromkeys(metric for each in found for metric in each))
+        metric = pick_metric(formula, operand, name, wanted, offered)
         samples = [each[metric] for each in found if metric in each]
         if len(units := {sample.unit for sample in samples}) > 1:
             raise PerfgateError(f"The files give {name} in several units ({some(sorted(units))}). Use one.")

@@ -20,11 +20,11 @@ def declared_unit(operand: Operand) -> str:
 
 def common_unit(formula: Formula, comparison: Comparison, unit_of: Callable[[Operand], str]) -> str:
     """A plain number, and an operand whose unit is empty, go with any unit."""
-    found = [unit_of(operand) or declared_unit(operand) for operand in comparison.left.terms] + [
-        comparison.left.unit
-    ]
-    found += [unit_of(operand) or declared_unit(operand) for operand in comparison.right.terms]
-    units = list(dict.fromkeys(filter(None, [*found, comparison.right.unit, comparison.tolerance.unit])))
+    found = []
+    for side in (comparison.left, comparison.right):
+        found += [unit_of(operand) or declared_unit(operand) for operand in side.terms]
+        found.append(side.unit)
+    units = list(dict.fromkeys(filter(None, [*found, comparison.tolerance.unit])))
     if len(units) > 1:
         raise formula.error(
             f"this compares {in_words(units[0])} with {in_words(units[1])}. Give both sides one unit, "

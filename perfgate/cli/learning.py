@@ -15,7 +15,7 @@ from perfgate.git import Repository, revisions
 from perfgate.model.config import Config
 
 if TYPE_CHECKING:
-    from perfgate.training.replay import Label
+    from perfgate.training.replay import Labelling
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -42,7 +42,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
 @json_option
 def replay(
     span: str,
-    label: "Label",
+    label: "Labelling",
     shard: tuple[int, int],
     state: Path | None,
     rows: Path | None,

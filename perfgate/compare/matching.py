@@ -51,7 +51,8 @@ def _renamed(by_name: Mapping[str, _Value], aliases: dict[str, str]) -> dict[str
     for name, value in by_name.items():
         seen = {name}
         while name in aliases and aliases[name] not in seen:
-            seen.add(name := aliases[name])
+            name = aliases[name]
+            seen.add(name)
         if name in renamed:
             raise PerfgateError(f"'aliases' gives two benchmarks the name '{name}'. Remove one of them.")
         renamed[name] = value
@@ -95,10 +96,8 @@ def _pair_metrics(match: Match, base: dict[str, Sample], head: dict[str, Sample]
     match.metrics = shared
     lost = [metric for metric in base if metric not in head and not base[metric].incidental]
     if needed := [metric for metric in lost if metric in match.policy.requested]:
-        match.caveat, match.still_valid = (
-            f"head lacks {some(needed)}, which the config gates on",
-            ("regressed",),
-        )
+        match.caveat = f"head lacks {some(needed)}, which the config gates on"
+        match.still_valid = ("regressed",)
     elif lost:
         match.row.notes.append(f"not compared, because head lacks it: {some(lost)}")
 

@@ -18,16 +18,16 @@ from perfgate.model.plan import Revision
 from perfgate.model.report import Comparison, Report, Row
 from perfgate.model.samples import ResultSet, Sample
 from perfgate.stats import unpaired
-from perfgate.stats.observed import Observed, observe
 from perfgate.stats.sequential import FALSE_ALARM_RATE
+from perfgate.stats.summaries import SummaryPair, summarise
 
 _SUSPICIOUS_GAIN = 10
 
 
-class _Metric(NamedTuple):
+class _MetricSamples(NamedTuple):
     base: Sample
     head: Sample
-    seen: Observed
+    summaries: SummaryPair
     gates: bool
 
 
@@ -36,8 +36,8 @@ def compare_results(
 ) -> Report:
     matches = match_all(old, new, config)
     warnings = [*old.warnings, *new.warnings, *_config_warnings(config, matches)]
-    observed = [(match, _observe(match)) for match in matches if match.metrics]
-    _judge_all(observed)
+    compared = [(match, _metrics_of(match)) for match in matches if match.metrics]
+    _judge_all(compared)
     rows = [match.row for match in matches]
     report = Report(
         verdict="error",
@@ -47,19 +47,19 @@ def compare_results(
         benchmarks=rows,
         notices=_notices(rows, *labels),
         problems=_problems(rows, old, new, labels),
-        warnings=list(dict.fromkeys(warnings + _caveats([metrics for _, metrics in observed], old, new))),
+        warnings=list(dict.fromkeys(warnings + _caveats([metrics for _, metrics in compared], old, new))),
     )
     return conclude(report, config)
 
 
-def _observe(match: Match) -> dict[str, _Metric]:
+def _metrics_of(match: Match) -> dict[str, _MetricSamples]:
     policy = match.policy
     named = [metric for metric in match.metrics if metric in policy.requested]
     return {
-        metric: _Metric(
+        metric: _MetricSamples(
             base,
             head,
-            observe(base, head, linear=policy.threshold_of(metric, base.unit)[1] > 0),
+            summarise(base, head, linear=policy.threshold_of(metric, base.unit)[1] > 0),
             gates=bool(named) or not head.incidental or policy.names(metric),
         )
         for metric, (base, head) in match.metrics.items()
@@ -67,46 +67,51 @@ def _observe(match: Match) -> dict[str, _Metric]:
     }
 
 
-def _judge_all(observed: list[tuple[Match, dict[str, _Metric]]]) -> None:
+def _judge_all(compared: list[tuple[Match, dict[str, _MetricSamples]]]) -> None:
     by_metric = defaultdict(list)
-    for _, metrics in observed:
+    for _, metrics in compared:
         for name, each in metrics.items():
-            by_metric[name].append(each.seen)
-    luck = {name: unpaired.luck_factor(found) for name, found in by_metric.items()}
-    alpha = FALSE_ALARM_RATE / max(sum(match.row.gates for match, _ in observed), 1)
-    for match, metrics in observed:
+            by_metric[name].append(each.summaries)
+    deviation_factors = {name: unpaired.process_deviation_factor(found) for name, found in by_metric.items()}
+    alpha = FALSE_ALARM_RATE / max(sum(match.row.gates for match, _ in compared), 1)
+    for match, metrics in compared:
         row = match.row
-        row.metrics = {name: _judge(name, metrics, match.policy, alpha, luck[name]) for name in metrics}
+        row.metrics = {
+            name: _judge(name, metrics, match.policy, alpha, deviation_factors[name]) for name in metrics
+        }
         for found in row.metrics.values():
             if match.caveat and found.outcome not in match.still_valid:
                 found.outcome = "inconclusive"
         outcomes = [each.outcome for each in row.metrics.values() if each.gates]
         row.outcome = min(outcomes, key=WORST_FIRST.index, default="inconclusive")
-        row.notes += [match.caveat] if match.caveat else []
+        if match.caveat:
+            row.notes.append(match.caveat)
 
 
-def _judge(name: str, metrics: dict[str, _Metric], policy: Policy, alpha: float, luck: float) -> Comparison:
-    base, head, seen, gates = metrics[name]
+def _judge(
+    name: str, metrics: dict[str, _MetricSamples], policy: Policy, alpha: float, deviation_factor: float
+) -> Comparison:
+    base, head, summaries, gates = metrics[name]
     share, amount = policy.threshold_of(name, base.unit)
     if name == "cpu" and "time" in metrics:
-        share *= cpu_leeway(seen.base.level, metrics["time"].seen.base.level)
-    usual = unpaired.USUAL_LUCK
+        share *= cpu_leeway(summaries.base.typical, metrics["time"].summaries.base.typical)
+    usual = unpaired.USUAL_PROCESS_DEVIATION
     if base.unit not in ("s", "J") and not base.unit.endswith("/s"):
         # A fine threshold on a count says that the count is steady.
-        usual = min(usual, max(share, amount / (seen.scale or 1)) / 5)
-    question = unpaired.UnpairedCriteria(
+        usual = min(usual, max(share, amount / (summaries.scale or 1)) / 5)
+    criteria = unpaired.UnpairedCriteria(
         share,
         amount,
         alpha=alpha / max(sum(each.gates for each in metrics.values()), 1),
-        luck=usual * luck,
-        luck_alpha=alpha,
+        process_deviation=usual * deviation_factor,
+        process_alpha=alpha,
         higher_is_better=policy.is_higher_better(
             name, head.unit, base.higher_is_better or head.higher_is_better
         ),
         exact=all(each.exact and len(set(each.values)) == 1 for each in (base, head)),
         erratic=head.erratic,
     )
-    found = replace(unpaired.compare(seen, question), unit=base.unit, gates=gates)
+    found = replace(unpaired.compare(summaries, criteria), unit=base.unit, gates=gates)
     if name == "energy" and base.unit == "J" and not (base.summary or head.summary):
         found.detail = describe(base.values, head.values)
     if found.outcome == "unchanged" and name == "time":
@@ -195,18 +200,19 @@ def _has_less(side: ResultSet, other: ResultSet) -> bool:
     return any(size(side.benchmarks.get(name, {})) < size(each) for name, each in other.benchmarks.items())
 
 
-def _caveats(observed: list[dict[str, _Metric]], old: ResultSet, new: ResultSet) -> list[str]:
+def _caveats(compared: list[dict[str, _MetricSamples]], old: ResultSet, new: ResultSet) -> list[str]:
     noisy = [
         [side for each in metrics.values() if each.gates for side in (each.base, each.head) if not side.exact]
-        for metrics in observed
+        for metrics in compared
     ]
-    lone = sum(any(len(side.runs) == 1 for side in sides) for sides in noisy)
+    single_process = sum(any(len(side.runs) == 1 for side in sides) for sides in noisy)
     summarised = sum(any(side.summary and len(side.runs) == 1 for side in sides) for sides in noisy)
     caveats = []
-    if lone:
+    if single_process:
         caveats.append(
-            f"The values of {count(lone, 'benchmark')} come from one process a side, so a lucky or unlucky "
-            "process can pass for a change. Run the harness several times, and give a folder of its files."
+            f"The values of {count(single_process, 'benchmark')} come from one process a side, so a lucky or "
+            "unlucky process can pass for a change. "
+            "Run the harness several times, and give a folder of its files."
         )
     if summarised:
         caveats.append(f"Only summaries, and no samples, were saved for {count(summarised, 'benchmark')}.")

@@ -1,1 +1,1 @@
-"""Energy from RAPL counters. Every pytest imports this package, so this file must import nothing."""
+"""The `pytest --energy` plugin. Every pytest imports this package, so this file must import nothing."""

@@ -38,7 +38,7 @@ class EnergySession:
             )
         if options.energy_samples < 1:
             raise pytest.UsageError(f"--energy-samples must be 1 or more, not {options.energy_samples}.")
-        self._window = options.energy_window and _duration("--energy-window", options.energy_window)
+        self._window = _duration("--energy-window", options.energy_window) if options.energy_window else None
         self._seconds_left = _duration("--energy-budget", options.energy_budget)
         self._path = config.invocation_params.dir / Path(options.energy_csv).expanduser()
         self._earlier = _earlier_runs(self._path) if options.energy_append else b""
@@ -171,17 +171,17 @@ def _earlier_runs(path: Path) -> bytes:
             f"Cannot append to {path}: its first line is not {','.join(COLUMNS)}. "
             "Choose another --energy-csv."
         )
-    return data and data.rstrip(b"\r\n") + b"\n"
+    return data.rstrip(b"\r\n") + b"\n" if data else b""
 
 
 @contextlib.contextmanager
 def _undisturbed(item: pytest.Item) -> Iterator[None]:
     """Keep the repeats' output out of the test's report, and pytest's own objects out of collections."""
     capture = item.config.pluginmanager.getplugin("capturemanager")
-    for stream, text in zip(
-        ("stdout", "stderr"), capture.read_global_capture() if capture else (), strict=False
-    ):
-        item.add_report_section("call", stream, text)
+    if capture:
+        out, err = capture.read_global_capture()
+        item.add_report_section("call", "stdout", out)
+        item.add_report_section("call", "stderr", err)
     gc.freeze()
     try:
         yield

@@ -20,7 +20,7 @@ def worst_first(outcomes: Sequence[AssertionOutcome]) -> list[AssertionOutcome]:
     return sorted(outcomes, key=lambda each: get_args(AssertionStatus).index(each.outcome))
 
 
-def telling(outcome: AssertionOutcome) -> list[Claim]:
+def decisive_claims(outcome: AssertionOutcome) -> list[Claim]:
     """The comparisons that the outcome rests on, the doubtful ones first if it holds."""
     claims = [claim for claim in outcome.comparisons if claim.decisive]
     return sorted(claims, key=lambda claim: claim.evidence != outcome.evidence)
@@ -60,14 +60,17 @@ def remarks(outcome: AssertionOutcome) -> list[str]:
 
 def lines(outcome: AssertionOutcome) -> list[str]:
     """The formula with its outcome, and then why, indented."""
-    found, claims = [f"{status(outcome)}: {one_line(outcome.formula, 1000)}"], telling(outcome)
+    found, claims = [f"{status(outcome)}: {one_line(outcome.formula, 1000)}"], decisive_claims(outcome)
     for claim in claims[:SHOWN]:
         is_whole = claim.text == " ".join(outcome.formula.split())
-        what = [f"with {binding(claim)}"] * bool(claim.binding) + [claim.text] * (not is_whole)
+        what = [f"with {binding(claim)}"] if claim.binding else []
+        if not is_whole:
+            what.append(claim.text)
         numbers = [] if claim.left is None else ["left {}, right {}".format(*sides(claim))]
         if what or numbers:
             found.append("  " + one_line(": ".join([*what, "; ".join([*numbers, evidence(claim)])]), 400))
         found += [f"    {one_line(operand(each), 300)}" for each in claim.operands[:SHOWN]]
-    found += [f"  and {len(claims) - SHOWN:,} more"] * (len(claims) > SHOWN)
+    if len(claims) > SHOWN:
+        found.append(f"  and {len(claims) - SHOWN:,} more")
     found += [f"  {one_line(remark, 600)}" for remark in remarks(outcome)[:SHOWN]]
     return found + [f"  | {line}" for line in printable(outcome.output).splitlines()]

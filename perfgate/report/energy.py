@@ -24,7 +24,7 @@ def is_notable(row: Row) -> bool:
     return "energy" in row.metrics and row.metrics["energy"].outcome != "unchanged"
 
 
-def pictures(histogram: Histogram) -> list[str]:
+def sparklines(histogram: Histogram) -> list[str]:
     return [f"base {_bars(histogram.base)}", f"head {_bars(histogram.head)}"]
 
 
@@ -59,17 +59,18 @@ def lines(row: Row) -> list[str]:
     detail = detail_of(row)
     if not detail or not is_notable(row):
         return []
-    drawn = [f"mean power {watts(detail)}"] * bool(detail.power)
-    base, head = pictures(detail.histogram)
-    return [
-        "energy: " + ", ".join([*drawn, f"effect size {effect(detail)}"]),
-        *[f"  {', '.join(domains(detail))}"] * bool(detail.power),
-        f"  {base}",
-        f"  {head}  {axis(detail.histogram)}",
-    ]
+    if detail.power:
+        figures = [
+            f"energy: mean power {watts(detail)}, effect size {effect(detail)}",
+            f"  {', '.join(domains(detail))}",
+        ]
+    else:
+        figures = [f"energy: effect size {effect(detail)}"]
+    base, head = sparklines(detail.histogram)
+    return [*figures, f"  {base}", f"  {head}  {axis(detail.histogram)}"]
 
 
-def footing(report: Report) -> str:
+def footnote(report: Report) -> str:
     """What the joules cover. Shards may have run on different machines."""
     powers = [detail.power for _, detail in detailed(report) if detail.power]
     if not powers:
@@ -81,7 +82,7 @@ def footing(report: Report) -> str:
     return f"Energy is RAPL's {totals} for one operation, and includes {included}."
 
 
-def absence(report: Report) -> str:
+def why_unavailable(report: Report) -> str:
     """Why no benchmark has energy."""
     status = report.energy
     return f"Energy is unavailable: {status.reason}." if status and status.status == "unavailable" else ""

@@ -17,7 +17,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def without_commands(text: str) -> str:
-    """Defuse what a GitHub runner would obey in a log."""
+    """Defuse the `::command` and `##[command]` lines that a CI runner would obey in a log."""
     text = re.sub(r"(?m)^((?:\s|\x1b\[[0-9;]*m)*):(?=:)", rf"\1:{_ZERO_WIDTH}", text)
     return text.replace("##[", f"##{_ZERO_WIDTH}[")
 

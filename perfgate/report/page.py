@@ -47,7 +47,8 @@ class Page:
         """Each row is coloured by the first word of its first cell."""
         cells = [[one_line(each, 300) for each in row] for row in rows]
         if self._console is None:
-            self._buffer.writelines(_aligned(titles, [list(titles)] * any(titles) + cells))
+            header = [list(titles)] if any(titles) else []
+            self._buffer.writelines(_aligned(titles, header + cells))
             return
         from rich.table import Table
         from rich.text import Text

@@ -3,7 +3,7 @@
 from perfgate.common.text import count, some
 from perfgate.model.assertion import AssertionOutcome, AssertionReport
 from perfgate.model.overview import Profiled, ProfileSummary
-from perfgate.model.plan import Plan
+from perfgate.model.plan import Decision, Plan
 from perfgate.model.report import Report, Row
 from perfgate.report import assertions, energy, wording
 from perfgate.report.escaping import one_line, printable
@@ -24,10 +24,11 @@ def render_report(report: Report, is_terminal: bool) -> str:
         page.line("\nAssertions:")
     for outcome in assertions.worst_first(report.assertions):
         _show_assertion(page, outcome)
-    if said := energy.footing(report) or energy.absence(report):
+    if said := energy.footnote(report) or energy.why_unavailable(report):
         page.line(f"\n{said}")
     if skips := wording.skips_by_reason(report):
-        page.line(f"\nSkipped{', with ' + wording.savings(report) if wording.savings(report) else ''}:")
+        savings = wording.savings(report)
+        page.line(f"\nSkipped, with {savings}:" if savings else "\nSkipped:")
         for reason, names in skips.items():
             page.line(f"  {some(names)}\n    {reason}")
     for built_up, names in list(wording.accumulations(report).items())[:_SHOWN]:
@@ -97,8 +98,8 @@ def render_assertions(report: AssertionReport, is_terminal: bool) -> str:
     for outcome in report.assertions:
         _show_assertion(page, outcome)
         if outcome.alpha:
-            level = f", one-sided tests at {outcome.alpha:.2g}" * (outcome.interpretation != "mean")
-            page.line(f"Interpretation {outcome.interpretation}{level}.")
+            tests = "" if outcome.interpretation == "mean" else f", one-sided tests at {outcome.alpha:.2g}"
+            page.line(f"Interpretation {outcome.interpretation}{tests}.")
     return str(page)
 
 
@@ -110,22 +111,21 @@ def render_plan(plan: Plan, is_terminal: bool) -> str:
         page.line(notice, "inconclusive")
     page.line(f"Base {plan.base.label}, head {plan.head.label}.\n")
     decisions = sorted(plan.benchmarks, key=lambda decision: not decision.run)
-    page.table(
-        ("", "", ""),
-        (
-            ("run" if each.run else "skip", each.name + "/*" * each.undiscovered, reason)
-            if index == 0
-            else ("", "", reason)
-            for each in decisions
-            for index, reason in enumerate(each.reasons)
-        ),
-    )
+    page.table(("", "", ""), (cells for each in decisions for cells in _decision_cells(each)))
     if plan.assertions:
         page.line("\nAssertions:")
         rows = (("run" if a.run else "skip", a.formula, "; ".join(a.reasons)) for a in plan.assertions)
         page.table(("", "", ""), rows)
     page.warn(plan.warnings)
     return str(page)
+
+
+def _decision_cells(decision: Decision) -> list[tuple[str, str, str]]:
+    """A line for each reason. Only the first names the benchmark."""
+    action = "run" if decision.run else "skip"
+    name = f"{decision.name}/*" if decision.undiscovered else decision.name
+    first = [(action, name, reason) for reason in decision.reasons[:1]]
+    return first + [("", "", reason) for reason in decision.reasons[1:]]
 
 
 def render_profiles(profiled: Profiled, is_terminal: bool) -> str:

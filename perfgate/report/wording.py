@@ -35,7 +35,7 @@ def percent(change: float) -> str:
 
 
 def change(comparison: Comparison) -> str:
-    return "from zero" if comparison.base == 0 != comparison.head else percent(comparison.change)
+    return "from zero" if comparison.base == 0 and comparison.head != 0 else percent(comparison.change)
 
 
 def interval(comparison: Comparison) -> str:
@@ -45,7 +45,8 @@ def interval(comparison: Comparison) -> str:
 
 
 def outcome(row: Row) -> str:
-    flags = ["accepted"] * row.accepted + ["report only"] * row.report_only + ["edited"] * row.edited
+    marks = {"accepted": row.accepted, "report only": row.report_only, "edited": row.edited}
+    flags = [word for word, applies in marks.items() if applies]
     return row.outcome + (f" ({', '.join(flags)})" if flags else "")
 
 
@@ -115,9 +116,11 @@ def headline(report: Report) -> str:
     done, job = ("compared", "comparison") if report.base.file else ("measured", "check")
     claims = Counter(each.outcome for each in report.assertions)
 
-    def both(benchmarks: int, happened: str, assertions: int, befell: str, otherwise: str = "") -> str:
-        parts = [f"{count(benchmarks, 'benchmark')} {happened}"] * bool(benchmarks)
-        parts += [f"{count(assertions, 'assertion')} {befell}"] * bool(assertions)
+    def both(
+        benchmarks: int, of_benchmarks: str, assertions: int, of_assertions: str, otherwise: str = ""
+    ) -> str:
+        counts = ((benchmarks, "benchmark", of_benchmarks), (assertions, "assertion", of_assertions))
+        parts = [f"{count(number, noun)} {text}" for number, noun, text in counts if number]
         return f"{report.verdict}: {', '.join(parts) or otherwise}"
 
     if report.verdict == "pending":
@@ -129,11 +132,12 @@ def headline(report: Report) -> str:
         lost = f"could not be {done}"
         return both(tally["error"], lost, claims["error"], lost, f"the {job} is incomplete")
     if report.verdict == "inconclusive":
-        open_, blind = "could not be decided", "the harness skipped all that was due"
-        return both(tally["inconclusive"], open_, claims["undecided"], open_, blind)
+        undecided, all_skipped = "could not be decided", "the harness skipped all that was due"
+        return both(tally["inconclusive"], undecided, claims["undecided"], undecided, all_skipped)
     # In a result file, a benchmark that is missing may have failed.
     missing = sum(row.outcome == "removed" for row in rows) if report.base.file else 0
-    return f"pass: {_why_it_passed(report, done)}" + f"; {missing:,} missing" * bool(missing)
+    passed = f"pass: {_why_it_passed(report, done)}"
+    return f"{passed}; {missing:,} missing" if missing else passed
 
 
 def _why_it_passed(report: Report, done: str) -> str:
@@ -161,10 +165,12 @@ def first_lines(report: Report) -> list[str]:
         + (f", by {each.by}." if each.by else ".")
         for each in report.acceptances
     ]
-    reused = ["These two trees were measured by an earlier run."] * report.reused
-    at_odds = report.energy.disagrees_with_time if report.energy else []
-    disagreement = [f"Energy and time disagree in {count(len(at_odds), 'benchmark')}: {some(at_odds)}."]
-    return report.problems + report.notices + accepted + reused + disagreement * bool(at_odds)
+    lines = report.problems + report.notices + accepted
+    if report.reused:
+        lines.append("These two trees were measured by an earlier run.")
+    if report.energy and (names := report.energy.disagrees_with_time):
+        lines.append(f"Energy and time disagree in {count(len(names), 'benchmark')}: {some(names)}.")
+    return lines
 
 
 def summary(report: Report) -> str:

@@ -13,7 +13,7 @@ from perfgate.stats.estimates import Estimate, chance_of_at_least, log_ratio, tr
 FALSE_ALARM_RATE = 0.01
 """For a whole check. Callers divide it among shards, benchmarks and metrics."""
 LOOKS = (6, 8, 10, 12, 14, 16, 20, 26, 36, 44, 54, 68, 90, 120, 160, 220, 300, 400)
-"""The numbers of processes a side at which the data may decide."""
+"""The interim analyses: the numbers of processes a side at which the test may stop."""
 PAIRS_TO_CLEAR_TAIL = 36
 
 _TAIL_SHARE = 0.25
@@ -22,7 +22,7 @@ _EARLY_MISS_RISKS = (0.5 ** LOOKS[0], 0.007, 0.005, 0.003)
 _LATER_MISS_RISK = (0.045 - sum(_EARLY_MISS_RISKS)) / (len(LOOKS) + 1 - len(_EARLY_MISS_RISKS))
 _IMPROVEMENT_RISK = 0.001
 """At each look. An improvement fails no check, so it need not be as sure as a regression."""
-_LUCKY_PROCESS = 0.3
+_CHANCE_AGREEMENT = 0.3
 """The chance that tied or two-mode noise favours one side by the same step; 0.25 at worst for two modes."""
 
 
@@ -43,12 +43,12 @@ class MetricDecision(NamedTuple):
     leaning: bool = False
     """Undecided, and worse than half the threshold so far."""
     pairs_for_the_tail: int = 0
-    """Where only the slow tail is still in question, the fewest further pairs that could clear it."""
+    """Where only the slow tail is still in criteria, the fewest further pairs that could clear it."""
 
 
 def processes_needed(alpha: float) -> int:
     """The fewest processes a side that can show a regression."""
-    return next(size for size in LOOKS if _LUCKY_PROCESS**size <= alpha / 4)
+    return next(size for size in LOOKS if _CHANCE_AGREEMENT**size <= alpha / 4)
 
 
 def _miss_risk(processes: int) -> float:
@@ -59,19 +59,19 @@ def _miss_risk(processes: int) -> float:
 def compare(groups: Sequence[Group], question: PairedCriteria) -> MetricDecision:
     """Judge the samples as of the first look that settled them, or else as they stand."""
     for size in LOOKS:
-        if question.open_until < size < len(groups) and (finding := _look(groups[:size], question)).settled:
-            return finding
+        if question.open_until < size < len(groups) and (decision := _look(groups[:size], question)).settled:
+            return decision
     return _look(groups, question)
 
 
-def _look(groups: Sequence[Group], question: PairedCriteria) -> MetricDecision:
-    sign = -1 if question.higher_is_better else 1
+def _look(groups: Sequence[Group], criteria: PairedCriteria) -> MetricDecision:
+    sign = -1 if criteria.higher_is_better else 1
     ratios = [[sign * log_ratio(*pair) for pair in group] for group in groups]
     values = [trimmed_mean(group).centre if len(group) > 4 else statistics.median(group) for group in ratios]
     estimate = trimmed_mean(values)
     # The budget may end between two looks, which makes one more.
-    risk = question.alpha * (1 - _TAIL_SHARE) / (len(LOOKS) + 1)
-    outcome, bounds = _typical_outcome(values, estimate.centre, question, risk)
+    risk = criteria.alpha * (1 - _TAIL_SHARE) / (len(LOOKS) + 1)
+    outcome, bounds = _typical_outcome(values, estimate.centre, criteria, risk)
     low, high = sorted(sign * end for end in bounds)
     pairs = [pair for group in groups for pair in group]
     comparison = Comparison(
@@ -81,17 +81,17 @@ def _look(groups: Sequence[Group], question: PairedCriteria) -> MetricDecision:
         low=_as_change(low),
         high=_as_change(high),
         outcome=outcome,
-        threshold=question.threshold,
+        threshold=criteria.threshold,
         pairs=len(pairs),
         processes=len(groups),
-        higher_is_better=question.higher_is_better,
+        higher_is_better=criteria.higher_is_better,
     )
     if outcome == "inconclusive":
-        comparison.note = _why_undecided(len(groups), question)
-        return MetricDecision(comparison, False, leaning=estimate.centre > math.log1p(question.threshold / 2))
-    if outcome == "regressed" or not question.has_tail:
+        comparison.note = _why_undecided(len(groups), criteria)
+        return MetricDecision(comparison, False, leaning=estimate.centre > math.log1p(criteria.threshold / 2))
+    if outcome == "regressed" or not criteria.has_tail:
         return MetricDecision(comparison, True)
-    return _with_tail(comparison, groups, tail.examine(ratios, question.threshold), question)
+    return _with_tail(comparison, groups, tail.examine(ratios, criteria.threshold), criteria)
 
 
 def _strict_bounds(values: list[float], risk: float) -> tuple[float, float]:
@@ -101,24 +101,24 @@ def _strict_bounds(values: list[float], risk: float) -> tuple[float, float]:
 
 
 def _typical_outcome(
-    values: list[float], centre: float, question: PairedCriteria, risk: float
+    values: list[float], centre: float, criteria: PairedCriteria, risk: float
 ) -> tuple[Outcome, tuple[float, float]]:
     """With the interval that decided."""
-    half, whole = (math.log1p(question.threshold * factor) for factor in (0.5, 1))
+    half, whole = (math.log1p(criteria.threshold * factor) for factor in (0.5, 1))
     strict = low, high = _strict_bounds(values, max(risk, _IMPROVEMENT_RISK) if centre < -whole else risk)
     if len(values) < LOOKS[0]:
         return "inconclusive", strict
     if centre > whole:
-        sure = low > half and _beyond_luck([value > half for value in values], question.alpha / 4)
+        sure = low > half and _passes_sign_test([value > half for value in values], criteria.alpha / 4)
         return "regressed" if sure else "inconclusive", strict
     if centre < -whole:
-        if high < -half and _beyond_luck([value < -half for value in values], question.alpha / 4):
+        if high < -half and _passes_sign_test([value < -half for value in values], criteria.alpha / 4):
             return "improved", strict
         if len(values) < PAIRS_TO_CLEAR_TAIL:
             return "inconclusive", strict
     # The risk of a miss is spent at every look, so what an earlier one showed still counts.
     for size in (len(values), *(size for size in LOOKS if size < len(values))):
-        if bounds := _bounds_under_double(values[:size], question.threshold):
+        if bounds := _bounds_under_double(values[:size], criteria.threshold):
             return "unchanged", (min(bounds[0], centre), max(bounds[1], centre))
     return "inconclusive", strict
 
@@ -131,25 +131,25 @@ def _bounds_under_double(values: list[float], threshold: float) -> tuple[float, 
         (min(values), max(values)) if len(values) == LOOKS[0] else estimate.bounds(_miss_risk(len(values)))
     )
     is_small = estimate.centre <= math.log1p(threshold) and bounds[1] < double
-    return bounds if is_small and _beyond_luck([value < double for value in values], 0.01) else None
+    return bounds if is_small and _passes_sign_test([value < double for value in values], 0.01) else None
 
 
-def _beyond_luck(agreeing: list[bool], chance: float) -> bool:
-    """Ties leave no variance, so an interval alone would be sure of a few lucky draws."""
-    return chance_of_at_least(sum(agreeing), len(agreeing), _LUCKY_PROCESS) <= chance
+def _passes_sign_test(agreeing: list[bool], chance: float) -> bool:
+    """Ties leave no variance, so an interval alone would be sure after a few draws that agree by chance."""
+    return chance_of_at_least(sum(agreeing), len(agreeing), _CHANCE_AGREEMENT) <= chance
 
 
 def _with_tail(
-    typical: Comparison, groups: Sequence[Group], found: tail.Tail, question: PairedCriteria
+    typical: Comparison, groups: Sequence[Group], found: tail.Tail, criteria: PairedCriteria
 ) -> MetricDecision:
     totals = [
         (math.fsum(base for base, _ in group), math.fsum(head for _, head in group)) for group in groups
     ]
     base, head = (math.fsum(side) for side in zip(*totals, strict=True))
-    mean_is_worse = base > 0 and head / base - 1 > question.threshold
+    mean_is_worse = base > 0 and head / base - 1 > criteria.threshold
     spikes = found.spikes
     seen = f"{spikes.head} of {spikes.pairs} runs were far slower at head, and {spikes.base} at base"
-    if mean_is_worse and found.evidence >= 1 / (question.alpha * _TAIL_SHARE):
+    if mean_is_worse and found.evidence >= 1 / (criteria.alpha * _TAIL_SHARE):
         ratio, size = head / base, len(groups)
         residuals = math.fsum((after - ratio * before) ** 2 for before, after in totals)
         mean = Estimate(ratio - 1, math.sqrt(residuals * size / (size - 1)) / base, size - 1)
@@ -168,8 +168,8 @@ def _with_tail(
     return MetricDecision(typical, False, leaning=leaning, pairs_for_the_tail=found.pairs_missing)
 
 
-def _why_undecided(processes: int, question: PairedCriteria) -> str:
-    needed = processes_needed(question.alpha)
+def _why_undecided(processes: int, criteria: PairedCriteria) -> str:
+    needed = processes_needed(criteria.alpha)
     if processes < needed:
         return f"the budget ran out with {processes} of the {needed} processes a side that a decision needs"
     return f"the budget ran out after {processes} processes a side, with the interval still too wide"

@@ -1,1 +1,1 @@
-"""Fitting predictors to labelled rows."""
+"""`replay` and `train`: testing predictors on a project's history, and fitting them to labelled rows."""

@@ -1,4 +1,4 @@
-"""A random forest on the indicators and each benchmark's past hit rate, cut off to reach an aim."""
+"""A random forest on the indicators and each benchmark's historical hit rate, cut off to reach an aim."""
 
 import math
 import random
@@ -42,10 +42,8 @@ def fit(examples: Sequence[Example], aim: float) -> Predictor:
 
 def _grow(examples: Sequence[Example]) -> Forest:
     usual = sum(each.hit for each in examples) / len(examples)
-    rows, hits = (
-        Counter(each.benchmark for each in examples),
-        Counter(each.benchmark for each in examples if each.hit),
-    )
+    rows = Counter(each.benchmark for each in examples)
+    hits = Counter(each.benchmark for each in examples if each.hit)
     hit_rates = {
         name: round((hits[name] + _PRIOR_ROWS * usual) / (rows[name] + _PRIOR_ROWS), 6) for name in rows
     }
@@ -63,16 +61,12 @@ def as_data(model: RandomForestClassifier) -> list[list[Node]]:
     for tree in (estimator.tree_ for estimator in model.estimators_):
         nodes: list[Node] = []
         for index in range(tree.node_count):
-            low, high, shares = (
-                int(tree.children_left[index]),
-                int(tree.children_right[index]),
-                tree.value[index][0],
-            )
+            low, high = int(tree.children_left[index]), int(tree.children_right[index])
+            if low >= 0:
+                nodes.append((int(tree.feature[index]), float(tree.threshold[index]), low, high))
+                continue
+            shares = tree.value[index][0]
             score = round(float(shares[-1] / shares.sum()), 6) if model.classes_[-1] else 0.0
-            nodes.append(
-                (-1, score, 0, 0)
-                if low < 0
-                else (int(tree.feature[index]), float(tree.threshold[index]), low, high)
-            )
+            nodes.append((-1, score, 0, 0))
         trees.append(nodes)
     return trees

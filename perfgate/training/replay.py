@@ -27,7 +27,7 @@ from perfgate.training.archive import Archive
 from perfgate.workspace.layout import Layout
 from perfgate.workspace.workspace import open_workspace
 
-Label = Literal["work", "measure"]
+Labelling = Literal["work", "measure"]
 PROJECT, PATHS = "project", "paths filter"
 _PAPER: dict[str, dict[str, float]] = {
     "paper, two rules": {"del_func": 1, "new_func": 1},
@@ -67,16 +67,18 @@ def commits_in(repo: Repository, span: str, shard: tuple[int, int]) -> list[Revi
 
 
 def replay(
-    repo: Repository, setup: Setup, commits: list[Revision], label: Label, state: Path, progress: Progress
+    repo: Repository, setup: Setup, commits: list[Revision], label: Labelling, state: Path, progress: Progress
 ) -> tuple[Replay, list[ReplayRow]]:
     with open_workspace() as workspace:
-        walk = _Walk(repo, setup, Archive(repo, setup, state, workspace, Progress()), label, commits[-1])
+        replayer = _Replayer(
+            repo, setup, Archive(repo, setup, state, workspace, Progress()), label, commits[-1]
+        )
         rows = []
         for done, commit in enumerate(commits):
             progress.step(f"Replaying {commit.label}", done, len(commits))
-            rows += [row for suite in setup.head.benchmarks for row in walk.step(suite, commit)]
+            rows += [row for suite in setup.head.benchmarks for row in replayer.step(suite, commit)]
     if not rows and len(commits) > 1:
-        cause = walk.troubles[-1].cause if walk.troubles else "no benchmarks were found"
+        cause = replayer.unlabelled[-1].cause if replayer.unlabelled else "no benchmarks were found"
         raise PerfgateError(
             f"No commit in the range could be labelled: {cause}. Check the config with `perfgate profile`."
         )
@@ -87,13 +89,13 @@ def replay(
         commits=len(commits) - 1,
         rows=len(rows),
         predictors=records,
-        unlabelled=walk.troubles,
+        unlabelled=replayer.unlabelled,
     )
     return summary, rows
 
 
 @dataclass
-class _Held:
+class _ProfileAt:
     """A profile, and the commit that it was taken on."""
 
     revision: Revision
@@ -102,26 +104,28 @@ class _Held:
 
 @dataclass
 class _ReplayedBenchmark:
-    """One benchmark along the walk."""
+    """One benchmark along the replay."""
 
-    last: _Held
+    last: _ProfileAt
     """At the last commit where it ran: the truth that labels come from."""
-    benchmarked: dict[str, _Held]
+    benchmarked: dict[str, _ProfileAt]
     """By predictor: where it was last selected."""
-    cached: _Held
+    cached: _ProfileAt
     """What the gate's cache would hold."""
 
 
-class _Walk:
-    def __init__(self, repo: Repository, setup: Setup, archive: Archive, label: Label, end: Revision) -> None:
+class _Replayer:
+    def __init__(
+        self, repo: Repository, setup: Setup, archive: Archive, label: Labelling, end: Revision
+    ) -> None:
         self._repo = repo
         self._setup = setup
         self._archive = archive
         self._label = label
         self._profile_cache = ProfileCache(repo)
-        self._tracks: dict[str, dict[str, _ReplayedBenchmark]] = {}
+        self._benchmarks: dict[str, dict[str, _ReplayedBenchmark]] = {}
         self._listed: dict[str, tuple[Revision, Inventory | None]] = {}
-        self.troubles: list[Trouble] = []
+        self.unlabelled: list[Trouble] = []
         layout = Layout(repo, end.tree)
         modules = [(root, name) for root in layout.roots for name in layout.own_modules([root])]
         self._package = [
@@ -130,35 +134,39 @@ class _Walk:
 
     def step(self, suite: str, head: Revision) -> Iterator[ReplayRow]:
         self._profile_cache = ProfileCache(self._repo)  # Diffs are large, and of no use to the next commit.
-        tracks = self._tracks.setdefault(suite, {})
-        stale = {name for name, track in tracks.items() if self._may_differ(track.last, head)}
-        profiles = {name: track.last.profile for name, track in tracks.items() if name not in stale}
+        benchmarks = self._benchmarks.setdefault(suite, {})
+        stale = {name for name, benchmark in benchmarks.items() if self._may_differ(benchmark.last, head)}
+        profiles = {
+            name: benchmark.last.profile for name, benchmark in benchmarks.items() if name not in stale
+        }
         if stale or self._may_list_others(suite, head):
-            attempt = self._archive.profiles(head, suite, stale, set(tracks))
+            attempt = self._archive.profiles(head, suite, stale, set(benchmarks))
             is_whole = not attempt.failures
             self._listed[suite] = head, attempt.snapshot.inventory if is_whole else None
             profiles |= {n: attempt.snapshot.whole(n) for n in attempt.snapshot.profiles if n not in profiles}
-            for name in tracks.keys() - attempt.names.keys() if "" not in attempt.failures else ():
-                del tracks[name]
-                profiles.pop(name, None)
+            was_listed = "" not in attempt.failures
+            if was_listed:
+                for removed in benchmarks.keys() - attempt.names.keys():
+                    del benchmarks[removed]
+                    profiles.pop(removed, None)
             if not is_whole:
                 cause = next(iter(attempt.failures.values())).strip().splitlines()[-1]
-                self.troubles.append(
-                    Trouble(head.commit, len((tracks | attempt.failures).keys() - {"", *profiles}), cause)
+                self.unlabelled.append(
+                    Trouble(head.commit, len((benchmarks | attempt.failures).keys() - {"", *profiles}), cause)
                 )
         for name, profile in profiles.items():
-            now = _Held(head, profile)
-            if name not in tracks:
-                tracks[name] = _ReplayedBenchmark(now, dict.fromkeys((PROJECT, *_PAPER), now), now)
+            now = _ProfileAt(head, profile)
+            if name not in benchmarks:
+                benchmarks[name] = _ReplayedBenchmark(now, dict.fromkeys((PROJECT, *_PAPER), now), now)
                 continue
-            if profile.skip is None and (row := self._row(suite, name, tracks[name], now)):
+            if profile.skip is None and (row := self._row(suite, name, benchmarks[name], now)):
                 yield row
-            tracks[name].last = now
+            benchmarks[name].last = now
 
     def _analysis(self, old: Revision, new: Revision) -> ImpactAnalysis:
         return self._profile_cache.analysis(old.tree, new.tree)
 
-    def _may_differ(self, last: _Held, head: Revision) -> bool:
+    def _may_differ(self, last: _ProfileAt, head: Revision) -> bool:
         """By whole files, so that labels owe nothing to the analysis that they test."""
         reach, files = last.profile.reach, self._analysis(last.revision, head).diff.files
         used = reach.functions.keys() | reach.opened | reach.probed
@@ -186,8 +194,8 @@ class _Walk:
     def _in_package(self, path: str) -> bool:
         return any(lies_in(path, folder) for folder in self._package) or not (self._package or is_test(path))
 
-    def _row(self, suite: str, name: str, track: _ReplayedBenchmark, now: _Held) -> ReplayRow | None:
-        policy, base, head = policy_for(self._setup.policy, suite, name), track.last, now.revision
+    def _row(self, suite: str, name: str, benchmark: _ReplayedBenchmark, now: _ProfileAt) -> ReplayRow | None:
+        policy, base, head = policy_for(self._setup.policy, suite, name), benchmark.last, now.revision
         analysis = self._analysis(base.revision, head)
         label = (
             self._by_work(base, now, policy.thresholds["time"])
@@ -196,11 +204,11 @@ class _Walk:
         )
 
         # A stale profile is taken again at base, as `run` would.
-        if self._analysis(track.cached.revision, base.revision).impacts(track.cached.profile.reach):
-            track.cached = base
-        accumulated = self._analysis(track.benchmarked[PROJECT].revision, head)
-        question = decision.SelectionInput(name, policy, self._setup.predictor, analysis, accumulated)
-        answer = decision.decide(question, track.cached.profile)
+        if self._analysis(benchmark.cached.revision, base.revision).impacts(benchmark.cached.profile.reach):
+            benchmark.cached = base
+        accumulated = self._analysis(benchmark.benchmarked[PROJECT].revision, head)
+        given = decision.SelectionInput(name, policy, self._setup.predictor, analysis, accumulated)
+        answer = decision.decide(given, benchmark.cached.profile)
         folders = self._setup.head.benchmarks[suite].paths
         selected = {
             PROJECT: answer.run,
@@ -209,28 +217,36 @@ class _Walk:
             ),
         }
         for predictor, limits in _PAPER.items():
-            held = track.benchmarked[predictor]
-            indicators = self._analysis(held.revision, head).indicators.of(held.profile)
+            selected_at = benchmark.benchmarked[predictor]
+            indicators = self._analysis(selected_at.revision, head).indicators.of(selected_at.profile)
             selected[predictor] = bool(Predictor(version=1, thresholds=limits).reached(indicators))
-        own = analysis.indicators.of(track.cached.profile, len(analysis.impacts(track.cached.profile.reach)))
-        track.benchmarked |= {each: now for each in track.benchmarked if selected[each]}
-        track.cached = now if answer.run else track.cached
-        return label and ReplayRow(
+        own = analysis.indicators.of(
+            benchmark.cached.profile, len(analysis.impacts(benchmark.cached.profile.reach))
+        )
+        benchmark.benchmarked |= {each: now for each in benchmark.benchmarked if selected[each]}
+        if answer.run:
+            benchmark.cached = now
+        if label is None:
+            return None
+        hit, change = label
+        return ReplayRow(
             base=base.revision.commit,
             head=head.commit,
             benchmark=name,
             indicators={key: value or 0 for key, value in own.items()},
-            hit=label[0],
-            change=label[1],
+            hit=hit,
+            change=change,
             seconds=usual_seconds(now.profile.seconds, policy),
             selected=selected,
             reason=answer.reasons[0],
         )
 
-    def _by_work(self, base: _Held, head: _Held, threshold: float) -> tuple[bool, float | None] | None:
+    def _by_work(
+        self, base: _ProfileAt, head: _ProfileAt, threshold: float
+    ) -> tuple[bool, float | None] | None:
         if base.profile.reach.gaps or head.profile.reach.gaps:
             cause = "part of the work is not traced, so it needs --label measure"
-            self.troubles.append(Trouble(head.revision.commit, 1, cause))
+            self.unlabelled.append(Trouble(head.revision.commit, 1, cause))
             return None
         diff, reach = self._analysis(base.revision, head.revision).diff, base.profile.reach
         used = diff.read(file for file in diff.files if file.paths & (reach.functions.keys() | reach.opened))
@@ -242,11 +258,13 @@ class _Walk:
         change = head.profile.work / base.profile.work - 1
         return abs(change) > threshold, round(change, 4)
 
-    def _by_measuring(self, name: str, base: _Held, head: _Held) -> tuple[bool, float | None] | None:
+    def _by_measuring(
+        self, name: str, base: _ProfileAt, head: _ProfileAt
+    ) -> tuple[bool, float | None] | None:
         report = self._archive.measurements(base.revision, head.revision)
         row = next((each for each in report.benchmarks if each.name == name), None)
         if not row or row.outcome not in ("regressed", "improved", "unchanged"):
-            self.troubles.append(
+            self.unlabelled.append(
                 Trouble(head.revision.commit, 1, f"its measurement was {row.outcome if row else 'lost'}")
             )
             return None

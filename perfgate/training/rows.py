@@ -120,20 +120,14 @@ def of_replay(rows: Sequence[ReplayRow]) -> bytes:
     predictors = list(rows[0].selected) if rows else []
     header = ["base", "head", "benchmark", *INDICATORS, "hit", "change"]
     return write_table(
-        [*header, *(f"selected by {name}" for name in predictors), "reason"],
-        (
-            (
-                *(row.base, row.head, row.benchmark, *(row.indicators[name] for name in INDICATORS)),
-                *(
-                    str(row.hit).lower(),
-                    row.change,
-                    *(str(run).lower() for run in row.selected.values()),
-                    row.reason,
-                ),
-            )
-            for row in rows
-        ),
+        [*header, *(f"selected by {name}" for name in predictors), "reason"], map(_replay_cells, rows)
     )
+
+
+def _replay_cells(row: ReplayRow) -> tuple[object, ...]:
+    indicators = (row.indicators[name] for name in INDICATORS)
+    hit, selected = str(row.hit).lower(), (str(run).lower() for run in row.selected.values())
+    return row.base, row.head, row.benchmark, *indicators, hit, row.change, *selected, row.reason
 
 
 def of_predictions(examples: Sequence[Example], predictions: dict[str, list[float]]) -> bytes:

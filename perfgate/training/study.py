@@ -52,18 +52,18 @@ def conduct(examples: Sequence[Example], aim: float) -> Study:
     summary.greedy_variants = {name: each.evaluation for name, each in variants.items()}
     # A remedy is taken only if it is needed, which the fit shows without any held-out row.
     remedy = next((name for name, each in variants.items() if not _runs_everything(each.predictor)), "none")
-    trials = {
+    candidates = {
         "greedy": variants[remedy],
         "learned": _evaluate(examples, folds, partial(forest.fit, aim=aim), None),
     }
-    summary.models = {name: each.evaluation for name, each in trials.items()}
-    usable = {name: each.predictor for name, each in trials.items() if not each.evaluation.objection}
-    predictions = {"fold": list(map(float, folds)), "score": trials["learned"].scores}
-    predictions |= {f"run by {name}": list(map(float, each.runs)) for name, each in trials.items()}
+    summary.models = {name: each.evaluation for name, each in candidates.items()}
+    usable = {name: each.predictor for name, each in candidates.items() if not each.evaluation.objection}
+    predictions = {"fold": list(map(float, folds)), "score": candidates["learned"].scores}
+    predictions |= {f"run by {name}": list(map(float, each.runs)) for name, each in candidates.items()}
     return Study(summary, usable, predictions)
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     evaluation: Evaluation
     predictor: Predictor
     runs: list[bool]
@@ -78,7 +78,7 @@ def _runs_everything(predictor: Predictor) -> bool:
     return min(predictor.thresholds.values(), default=0) <= 0
 
 
-def _evaluate(examples: Sequence[Example], folds: list[int], fit: Fit, remedy: str | None) -> _Trial:
+def _evaluate(examples: Sequence[Example], folds: list[int], fit: Fit, remedy: str | None) -> _Candidate:
     answers: dict[int, tuple[bool, float]] = {}
     for fold in set(folds):
         inside = [index for index, own in enumerate(folds) if own == fold]
@@ -99,7 +99,7 @@ def _evaluate(examples: Sequence[Example], folds: list[int], fit: Fit, remedy: s
         objection=objection,
         remedy=remedy,
     )
-    return _Trial(
+    return _Candidate(
         evaluation, predictor, runs, [round(answers[index][1], 6) for index in range(len(examples))]
     )
 
@@ -109,9 +109,9 @@ def _in_time_order(examples: Sequence[Example], fit: Fit) -> Iterator[tuple[bool
     commits = list(dict.fromkeys(each.head for each in examples))
     stretch_of = {commit: index * _FOLDS // len(commits) for index, commit in enumerate(commits)}
     for stretch in range(1, _FOLDS):
-        past = [each for each in examples if stretch_of[each.head] < stretch]
-        if any(each.hit for each in past):
-            predictor = fit(past)
+        earlier = [each for each in examples if stretch_of[each.head] < stretch]
+        if any(each.hit for each in earlier):
+            predictor = fit(earlier)
             yield from ((e.hit, _predict(predictor, e)[0]) for e in examples if stretch_of[e.head] == stretch)
 
 

@@ -41,9 +41,10 @@ def render_replay(replay: Replay, is_terminal: bool) -> str:
             )
     if replay.unlabelled:
         page.line("\nCould not be labelled:", "inconclusive")
-        for trouble in replay.unlabelled[:_SHOWN]:
-            page.line(f"  {trouble.commit[:10]} {count(trouble.benchmarks, 'benchmark')}: {trouble.cause}")
-        page.line(f"  and {len(replay.unlabelled) - _SHOWN:,} more" * (len(replay.unlabelled) > _SHOWN))
+        for gap in replay.unlabelled[:_SHOWN]:
+            page.line(f"  {gap.commit[:10]} {count(gap.benchmarks, 'benchmark')}: {gap.cause}")
+        left_out = len(replay.unlabelled) - _SHOWN
+        page.line(f"  and {left_out:,} more" if left_out > 0 else "")
     return str(page)
 
 

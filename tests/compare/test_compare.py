@@ -76,7 +76,7 @@ def test_one_process_and_summaries_are_said_to_be_so():
     assert ["one process a side" in warnings[0], "Only summaries" in warnings[1]] == [True, True]
 
 
-def test_luck_that_a_whole_suite_shows_is_not_blamed_on_one_benchmark():
+def test_variance_between_processes_that_a_whole_suite_shows_is_not_blamed_on_one_benchmark():
     def side(seed, last):
         levels = noisy(100, 30, 0.03, seed)
         return go_text({f"B{index}": noisy(level, 10, 0.001) for index, level in enumerate([*levels, last])})

@@ -9,19 +9,19 @@ from perfgate.model.samples import Sample
 from perfgate.stats.estimates import Estimate, trimmed_mean
 
 _MOST_PROCESSES = 60
-_STRETCHES = 20
-"""Values of one process drift together, so it counts as at most this many, each a stretch of them."""
+_BATCHES = 20
+"""Values of one process drift together, so it counts as at most this many batches of them."""
 _MOST_SUMMARISED = 100
 """The same for a summary, which does not show the drift."""
 _TRIM = 0.1
 
 
 class SampleSummary(NamedTuple):
-    level: float
-    """In the metric's unit."""
+    typical: float
+    """The median or the mean, in the metric's unit."""
     estimate: Estimate
     points: list[float]
-    """What the test takes for independent. Empty for a lone summary."""
+    """The values that the test treats as independent. Empty if the harness saved only a summary."""
     processes: int
     samples: int
     """The values that the harness measured, kept or not."""
@@ -32,7 +32,7 @@ class SampleSummary(NamedTuple):
         return self.estimate.error**2 * self.processes
 
 
-class Observed(NamedTuple):
+class SummaryPair(NamedTuple):
     """`change` and the sides' estimates are logarithms, or else multiples of `scale`."""
 
     base: SampleSummary
@@ -56,14 +56,14 @@ class Observed(NamedTuple):
         return Estimate(centre, math.sqrt(total), round(1 / shares, 1) if math.isfinite(total) else 1)
 
 
-def observe(base: Sample, head: Sample, *, linear: bool = False) -> Observed:
+def summarise(base: Sample, head: Sample, *, linear: bool = False) -> SummaryPair:
     """Both sides get one estimator: the median, unless one of them kept only its mean."""
     by_mean = any(
         each.summary and each.summary.statistic == "mean" and each.summary.count > 1 for each in (base, head)
     )
-    typical: Callable[[list[float]], float] = statistics.fmean if by_mean else statistics.median
+    average: Callable[[list[float]], float] = statistics.fmean if by_mean else statistics.median
     values = base.values, head.values
-    before, after = map(typical, values)
+    before, after = map(average, values)
     scale = None
     if linear or min(map(min, values)) <= 0:
         scale = max(abs(before), abs(after)) or max(map(abs, values[0] + values[1])) or 1.0
@@ -71,19 +71,19 @@ def observe(base: Sample, head: Sample, *, linear: bool = False) -> Observed:
     def scaled(value: float) -> float:
         return math.log(value) if scale is None else max(-1e100, min(value / scale, 1e100))
 
-    return Observed(
-        _side(base, before, typical, scaled, scale or before),
-        _side(head, after, typical, scaled, scale or after),
+    return SummaryPair(
+        _summary(base, before, average, scaled, scale or before),
+        _summary(head, after, average, scaled, scale or after),
         scaled(after) - scaled(before),
         scale,
         "mean" if by_mean else "median",
     )
 
 
-def _side(
+def _summary(
     sample: Sample,
-    level: float,
-    typical: Callable[[list[float]], float],
+    typical: float,
+    average: Callable[[list[float]], float],
     scaled: Callable[[float], float],
     scale: float,
 ) -> SampleSummary:
@@ -94,17 +94,17 @@ def _side(
     if summary and summary.deviation is not None and sum(map(len, sample.runs)) == 1:
         size = min(summary.count, _MOST_SUMMARISED)
         error = min(summary.deviation / scale, 1e100) / math.sqrt(size)
-        return SampleSummary(level, Estimate(scaled(level), error, max(size - 1, 1)), [], 1, count)
+        return SampleSummary(typical, Estimate(scaled(typical), error, max(size - 1, 1)), [], 1, count)
     if processes > 1:
-        points = _in_stretches([typical(run) for run in sample.runs], _MOST_PROCESSES, typical)
+        points = _in_batches([average(run) for run in sample.runs], _MOST_PROCESSES, average)
     else:
-        points = _in_stretches(sample.runs[0], _STRETCHES, typical)
+        points = _in_batches(sample.runs[0], _BATCHES, average)
     points = [scaled(point) for point in points]
-    return SampleSummary(level, trimmed_mean(points, _TRIM), points, processes, count)
+    return SampleSummary(typical, trimmed_mean(points, _TRIM), points, processes, count)
 
 
-def _in_stretches(values: list[float], most: int, typical: Callable[[list[float]], float]) -> list[float]:
+def _in_batches(values: list[float], most: int, average: Callable[[list[float]], float]) -> list[float]:
     size = len(values)
     if size <= most:
         return values
-    return [typical(values[size * index // most : size * (index + 1) // most]) for index in range(most)]
+    return [average(values[size * index // most : size * (index + 1) // most]) for index in range(most)]
