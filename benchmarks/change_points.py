@@ -16,7 +16,7 @@ from scipy.stats import norm, rankdata
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from perfgate.history.detection import find_steps
+from perfgate.history.change_points import find_steps
 
 DATA = Path(__file__).parent.parent.parent / "shared/data"
 SERIES, POINTS, APART = 300, 300, 30

@@ -17,7 +17,7 @@ from perfgate.model.config import Config
 from perfgate.model.history import Observations
 
 if TYPE_CHECKING:
-    from perfgate.history.history import History
+    from perfgate.history.analysis import History
 
 _FILE_OR_FOLDER = click.Path(path_type=Path)
 file_argument = click.argument("file", required=False, type=_FILE_OR_FOLDER)
@@ -44,7 +44,7 @@ def project(config: Path | None) -> tuple[Repository, Config]:
 def read_past(
     file: Path | None, config: Path | None, branch: str | None, only: str | None = None
 ) -> "History":
-    from perfgate.history import history
+    from perfgate.history import analysis
 
     try:
         Repository.find(Path.cwd())
@@ -52,12 +52,12 @@ def read_past(
         if not file:
             raise
         rules = sources.from_path(config) if config else sources.nearest(Path.cwd())
-        return history.from_file(file, None, rules, "HEAD", only)
+        return analysis.from_file(file, None, rules, "HEAD", only)
     repo, rules = project(config)
     tip = revisions.resolve(repo, branch).commit if branch else "HEAD"
     if file:
-        return history.from_file(file, repo, rules, tip, only)
-    found = history.from_store(repo, rules, tip, only)
+        return analysis.from_file(file, repo, rules, tip, only)
+    found = analysis.from_store(repo, rules, tip, only)
     if not found.tracks:
         found.warnings.append(
             "There is no history yet. `perfgate check` adds to it, `perfgate history pull` fetches the "
@@ -143,7 +143,7 @@ def _import(file: Path, suite: str | None, config: Path | None, as_json: bool) -
     """Add asv's results folder, a data.js, CSV or an export to this clone's history."""
     from perfgate.history import exchange
 
-    done = exchange.bring_in(*project(config), file, suite)
+    done = exchange.import_file(*project(config), file, suite)
     if as_json:
         print_json(done)
         return

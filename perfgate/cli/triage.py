@@ -159,9 +159,9 @@ def bisect(
     An event is labelled by the result. Exits with 2 if the ends of the range could not be told apart.
     """
     from perfgate.history.bisection import search
+    from perfgate.history.bisection.wording import render_bisection
     from perfgate.history.events import named
     from perfgate.history.triage import labels as triaging
-    from perfgate.history.triage.wording import render_bisection
 
     repo, past = project(config)[0], read_past(None, config, branch)
     start, dots, end = what.partition("..")

@@ -67,7 +67,8 @@ def gunzip(data: bytes, origin: str) -> bytes:
 def _drained(stream: io.BufferedIOBase, origin: str, most: int) -> bytes:
     chunks, size = [], 0
     while chunk := stream.read(MIB):
-        check_size(size := size + len(chunk), origin, most)
+        size += len(chunk)
+        check_size(size, origin, most)
         chunks.append(chunk)
     return b"".join(chunks)
 

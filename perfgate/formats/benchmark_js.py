@@ -32,7 +32,8 @@ class _Result(msgspec.Struct):
 
 def read_text(into: Collector) -> None:
     lines = into.source.lines()
-    for into.line, line in lines:
+    for number, line in lines:
+        into.line = number
         if match := SIGN.search(line):
             rate = float(match[1].replace(",", ""))
             _add(into, line[: match.start()].strip(), rate, float(match[2]), int(match[3]), into.line)

@@ -104,7 +104,8 @@ def _title(above: list[str]) -> list[str]:
     """The test case and its sections, which stand between the last two rules."""
     rules = [at for at, line in enumerate(above) if line.startswith("-" * 20)]
     parts: list[list[str]] = []
-    for line in above[rules[-2] + 1 : rules[-1]] if len(rules) > 1 else ():
+    heading = above[rules[-2] + 1 : rules[-1]] if len(rules) > 1 else []
+    for line in heading:
         if not parts or re.match(r"  \S", line):
             parts.append([])
         parts[-1].append(line)

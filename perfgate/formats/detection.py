@@ -100,7 +100,8 @@ def _from_json(source: Source) -> Collector | None:
                 raise source.damage
             into = Collector(source, kind.name, repeats=kind.repeats)
             try:
-                for into.process, document in enumerate([documents] if kind.streamed else documents):
+                for process, document in enumerate([documents] if kind.streamed else documents):
+                    into.process = process
                     kind.read(document, into)
             except (msgspec.ValidationError, OverflowError) as error:
                 raise source.error(

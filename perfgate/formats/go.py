@@ -66,7 +66,8 @@ class _Log:
     def read(self, lines: Iterable[tuple[int | None, str]]) -> None:
         numbered = list(lines)
         self._check_end(numbered)
-        for self.into.line, line in numbered:
+        for number, line in numbered:
+            self.into.line = number
             if fields := line.split():
                 self._line(line, fields)
 

@@ -59,9 +59,11 @@ def read(document: Any, into: Collector) -> None:
 
 def _name(each: _Benchmark) -> str:
     settings = [f"{key}={value}" for key, value in each.params.items()]
-    settings += [f"threads={each.threads}"] * (each.threads != 1)
+    if each.threads != 1:
+        settings.append(f"threads={each.threads}")
     # Average time and throughput are told apart by their metrics.
-    settings += [f"mode={each.mode}"] * (each.mode not in ("avgt", "thrpt"))
+    if each.mode not in ("avgt", "thrpt"):
+        settings.append(f"mode={each.mode}")
     return f"{each.benchmark}({', '.join(settings)})" if settings else each.benchmark
 
 

@@ -11,7 +11,7 @@ from perfgate.formats.source import has_entries, text_at
 _UNITS = {"second": "s", "byte": "B", "integer": ""}
 
 
-class _Run(msgspec.Struct):
+class _Process(msgspec.Struct):
     values: list[float] = []
     samples: list[float] = []
     """The name of `values` before version 1.0."""
@@ -19,7 +19,7 @@ class _Run(msgspec.Struct):
 
 
 class _Benchmark(msgspec.Struct):
-    runs: list[_Run]
+    runs: list[_Process]
     metadata: dict[str, Any] = {}
 
 

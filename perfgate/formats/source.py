@@ -33,7 +33,7 @@ def has_entries(document: Any, key: str | None, field: str) -> bool:
 
 def text_at(document: Any, *keys: str) -> str | None:
     found = dig(document, *keys)
-    return found or None if isinstance(found, str) else None
+    return found if found and isinstance(found, str) else None
 
 
 class Source:

@@ -55,7 +55,9 @@ def find_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table 
     source.check_lines()
     lines = io.StringIO(source.text.replace("\0", ""))  # Fixed-width exports pad with it.
     for offset, line in enumerate(itertools.islice(lines, MOST_LINES_ABOVE), 1):
-        for separator in ",;\t|" if len(line) < csv.field_size_limit() else "":
+        if len(line) >= csv.field_size_limit():
+            continue
+        for separator in ",;\t|":
             header = [
                 cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             ]

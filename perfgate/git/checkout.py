@@ -87,8 +87,10 @@ def _fill_pointers(repo: Repository, tree: str, target: Path) -> list[Path]:
     """Where git-lfs has not run, take the contents from the clone's LFS store. Returns the pointers left."""
     files = repo.files(tree)
     attributes = repo.blobs(entry.id for path, entry in files.items() if path.endswith(".gitattributes"))
+    if not any(b"filter=lfs" in text for text in attributes.values()):
+        return []
     left = []
-    for path in files if any(b"filter=lfs" in text for text in attributes.values()) else ():
+    for path in files:
         file = target / path
         is_small = not file.is_symlink() and file.is_file() and file.stat().st_size in _POINTER_SIZES
         if pointer := is_small and _POINTER.fullmatch(file.read_bytes()):

@@ -103,7 +103,11 @@ def tree_entries(tree: Object) -> dict[bytes, Entry]:
 
 
 class Draft:
-    """New objects, gathered so that one process can write them."""
+    """New objects, gathered so that one process can write them.
+
+    `git fast-import` cannot write a tree alone, refuses blobs that a partial clone lacks, and leaves a crash
+    report in the user's repository when it fails. `hash-object` and `mktree` take a process for each level.
+    """
 
     def __init__(self, object_format: str) -> None:
         self._format = object_format
@@ -115,14 +119,18 @@ class Draft:
         return name
 
     def tree(self, entries: Mapping[bytes, Entry]) -> str:
-        ordered = sorted(entries.items(), key=lambda item: item[0] + b"/" * (item[1].mode == FOLDER))
+        # Git sorts a folder as if its name ended in a slash.
+        ordered = sorted(
+            entries.items(), key=lambda item: item[0] + b"/" if item[1].mode == FOLDER else item[0]
+        )
         lines = (b"%s %s\0%s" % (each.mode.encode(), name, bytes.fromhex(each.id)) for name, each in ordered)
         return self.add("tree", b"".join(lines))
 
     def commit(self, tree: str, message: str, parent: str | None, when: int) -> str:
         """By perfgate and unsigned, so it needs nothing of the user's config."""
         who = f"perfgate <perfgate@localhost> {when} +0000"
-        header = f"tree {tree}\n" + f"parent {parent}\n" * bool(parent) + f"author {who}\ncommitter {who}\n"
+        parent_line = f"parent {parent}\n" if parent else ""
+        header = f"tree {tree}\n{parent_line}author {who}\ncommitter {who}\n"
         return self.add("commit", f"{header}\n{message}\n".encode())
 
     def pack(self) -> bytes:

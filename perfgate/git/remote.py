@@ -14,7 +14,7 @@ class Remote:
         self.repo = repo
         self._name = name
         self._deepened: dict[str, int] = {}
-        self.trouble = ""
+        self.last_error = ""
         """Why the last fetch failed."""
 
     def refs(self, *patterns: str) -> dict[str, str]:
@@ -40,7 +40,7 @@ class Remote:
             if commit in tried:
                 break
             tried.append(commit)
-        raise GitError(f"{ref} could not be fetched from {self._name}. {self.trouble}")
+        raise GitError(f"{ref} could not be fetched from {self._name}. {self.last_error}")
 
     def bring(self, commits: list[str]) -> bool:
         """Fetch those commits that are missing. Returns whether all are there now."""
@@ -74,11 +74,11 @@ class Remote:
 
     def _fetch(self, depth: str, commits: list[str]) -> None:
         # A depth would turn a full clone into a shallow one.
-        options = [depth] * self.repo.is_shallow
+        options = [depth] if self.repo.is_shallow else []
         try:
             self.repo.run(*FETCH, *options, self._name, "--end-of-options", *commits, timeout=NETWORK_TIMEOUT)
         except GitError as error:
-            self.trouble = str(error)
+            self.last_error = str(error)
 
 
 def parents(repo: Repository, commit: str) -> list[str]:

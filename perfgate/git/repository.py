@@ -224,7 +224,7 @@ class Repository:
         """How many commits follow `ancestor`, or None if it is no known ancestor."""
         found = self.commit_at(commit)
         if found and (ancestor == found.id or found.parents == [ancestor]):
-            return int(ancestor != found.id)
+            return 0 if ancestor == found.id else 1
         counts = self.ask("rev-list", "--count", "--left-right", f"{ancestor}...{commit}", "--")
         behind, ahead = map(int, counts.split()) if counts else (1, 0)
         return None if behind else ahead

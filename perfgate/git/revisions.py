@@ -54,8 +54,10 @@ def work_tree(repo: Repository) -> Revision:
 
 def _with_submodules(repo: Repository, tree: str) -> str:
     """Each as it is in the work tree, with its own uncommitted changes."""
+    if not (repo.root / ".gitmodules").exists():
+        return tree
     edits = {}
-    for path, entry in repo.files(tree).items() if (repo.root / ".gitmodules").exists() else ():
+    for path, entry in repo.files(tree).items():
         source = repo.submodule(path) if entry.mode == SUBMODULE else None
         if source and (commit := work_tree(source).commit) != entry.id:
             edits[path] = Entry(SUBMODULE, commit)
@@ -103,6 +105,8 @@ def _default_branches(repo: Repository) -> list[str]:
         # On the default branch itself, commits not yet pushed are the change.
         if remote and repo.ask("symbolic-ref", "--quiet", "HEAD") == f"refs/heads/{name}":
             return remote
-        if found := remote + [f"refs/heads/{name}"] * (name in local):
-            return found
+        if name in local:
+            return [*remote, f"refs/heads/{name}"]
+        if remote:
+            return remote
     return []

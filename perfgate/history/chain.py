@@ -20,7 +20,7 @@ _DEVIATIONS_IN_MARGIN = 3
 class Level(NamedTuple):
     place: int
     value: float
-    slack: float
+    error_bound: float
     """How far the logarithm of the value may be off, summed along the chain."""
 
 
@@ -58,7 +58,7 @@ class Chain:
             return None
         reference = self._level_at(ratio, own)
         point.value, point.low, point.high = _scaled(reference.value, ratio)
-        level = Level(point.place, point.value, reference.slack + _margin(ratio))
+        level = Level(point.place, point.value, reference.error_bound + _margin(ratio))
         if not (far or ratio.decided or _excludes(ratio, 0)):
             level = reference._replace(place=point.place)
         self._levels.append(level)
@@ -80,7 +80,7 @@ class Chain:
             return self._levels[bisect_right(self._levels, place, key=lambda each: each.place) - 1]
         # What lies before a break has no level in this stretch. Its first pairing gives it one.
         value = last.value * (1 + own.change if own else 1) / ((1 + ratio.change) or 1)
-        return self._before_first.setdefault(place, Level(place, value, last.slack + _margin(ratio)))
+        return self._before_first.setdefault(place, Level(place, value, last.error_bound + _margin(ratio)))
 
     def _own_shift(self, own: Ratio | None, level: Level) -> Shift | None:
         if not (own and (own.decided or _excludes(own, own.threshold / 2))):
@@ -91,7 +91,7 @@ class Chain:
     def _drift(self, ratio: Ratio, reference: Level, level: Level) -> Shift | None:
         """A change that no pair of neighbours shows: one that the selector skipped, or many small ones."""
         plateau = self._plateau
-        margin = level.slack - reference.slack + abs(reference.slack - plateau.slack)
+        margin = level.error_bound - reference.error_bound + abs(reference.error_bound - plateau.error_bound)
         distance = _distance(plateau.value, level.value)
         if distance <= math.log1p(ratio.threshold) or distance - margin <= math.log1p(ratio.threshold / 2):
             return None

@@ -27,7 +27,7 @@ class _Bench(msgspec.Struct):
     unit: str = ""
 
 
-class _Run(msgspec.Struct):
+class _Entry(msgspec.Struct):
     commit: _Commit
     date: float
     benches: list[_Bench]
@@ -35,7 +35,7 @@ class _Run(msgspec.Struct):
 
 
 class _File(msgspec.Struct):
-    entries: dict[str, list[_Run]]
+    entries: dict[str, list[_Entry]]
 
 
 def recognises(source: Source) -> bool:
@@ -57,43 +57,43 @@ def read(source: Source) -> Iterator[Observation]:
         raise source.error(
             f"this is not as github-action-benchmark writes it ({cause}). Use an earlier commit's file."
         ) from None
-    for suite, runs in suites.items():
-        for run in runs:
-            time, names = _time(run), {bench.name for bench in run.benches}
-            for bench in run.benches:
+    for suite, entries in suites.items():
+        for entry in entries:
+            time, names = _time(entry), {bench.name for bench in entry.benches}
+            for bench in entry.benches:
                 # A Go line with several metrics is there once whole, with the rest of the line as its unit.
                 unit = bench.unit.partition("\t")[0].strip()
                 if unit != bench.unit and f"{bench.name} - {unit}" in names:
                     continue
-                name = bench.name.removesuffix(f" - {unit}") if run.tool == "go" else bench.name
+                name = bench.name.removesuffix(f" - {unit}") if entry.tool == "go" else bench.name
                 yield _observation(
-                    run, f"{suite}/{name}" if len(suites) > 1 else name, bench.value, unit, time
+                    entry, f"{suite}/{name}" if len(suites) > 1 else name, bench.value, unit, time
                 )
 
 
-def _time(run: _Run) -> float:
+def _time(entry: _Entry) -> float:
     try:
-        return Times(()).read(run.commit.timestamp or "")
+        return Times(()).read(entry.commit.timestamp or "")
     except ValueError:
-        return run.date / 1000
+        return entry.date / 1000
 
 
-def _observation(run: _Run, name: str, value: float | None, unit: str, time: float) -> Observation:
+def _observation(entry: _Entry, name: str, value: float | None, unit: str, time: float) -> Observation:
     known = understand(unit)
     value = None if value is None else known.convert(value)
-    if run.tool == "pytest" and known.metric == "throughput":
+    if entry.tool == "pytest" and known.metric == "throughput":
         # The action inverts the time that pytest-benchmark and perfgate report.
         known, value = understand("s"), 1 / value if value else None
-    elif run.tool in _BIGGER_IS_BETTER or run.tool == "customSmallerIsBetter":
-        known = known._replace(higher_is_better=run.tool in _BIGGER_IS_BETTER)
+    elif entry.tool in _BIGGER_IS_BETTER or entry.tool == "customSmallerIsBetter":
+        known = known._replace(higher_is_better=entry.tool in _BIGGER_IS_BETTER)
     value = value if value is not None and abs(value) < LARGEST else None
     return Observation(
         benchmark=name,
         metric=known.metric or "value",
         unit=known.base,
         higher_is_better=known.higher_is_better,
-        commit=run.commit.id,
+        commit=entry.commit.id,
         time=time,
         value=value,
-        failure="no value" * (value is None),
+        failure="no value" if value is None else "",
     )

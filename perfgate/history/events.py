@@ -79,23 +79,35 @@ class Remarks(Generic[Remark]):
     def __init__(
         self, remarks: Iterable[Remark], places: Mapping[str, int], rename: Callable[[str], str]
     ) -> None:
-        self._by_series: dict[tuple[str, str, bool], list[tuple[int, int, Remark]]] = defaultdict(list)
-        for remark in sorted(remarks, key=lambda each: each.when):
+        self._remarks: list[Remark] = sorted(remarks, key=lambda each: each.when)
+        self._by_series: dict[tuple[str, str, bool], list[tuple[int, int, int]]] = defaultdict(list)
+        """By benchmark, metric and direction: the ends of a range, and the index of its remark."""
+        for index, remark in enumerate(self._remarks):
             for each in remark.marks:
                 if each.end in places:
                     end = places[each.end]
-                    entry = places.get(each.start, end - 1), end, remark
+                    entry = places.get(each.start, end - 1), end, index
                     self._by_series[rename(each.benchmark), each.metric, each.rose].append(entry)
 
     def on(self, finding: Finding, track: Track) -> list[Remark]:
         """Oldest first."""
+        return [self._remarks[index] for index in self._indexes_on(finding, track)]
+
+    def on_none(self, findings: Iterable[tuple[Finding, Track]]) -> list[Remark]:
+        matched = {index for finding, track in findings for index in self._indexes_on(finding, track)}
+        return [remark for index, remark in enumerate(self._remarks) if index not in matched]
+
+    def within(self, track: Track, rose: bool, start: int, end: int) -> list[Remark]:
+        return [self._remarks[index] for index in self._indexes_within(track, rose, start, end)]
+
+    def _indexes_on(self, finding: Finding, track: Track) -> list[int]:
         start, end = finding.places
         if finding.method == "series":
             points = track.points
             start = min(start, points[max(finding.index - 1 - _WANDER, 0)].place)
             end = max(end, points[min(finding.index + _WANDER, len(points) - 1)].place)
-        return self.within(track, finding.change > 0, start, end)
+        return self._indexes_within(track, finding.change > 0, start, end)
 
-    def within(self, track: Track, rose: bool, start: int, end: int) -> list[Remark]:
+    def _indexes_within(self, track: Track, rose: bool, start: int, end: int) -> list[int]:
         entries = self._by_series.get((track.benchmark, track.metric, rose), ())
-        return [remark for first, last, remark in entries if first < end and start < last]
+        return [index for first, last, index in entries if first < end and start < last]

@@ -12,8 +12,8 @@ from perfgate.git.remote import Remote
 from perfgate.history import files, ordering, records
 from perfgate.model.config import Config
 from perfgate.model.history import Observation, Observations
-from perfgate.store import history, sharing
-from perfgate.store.history import Forgotten, HistoryStore
+from perfgate.store import sharing
+from perfgate.store.history import IMPORTS, RUNS, Forgotten, HistoryStore, Record, path_of
 from perfgate.store.refs import Edits, Folder
 
 _IN_ONE_FILE = 100_000
@@ -31,22 +31,23 @@ class Imported(Struct, kw_only=True):
     warnings: list[str]
 
 
-def bring_in(repo: Repository, config: Config, path: Path, suite: str | None) -> Imported:
+def import_file(repo: Repository, config: Config, path: Path, suite: str | None) -> Imported:
     """All of a file or none of it. What the store has already is not added again."""
     store = HistoryStore(repo, config.store)
     present = set(map(documents.encode, observations(repo, config)))
-    kind, brought, warnings = files.read(path)
+    kind, imported, warnings = files.read(path)
     asv_suites = [name for name, each in config.benchmarks.items() if each.harness == "asv"]
     if suite is None and kind == "asv" and len(asv_suites) == 1:
         suite = asv_suites[0]
-    for each in brought if suite else ():
-        each.benchmark = f"{suite}/{each.benchmark}"
-    if undated := _date(brought, ordering.Ancestry(repo)):
+    if suite:
+        for each in imported:
+            each.benchmark = f"{suite}/{each.benchmark}"
+    if undated := _assign_times(imported, ordering.Ancestry(repo)):
         warnings.append(
             f"{count(undated, 'point')} had no time and no commit of this branch. "
             "They stay in the file's order, before all others."
         )
-    new = [each for each in brought if documents.encode(each) not in present]
+    new = [each for each in imported if documents.encode(each) not in present]
     parts = [
         Observations(source=kind, observations=new[first : first + _IN_ONE_FILE])
         for first in range(0, len(new), _IN_ONE_FILE)
@@ -54,32 +55,33 @@ def bring_in(repo: Repository, config: Config, path: Path, suite: str | None) ->
     store.ref.update(store.adding(*parts), f"Import {count(len(new), 'observation')} from {kind}")
     return Imported(
         format=kind,
-        benchmarks=len({each.benchmark for each in brought}),
-        commits=len({each.commit for each in brought}),
+        benchmarks=len({each.benchmark for each in imported}),
+        commits=len({each.commit for each in imported}),
         added=len(new),
-        known=len(brought) - len(new),
-        files=list(map(history.path_of, parts)),
+        known=len(imported) - len(new),
+        files=list(map(path_of, parts)),
         warnings=warnings,
     )
 
 
-def _date(brought: list[Observation], ancestry: ordering.Ancestry) -> int:
+def _assign_times(imported: list[Observation], ancestry: ordering.Ancestry) -> int:
     """Give each a time, as the store keeps no order. Returns how many commits had none to be found."""
-    for each in brought:
+    for each in imported:
         each.commit = ancestry.full_name(each.commit)
-    places, undated = ordering.places(brought, ancestry), set()
-    for each in brought:
+    places, undated = ordering.places(imported, ancestry), set()
+    for each in imported:
         if each.time is None:
             each.time = ancestry.times.get(each.commit, float(places[each.commit]))
-            undated |= set() if each.commit in ancestry.times else {each.commit}
+            if each.commit not in ancestry.times:
+                undated.add(each.commit)
     return len(undated)
 
 
 def observations(repo: Repository, config: Config) -> list[Observation]:
     """All that the store holds, with raw samples."""
-    shelf = HistoryStore(repo, config.store).open()
-    found = [each for part in shelf.read(history.IMPORTS, Observations) for each in part.observations]
-    runs = [(run.when, list(records.observations(run))) for run in shelf.read(history.RUNS, history.Record)]
+    stored = HistoryStore(repo, config.store).open()
+    found = [each for part in stored.read(IMPORTS, Observations) for each in part.observations]
+    runs = [(run.when, list(records.observations(run))) for run in stored.read(RUNS, Record)]
     return found + [each for _, own in sorted(runs, key=lambda run: run[0]) for each in own]
 
 
@@ -105,9 +107,7 @@ def push(repo: Repository, config: Config, remote: str, with_runs: bool) -> int:
     """Add this clone's imports, labels and models to the shared history. Returns the number of files."""
     store, sent = HistoryStore(repo, config.store), 0
     entries = {
-        path: entry
-        for path, entry in store.open().entries.items()
-        if with_runs or not path.startswith(history.RUNS)
+        path: entry for path, entry in store.open().entries.items() if with_runs or not path.startswith(RUNS)
     }
 
     def change(folder: Folder) -> Edits:

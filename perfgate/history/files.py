@@ -1,4 +1,4 @@
-"""Histories that people bring: asv's results, data.js, CSV, and perfgate's own export."""
+"""Histories in files: asv's results, data.js, CSV, and perfgate's own export."""
 
 import re
 import statistics
@@ -21,36 +21,36 @@ _EXPORT = re.compile(r'\s*\{.*"observations"\s*:\s*\[', re.DOTALL)
 _KINDS = "asv's results folder, github-action-benchmark's data.js, or CSV with 'benchmark' and 'value'"
 
 
-class Brought(NamedTuple):
+class ParsedHistory(NamedTuple):
     format: str
     observations: list[Observation]
     warnings: list[str]
 
 
-def read(path: Path) -> Brought:
-    brought = _read_folder(path) if path.is_dir() else _read_file(path)
-    if not brought.observations:
-        raise PerfgateError(" ".join([f"{path} holds no results. Name {_KINDS}.", *brought.warnings]))
-    return brought
+def read(path: Path) -> ParsedHistory:
+    parsed = _read_folder(path) if path.is_dir() else _read_file(path)
+    if not parsed.observations:
+        raise PerfgateError(" ".join([f"{path} holds no results. Name {_KINDS}.", *parsed.warnings]))
+    return parsed
 
 
-def _read_file(path: Path) -> Brought:
+def _read_file(path: Path) -> ParsedHistory:
     source = Source.of(path)
     if data_js.recognises(source):
-        return Brought("github-action-benchmark", list(data_js.read(source)), [])
+        return ParsedHistory("github-action-benchmark", list(data_js.read(source)), [])
     if _EXPORT.match(source.text):
         export = documents.decode(source.text.encode(), Observations, str(path))
-        return Brought("perfgate", export.observations, [])
+        return ParsedHistory("perfgate", export.observations, [])
     if source.text.lstrip()[:1] not in "{[" and own_csv.recognises(source.text):
-        return Brought("CSV", rows.read(source), [])
+        return ParsedHistory("CSV", rows.read(source), [])
     try:
         results = interpret(source)
     except UnknownFormat:
         raise PerfgateError(f"{path} is no history that perfgate knows. Name {_KINDS}.") from None
-    return Brought(results.format, list(_of_one_commit(results, path)), results.warnings)
+    return ParsedHistory(results.format, list(_of_one_commit(results, path)), results.warnings)
 
 
-def _read_folder(folder: Path) -> Brought:
+def _read_folder(folder: Path) -> ParsedHistory:
     """A file for each run. One that cannot be read is named, and does not hold up years of others."""
     observations: list[Observation] = []
     kinds, problems = set(), []
@@ -62,8 +62,12 @@ def _read_folder(folder: Path) -> Brought:
                 kinds.add(results.format)
             except PerfgateError as error:
                 problems.append(str(error))
-    warning = portable(f"{count(len(problems), 'file')} could not be used. {' '.join(problems[:2])}")
-    return Brought(", ".join(sorted(kinds)), observations, [warning] * bool(problems))
+    warnings = []
+    if problems:
+        warnings.append(
+            portable(f"{count(len(problems), 'file')} could not be used. {' '.join(problems[:2])}")
+        )
+    return ParsedHistory(", ".join(sorted(kinds)), observations, warnings)
 
 
 def _of_one_commit(results: ResultSet, path: Path) -> Iterator[Observation]:

@@ -107,7 +107,7 @@ def _ratios(report: Report, row: Row, own: Comparison, accumulated: Comparison |
             )
 
 
-def tally(run: StoredRun) -> SelectorRun:
+def selector_run(run: StoredRun) -> SelectorRun:
     rows = run.report.benchmarks
     return SelectorRun(
         when=run.when,

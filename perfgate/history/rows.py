@@ -68,14 +68,13 @@ def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
     known = own_csv.meaning(unit, row["metric"])
     if row["better"].lower() not in ("", "higher", "lower"):
         raise ValueError(f"'{row['better']}' under 'better' is neither higher nor lower")
-    cell = written
     try:
         value = None if is_gap else known.convert(numbers.read(written, is_count=False))
         if abs(value or 0) >= LARGEST:
             raise ValueError("is too large for a measurement")
-        time = times.read(cell := row["time"]) if row["time"] else None
     except ValueError as error:
-        raise ValueError(f"'{cell[:LONGEST_NUMBER]}' {error}") from None
+        raise ValueError(f"'{written[:LONGEST_NUMBER]}' {error}") from None
+    time = times.read(row["time"]) if row["time"] else None
     return Observation(
         benchmark=own_csv.tidy(row["benchmark"]),
         metric=known.metric or ("" if is_gap else "value"),
@@ -84,7 +83,7 @@ def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:
         commit=row["commit"] or f"{UNNAMED}{time}",
         time=time,
         value=value,
-        failure=(row["failure"] or "no value") * is_gap,
+        failure=(row["failure"] or "no value") if is_gap else "",
         machine=row["machine"],
         environment=row["environment"],
         version=row["version"],
@@ -99,8 +98,10 @@ def _count_runs(observations: list[Observation], runs: list[str]) -> None:
     for each, run in zip(observations, runs, strict=True):
         key = each.benchmark, each.metric or metrics.get(each.benchmark, "")
         number, before = last.get(key, (-1, None))
-        last[key] = number + (not has_runs or run != before), run
-        each.commit = f"{UNNAMED}{last[key][0]}"
+        if not has_runs or run != before:
+            number += 1
+        last[key] = number, run
+        each.commit = f"{UNNAMED}{number}"
 
 
 def _merged(rows: Iterable[Observation]) -> list[Observation]:

@@ -62,13 +62,17 @@ def size(before: Values, after: Values) -> Step:
 
 def relative(before: float, after: float) -> float:
     """From zero, a thousandfold stands in for infinity, as it does in a check."""
-    change = (after - before) / abs(before) if before else math.copysign(999, after) * bool(after)
+    if before == after:
+        return 0.0
+    change = (after - before) / abs(before) if before else math.copysign(999, after)
     return max(-LARGEST, min(change, LARGEST))
 
 
 def z_score(difference: float, noise: float) -> float:
     """Capped, since exact values have no noise."""
-    return math.copysign(min(abs(difference) / noise, 100) if noise else 100 * bool(difference), difference)
+    if not difference:
+        return 0.0
+    return math.copysign(min(abs(difference) / noise, 100) if noise else 100, difference)
 
 
 def spread(values: Values) -> float:
@@ -87,7 +91,7 @@ def locate(values: Values, cuts: list[int], shortest: int) -> list[int]:
     return bounds[1:-1]
 
 
-def doubt(values: Values, cut: int) -> tuple[int, int]:
+def credible_range(values: Values, cut: int) -> tuple[int, int]:
     """The first and last index at which the new one of two levels may begin."""
     first, chances = _chances(values, cut, 1)
     low, high = np.searchsorted(np.cumsum(chances), [(1 - _SURE) / 2, (1 + _SURE) / 2])

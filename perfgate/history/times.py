@@ -32,9 +32,12 @@ class Times:
         self._read: dict[str, float] = {}
 
     def read(self, cell: str) -> float:
-        """Seconds since 1970. Raises ValueError with the cause."""
+        """Seconds since 1970. Raises ValueError with the cell and the cause."""
         if cell not in self._read:
-            self._read[cell] = self._parsed(cell)
+            try:
+                self._read[cell] = self._parsed(cell)
+            except ValueError as error:
+                raise ValueError(f"'{cell[:_LONGEST]}' {error}") from None
         return self._read[cell]
 
     def _parsed(self, cell: str) -> float:

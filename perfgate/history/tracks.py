@@ -10,7 +10,7 @@ import numpy as np
 
 from perfgate.history import steps
 from perfgate.history.chain import Chain
-from perfgate.history.detection import find_steps
+from perfgate.history.change_points import find_steps
 from perfgate.model.history import PAIRED, Break, Finding, Observation, Point, Track
 
 Method = Literal["paired", "series"]
@@ -131,7 +131,8 @@ class _Builder:
         if edits:
             self._mark(point, "the benchmark was edited")
         if "incomparable" in edits:
-            stretch = self._start(runs[-1]) if stretch.indexes else stretch
+            if stretch.indexes:
+                stretch = self._start(runs[-1])
         elif not stretch.chain and (first := [r for r in ratios if self._is_start(r.against, point)]):
             ratio = min(first, key=lambda each: places[each.against])
             start = Point(commit=ratio.against, place=places[ratio.against], value=ratio.base)
@@ -152,7 +153,8 @@ class _Builder:
         if "compared" in edits and "incomparable" not in edits:
             # The pairs ran one version on both sides, so they still belong to the stretch that ends here.
             self._start(runs[-1])
-        self._last_edit = point.place if edits else self._last_edit
+        if edits:
+            self._last_edit = point.place
 
     def _is_start(self, commit: str, point: Point) -> bool:
         """Whether the commit that a stretch's first pairs reach back to can be its first point."""
@@ -182,12 +184,12 @@ class _Builder:
         for (start, cut), (_, end) in pairwise(pairwise([0, *find_steps(values), len(values)])):
             step = steps.size(values[start:cut], values[cut:end])
             if step.change:
-                first, last = steps.doubt(values[start:end], cut - start)
+                first, last = steps.credible_range(values[start:end], cut - start)
                 span = points[start + first - 1].commit, points[start + last].commit
                 self._find(indexes[cut], span, step, "series")
-                self._drop_echo()
+                self._drop_duplicate()
 
-    def _drop_echo(self) -> None:
+    def _drop_duplicate(self) -> None:
         """A step of about the threshold shows in the pairs again, once one of them happens to exceed it."""
         *others, found = self._track.findings
         place = self._track.points[found.index].place

@@ -52,7 +52,8 @@ def where(event: Event) -> str:
 def origins(event: Event) -> list[str]:
     """For each finding its machine, if the event was seen on several."""
     named = [
-        ", ".join(filter(None, (f.machine, f.environment))) * (f.method == "series") for f in event.findings
+        ", ".join(filter(None, (f.machine, f.environment))) if f.method == "series" else ""
+        for f in event.findings
     ]
     return named if len(set(named)) > 1 else [""] * len(named)
 
@@ -60,7 +61,7 @@ def origins(event: Event) -> list[str]:
 def headline(event: Event) -> str:
     first = event.findings[0]
     others = len({each.benchmark for each in event.findings}) - 1
-    more = f", and {count(others, 'more benchmark')}" * bool(others)
+    more = f", and {count(others, 'more benchmark')}" if others else ""
     return f"{one_line(first.benchmark, 100)} {first.direction} ({first.metric} {change(first)}){more}"
 
 
@@ -154,7 +155,7 @@ def summary(events: Sequence[Event], site: str) -> str:
     for event in events[:_IN_A_SUMMARY]:
         first = event.findings[0]
         name = code(event.id) + (f" (#{event.issue})" if event.issue else "")
-        what = f"{code(first.benchmark)} {first.direction}" + f" ({event.label})" * bool(event.label)
+        what = f"{code(first.benchmark)} {first.direction}" + (f" ({event.label})" if event.label else "")
         cells = (name, f"{event.score:.2f}", what, code(first.metric), change(first), interval(first))
         lines.append(_row(*cells, str(len(event.findings)), _linked(event, site)))
     if len(events) > _IN_A_SUMMARY:

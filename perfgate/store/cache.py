@@ -39,7 +39,7 @@ class Ledger(Struct):
     benchmarks: dict[str, list[Measured]] = {}
     """Newest first."""
     levels: dict[str, str] = {}
-    """Each benchmark's last accepted commit."""
+    """Each benchmark's baseline: its last accepted commit."""
     audit: Audit = Audit()
 
     @property
@@ -93,8 +93,8 @@ class Cache:
 
         return change
 
-    def noting(self, news: Ledger, first_levels: dict[str, str]) -> Change:
-        """Add to the ledger. `first_levels` hold only for benchmarks that have no level yet."""
+    def noting(self, news: Ledger, first_baselines: dict[str, str]) -> Change:
+        """Add to the ledger. `first_baselines` hold only for benchmarks that have no baseline yet."""
 
         def change(folder: Folder) -> Edits:
             ledger = self._ledger(self._files(folder, {""}))
@@ -104,7 +104,7 @@ class Cache:
                 )
                 unique = {(each.commit, each.interpreter): each for each in oldest_first}.values()
                 ledger.benchmarks[name] = sorted(unique, key=lambda each: -each.when)[:_MEASUREMENTS_KEPT]
-            ledger.levels = first_levels | ledger.levels | news.levels
+            ledger.levels = first_baselines | ledger.levels | news.levels
             ledger.audit = Audit(
                 ledger.audit.checked + news.audit.checked, ledger.audit.missed + news.audit.missed
             )
@@ -113,12 +113,11 @@ class Cache:
         return change
 
     def _files(self, folder: Folder, only: Collection[str] | None = None) -> Files:
-        entries = [
-            (home, path, entry.id)
-            for path, entry in folder.entries().items()
-            for home in [path.rpartition("/")[0]]
-            if only is None or home in only
-        ]
+        entries = []
+        for path, entry in folder.entries().items():
+            home = path.rpartition("/")[0]
+            if only is None or home in only:
+                entries.append((home, path, entry.id))
         blobs = self.ref.repo.blobs(blob for *_, blob in entries)
         files: Files = {}
         for home, path, blob in entries:
@@ -131,7 +130,9 @@ class Cache:
 
     def _ledger(self, files: Files) -> Ledger:
         data = files.get("", {}).get(_LEDGER)
-        return (data is not None and self._unpack(_read_ledger, data, _LEDGER)) or Ledger()
+        if data is None:
+            return Ledger()
+        return self._unpack(_read_ledger, data, _LEDGER) or Ledger()
 
     def _unpack(self, read: Callable[[bytes, str], Stored], data: bytes, path: str) -> Stored | None:
         try:
@@ -186,7 +187,9 @@ def _outdated(stored: dict[str, Snapshot | None], in_use: Collection[str]) -> li
     listed = {name for s in readable.values() if s.inventory for name in s.inventory.modules}
     newer: Counter[tuple[str, str]] = Counter()
     for path, snapshot in sorted(readable.items(), key=lambda item: -item[1].taken):
-        names = [name for name in snapshot.profiles if name in listed] + [""] * bool(snapshot.inventory)
+        names = [name for name in snapshot.profiles if name in listed]
+        if snapshot.inventory:
+            names.append("")  # The inventory is kept like one more profile.
         keys = [(snapshot.interpreter, name) for name in names]
         if snapshot.tree not in in_use and all(newer[key] >= _PROFILES_KEPT for key in keys):
             outdated.append(path)

@@ -81,9 +81,8 @@ def path_of(document: Document) -> str:
         return f"{RUNS}{day}/{document.report.head.commit[:12]}-{name}"
     if isinstance(document, Ranker):
         return f"{MODELS}{document.when * 1000:015.0f}-{name}"
-    return {Observations: IMPORTS, Label: LABELS, Notice: NOTICES, Forgotten: FORGOTTEN}[
-        type(document)
-    ] + name
+    folders = {Observations: IMPORTS, Label: LABELS, Notice: NOTICES, Forgotten: FORGOTTEN}
+    return folders[type(document)] + name
 
 
 class HistoryStore:
@@ -118,7 +117,7 @@ class HistoryFiles:
                 f"{ref.ref} is damaged ({error}), and was left as it is. Restore it from a backup, "
                 "or remove the ref and run `perfgate history pull`."
             ) from None
-        self._forgotten: set[str] = set()
+        self._forgotten: set[str] = set()  # `read` consults it.
         self._forgotten = {each.path for each in self.read(FORGOTTEN, Forgotten)}
 
     def paths(self, folder: str) -> list[str]:

@@ -40,7 +40,7 @@ class StoreRef:
         self.repo = repo
         self.ref = f"{prefix if prefix.startswith('refs/') else 'refs/heads/' + prefix}/{name}"
         self.is_cache = is_cache
-        """A cache keeps no past commits, and starts afresh if it is damaged."""
+        """A cache keeps no earlier commits, and starts afresh if it is damaged."""
 
     def folder(self) -> Folder:
         return Folder(self.repo, self.repo.lookup(self.ref))

@@ -30,7 +30,7 @@ from perfgate.diff.requirements import changes_only_pins, dependency_change
 from perfgate.errors import PerfgateError
 from perfgate.gate.verdict import make_report
 from perfgate.git import revisions
-from perfgate.history import history, records, wording
+from perfgate.history import analysis, records, wording
 from perfgate.history import rows as history_rows
 from perfgate.history.dashboard import rendering
 from perfgate.history.ordering import Ancestry
@@ -195,7 +195,7 @@ def test_imported_histories(saved):
         as_json(Observations(observations=plain)),
         (FILES["asv"][0], "json"),
     ]
-    fuzz(lambda data: look_through(history.from_file(saved(data), None, Config(), "HEAD", None)), valid, 150)
+    fuzz(lambda data: look_through(analysis.from_file(saved(data), None, Config(), "HEAD", None)), valid, 150)
 
 
 RUNS = pushes([f"c{n}" for n in range(5)], [row(), row(0.3), row(0.01, level="c0"), row(-0.2, edited=True)])
@@ -219,7 +219,7 @@ def test_stored_files(kind):
     def use(data):
         stored = unpack(data if data.startswith(b"\x1f\x8b") else gzip.compress(data), kind, "The file")
         runs = [*RUNS[:2], stored if kind is records.StoredRun else RUNS[2], RUNS[3]]
-        found = history.History(
+        found = analysis.History(
             [o for run in runs for o in records.observations(run)], Config(), Ancestry(), None
         )
         found.runs = list(map(records.tally, runs))

@@ -12,7 +12,7 @@ from testbed.projects import ASV, COUNTED, Project, costing
 
 from perfgate.common import documents
 from perfgate.errors import PerfgateError
-from perfgate.history import history
+from perfgate.history import analysis
 from perfgate.model.config import Config
 from perfgate.model.plan import Since
 from perfgate.model.report import Row
@@ -22,7 +22,7 @@ REF = "refs/perfgate/history"
 
 
 def values(project, name="b"):
-    return [point.value for point in history.from_store(project.repo, Config()).tracks[name, "time"].points]
+    return [point.value for point in analysis.from_store(project.repo, Config()).tracks[name, "time"].points]
 
 
 def put(project, path, data):
@@ -48,7 +48,7 @@ def test_real_checks_become_a_series_with_skips_edits_and_failures(counted):
     assert [(each["commit"], each["reason"]) for each in answer["breaks"]] == [
         (edited, "the benchmark was edited")
     ]
-    series = history.from_store(counted.repo, Config())
+    series = analysis.from_store(counted.repo, Config())
     assert [p.value for p in series.tracks["s/b.track_cost", "value"].points] == [10, 20, 20, 60, 15, None]
     assert [run.skipped for run in series.runs] == [0, 1, 0, 0, 0]
     exported = ask(counted, "history", "export")["observations"]
@@ -255,7 +255,7 @@ def test_a_writer_that_is_killed_at_any_step_loses_nothing(project):
         "import os, pathlib, sys\n"
         "from perfgate.git import Repository\n"
         "from perfgate.model.triage import Notice\n"
-        "from perfgate.store.history import History\n"
+        "from perfgate.store.history import HistoryStore\n"
         "class Dying(Repository):\n"
         "    left = int(sys.argv[1])\n"
         "    def run(self, *args, **options):\n"
@@ -265,7 +265,7 @@ def test_a_writer_that_is_killed_at_any_step_loses_nothing(project):
     )
     for step in range(1, 20):
         code = subprocess.run([sys.executable, "-c", script, str(step)], cwd=project.root).returncode
-        series = history.from_store(project.repo, Config())
+        series = analysis.from_store(project.repo, Config())
         assert (len(series.events), len(series.notices)) == (1, int(code == 0))
         if code == 0:
             break

@@ -11,7 +11,7 @@ from perfgate.ci.github.runner import Runner
 from perfgate.common import documents
 from perfgate.errors import PerfgateError
 from perfgate.git.remote import Remote
-from perfgate.history import events, history, wording
+from perfgate.history import analysis, events, wording
 from perfgate.history.events import Remarks
 from perfgate.model.config import Config
 from perfgate.model.triage import Event, Notice, NoticeKind
@@ -38,7 +38,7 @@ class Announcer:
         try:
             sharing.pull(self._remote, self._store.ref)
             self._remote.deepen(head, _COMMITS_FETCHED)
-            self._past = history.from_store(self._remote.repo, self._config, head)
+            self._past = analysis.from_store(self._remote.repo, self._config, head)
             self._tell(wanted)
         except PerfgateError as error:
             self._runner.annotate("warning", f"New events were not reported. {error}", title="perfgate")

@@ -119,14 +119,14 @@ class Event:
 
 
 def _fix(remote: Remote) -> str:
-    return f"Give the job `contents: read`, or check out with `fetch-depth: 0`. {remote.trouble}".strip()
+    return f"Give the job `contents: read`, or check out with `fetch-depth: 0`. {remote.last_error}".strip()
 
 
 def _is_there(remote: Remote, commit: str) -> bool:
     """Only the remote can say that a commit is gone. A failed fetch must not make a nearer one the base."""
     if remote.bring([commit]):
         return True
-    if re.search("not our ref|unadvertised object|couldn't find remote ref", remote.trouble):
+    if re.search("not our ref|unadvertised object|couldn't find remote ref", remote.last_error):
         return False
     raise PerfgateError(f"The base {commit} could not be fetched. {_fix(remote)}")
 

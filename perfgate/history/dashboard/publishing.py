@@ -6,8 +6,8 @@ from pathlib import Path
 from perfgate.common import documents, inputs
 from perfgate.common.text import portable
 from perfgate.errors import PerfgateError
+from perfgate.history.analysis import History
 from perfgate.history.dashboard import rendering
-from perfgate.history.history import History
 from perfgate.history.records import selector_record
 
 _REMOTE = re.compile(
@@ -15,22 +15,22 @@ _REMOTE = re.compile(
 )
 
 
-def publish(past: History, folder: Path, url: str | None) -> Path:
+def publish(history: History, folder: Path, url: str | None) -> Path:
     """Returns the front page."""
     if url and not re.fullmatch(r"https?://[^\s@]+", url):
         raise PerfgateError(f"--url must look like https://github.com/OWNER/REPO, not '{url}'.")
-    repo, index = past.ancestry.repo, folder / "index.html"
+    repo, index = history.ancestry.repo, folder / "index.html"
     if index.exists() and not (index.is_file() and rendering.GENERATOR in inputs.load(index)):
         raise PerfgateError(
             f"{index} is not perfgate's, and was left as it is. Choose another folder with -o."
         )
     site, name = portable(url or "").rstrip("/"), ""
     # A file's history may be another project's than the clone's.
-    if repo and any(commit in past.ancestry.keys for commit in past.commits):
+    if repo and any(commit in history.ancestry.keys for commit in history.commits):
         site, name = site or web_address(repo.ask("remote", "get-url", "origin") or ""), repo.root.name
     title = "/".join(site.split("/")[3:]) or portable(name)
     files = rendering.render(
-        past.changes(), list(past.tracks.values()), selector_record(past.runs), site, title
+        history.changes(), list(history.tracks.values()), selector_record(history.runs), site, title
     )
     for name, data in files.items():
         documents.write(folder / name, data)

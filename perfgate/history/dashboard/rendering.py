@@ -1,5 +1,6 @@
 """The dashboard's files. Data travels in scripts, as a page that is opened from disk may not fetch."""
 
+import math
 import statistics
 import time
 from collections import defaultdict
@@ -35,7 +36,8 @@ def render(
         if points >= _POINTS_IN_A_FILE:
             bundles.append({})
             points = 0
-        bundles[-1][str(number)], points = _series(track), points + len(track.points)
+        bundles[-1][str(number)] = _series(track)
+        points += len(track.points)
         listed.append(_listing(track, len(bundles) - 1))
     files = {
         SERIES_FILE.format(n): _script("Object.assign(perfgate.points,", each, ")")
@@ -109,7 +111,7 @@ def _finding(finding: Finding, series: int) -> dict[str, object]:
 def _listing(track: Track, bundle: int) -> dict[str, object]:
     measured = [point for point in track.points if point.value is not None]
     values = [point.value or 0.0 for point in measured if point.stretch == measured[-1].stretch]
-    size = -(-len(values) // _SPARK_POINTS) or 1
+    size = math.ceil(len(values) / _SPARK_POINTS) or 1
     thinned = [statistics.median(values[first : first + size]) for first in range(0, len(values), size)]
     low, high = min(thinned, default=0), max(thinned, default=0)
     # At least a fifth of the level, so that noise does not fill the height.
@@ -134,10 +136,13 @@ def _series(track: Track) -> dict[str, object]:
     levels: dict[tuple[int, int], list[float]] = defaultdict(list)
     keys = []
     for index, point in enumerate(points):
-        steps[point.stretch] += index in starts
+        if index in starts:
+            steps[point.stretch] += 1
         keys.append((point.stretch, steps[point.stretch]))
-        levels[keys[-1]] += [] if point.value is None else [point.value]
-    quartiles = {key: statistics.quantiles(v * 2, method="inclusive") for key, v in levels.items() if v}
+        if point.value is not None:
+            levels[keys[-1]].append(point.value)
+    # Each value counts twice, as `quantiles` refuses a single one.
+    quartiles = {key: statistics.quantiles(v * 2, method="inclusive") for key, v in levels.items()}
     bands = [_band(point, quartiles.get(key)) for point, key in zip(points, keys, strict=True)]
     origins = {origin: n for n, origin in enumerate(dict.fromkeys(map(_origin, points)))}
     return {

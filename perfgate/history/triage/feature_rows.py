@@ -52,7 +52,9 @@ def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
     dropped = {_find(source, header, "drop", title) for title in named.drop}
     leaking = [n for n, title in enumerate(header) if squeezed(title) in _OTHER_DETECTORS]
     labelled = [(line, cells) for line, cells in lines if cells[label]]
-    warnings = [f"{count(len(lines) - len(labelled), 'row')} had no label."] * (len(labelled) < len(lines))
+    warnings = []
+    if unlabelled := len(lines) - len(labelled):
+        warnings.append(f"{count(unlabelled, 'row')} had no label.")
     if leaking:
         warnings.append(f"Other detectors' answers were left out: {some(header[n] for n in leaking)}.")
     if group is None:
@@ -74,7 +76,7 @@ def read(path: Path, named: Columns) -> tuple[list[Example], list[str]]:
         try:
             when = times.read(cells[time]) if time is not None and cells[time] else None
         except ValueError as error:
-            raise source.error(f"'{cells[time or 0]}' {error}.", line) from None
+            raise source.error(f"{error}.", line) from None
         features: Features = {title: values[row] for title, values in columns.items()}
         own = str(line) if group is None else cells[group]
         examples.append(
@@ -87,7 +89,9 @@ def _parts(title: str, names: list[str]) -> dict[str, list[float | str]]:
     """Series that are all named like project/variant/task have their configuration in the name."""
     split = [name.split("/", len(TEXT_FEATURES)) for name in names]
     depth = min(map(len, split), default=0)
-    return {f"{title}{PART}{n + 1}": [each[n] for each in split] for n in range(depth if depth > 1 else 0)}
+    if depth < 2:
+        return {}
+    return {f"{title}{PART}{n + 1}": [each[n] for each in split] for n in range(depth)}
 
 
 def _table(source: Source, named: Columns) -> tuple[list[str], list[Line]]:

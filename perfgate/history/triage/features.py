@@ -16,14 +16,14 @@ from typing import NamedTuple
 import numpy as np
 
 from perfgate.history import steps
-from perfgate.history.detection import SHORTEST, find_steps
+from perfgate.history.change_points import SHORTEST, find_steps
 from perfgate.history.events import Remarks, size_of
 from perfgate.history.ordering import Ancestry
 from perfgate.model.history import Finding, Point, Track
 from perfgate.model.triage import Features, Label
 
 _LOOK_BACK = 500
-"""Points of the past that count, which keeps the cost of a finding bounded."""
+"""The earlier points that count, which keeps the cost of a finding bounded."""
 _STATUS = {"real": 1.0, "accepted": 1.0, "noise": -1.0}
 
 
@@ -33,46 +33,46 @@ def by_rule(change: float, z_score: float) -> float:
     return math.sqrt(size / (size + math.log(1.1)) * clarity / (clarity + 3))
 
 
-class _Seen(NamedTuple):
+class _Onset(NamedTuple):
     """A series on the day that a change showed."""
 
-    past: list[Point]
+    earlier: list[Point]
     cuts: list[int]
-    """The earlier changes, as indexes of `past`."""
+    """The earlier changes, as indexes of `earlier`."""
     change: float
     z_score: float
     time: float | None
 
 
-class Describer:
+class FeatureExtractor:
     def __init__(self, ancestry: Ancestry, labels: Remarks[Label], failures: Mapping[int, int]) -> None:
         """`failures` counts, by place, the benchmarks that failed or regressed in a commit's first run."""
         self._ancestry, self._labels, self._failures = ancestry, labels, failures
         self._diffs: dict[tuple[str, str], dict[str, tuple[int, int]]] = {}
 
-    def describe(self, finding: Finding, track: Track) -> Features:
-        point, seen = track.points[finding.index], _seen(finding, track)
-        last_change = seen.cuts[-1] if seen.cuts else 0
-        since = range(seen.past[-1].place + 1, point.place + 1)
+    def extract(self, finding: Finding, track: Track) -> Features:
+        point, onset = track.points[finding.index], _onset(finding, track)
+        last_change = onset.cuts[-1] if onset.cuts else 0
+        since = range(onset.earlier[-1].place + 1, point.place + 1)
         return {
             **_configuration(track, point),
-            "percent_change": 100 * seen.change,
-            "z_score_change": seen.z_score,
+            "percent_change": 100 * onset.change,
+            "z_score_change": onset.z_score,
             "num_failures": float(sum(self._failures.get(place, 0) for place in since)),
-            "last_change_age": float(len(seen.past) - last_change),
-            "last_status": self._last_status(track, seen),
-            "change_rate": len(seen.cuts) / len(seen.past),
-            **_spread("value", [each.value or 0.0 for each in seen.past]),
-            **self._file_history([*seen.past, point], {*seen.cuts, len(seen.past)}),
+            "last_change_age": float(len(onset.earlier) - last_change),
+            "last_status": self._last_status(track, onset),
+            "change_rate": len(onset.cuts) / len(onset.earlier),
+            **_spread("value", [each.value or 0.0 for each in onset.earlier]),
+            **self._file_history([*onset.earlier, point], {*onset.cuts, len(onset.earlier)}),
         }
 
-    def _last_status(self, track: Track, seen: _Seen) -> float:
-        if not seen.cuts or seen.time is None:
+    def _last_status(self, track: Track, onset: _Onset) -> float:
+        if not onset.cuts or onset.time is None:
             return 0.0
-        before, after = seen.past[seen.cuts[-1] - 1 : seen.cuts[-1] + 1]
+        before, after = onset.earlier[onset.cuts[-1] - 1 : onset.cuts[-1] + 1]
         rose = (after.value or 0) > (before.value or 0)
         given = self._labels.within(track, rose, before.place, after.place)
-        return next((_STATUS[each.judgement] for each in reversed(given) if each.when <= seen.time), 0.0)
+        return next((_STATUS[each.judgement] for each in reversed(given) if each.when <= onset.time), 0.0)
 
     def _file_history(self, points: list[Point], changes: set[int]) -> Features:
         """A version is a point, and its files are those of all commits since the point before."""
@@ -120,33 +120,35 @@ class Describer:
         for entry in (log or "").split("\1")[1:]:
             header, *paths = entry.split("\0")
             commit, _, author = header.partition(" ")
-            for path in paths if commit in keys else ():
+            if commit not in keys:
+                continue
+            for path in paths:
                 edits[path.lstrip("\n")].append((keys[commit][1], author))
         return edits
 
 
-def _seen(finding: Finding, track: Track) -> _Seen:
+def _onset(finding: Finding, track: Track) -> _Onset:
     stretch = track.points[finding.index].stretch
 
-    def comparable(indexes: range, most: int) -> list[int]:
+    def comparable(among: range, most: int) -> list[int]:
         points = track.points
         return list(
-            islice((n for n in indexes if points[n].value is not None and points[n].stretch == stretch), most)
+            islice((n for n in among if points[n].value is not None and points[n].stretch == stretch), most)
         )
 
-    earlier = comparable(range(finding.index)[::-1], _LOOK_BACK)[::-1]
-    past = [track.points[index] for index in earlier]
-    values = np.array([point.value for point in past], dtype=float)
-    if past[-1].paired:
+    indexes = comparable(range(finding.index)[::-1], _LOOK_BACK)[::-1]
+    earlier = [track.points[index] for index in indexes]
+    values = np.array([point.value for point in earlier], dtype=float)
+    if earlier[-1].paired:
         found = {each.index for each in track.findings if each.method == "paired"}
-        cuts = [n for n, index in enumerate(earlier) if n and index in found]
+        cuts = [n for n, index in enumerate(indexes) if n and index in found]
     else:
         cuts = find_steps(values)
     if finding.method == "paired":
-        return _Seen(past, cuts, finding.change, finding.z_score, finding.time)
+        return _Onset(earlier, cuts, finding.change, finding.z_score, finding.time)
     new = [track.points[index] for index in comparable(range(finding.index, len(track.points)), SHORTEST)]
     step = steps.size(values[cuts[-1] if cuts else 0 :], np.array([each.value for each in new], dtype=float))
-    return _Seen(past, cuts, step.change, step.z_score, new[-1].time)
+    return _Onset(earlier, cuts, step.change, step.z_score, new[-1].time)
 
 
 def _configuration(track: Track, point: Point) -> Features:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from perfgate.common.text import count
 from perfgate.git import Repository
 from perfgate.history import events
-from perfgate.history.history import BISECT, History
+from perfgate.history.analysis import BISECT, History
 from perfgate.history.triage import feature_rows
 from perfgate.history.triage.features import by_rule
 from perfgate.model.bisection import Bisection
@@ -29,62 +29,60 @@ _LEEWAY = 0.05
 """A model whose AUC is this much below the rule's is not used."""
 
 
-def label(repo: Repository, past: History, event: Event, findings: Sequence[Finding], given: Label) -> str:
+def label(repo: Repository, history: History, event: Event, findings: Sequence[Finding], given: Label) -> str:
     """Store a label for some of an event's findings, and retrain. Returns what became of the model."""
     given.marks = list(map(events.mark, findings))
-    given.examples = [_example(past, event, finding, given.judgement) for finding in findings]
-    HistoryStore(repo, past.config.store).add(given, f"Label an event as {given.judgement}")
-    past.learn_of(given)
-    examples = labelled(past)
+    given.examples = [_example(history, event, finding, given.judgement) for finding in findings]
+    HistoryStore(repo, history.config.store).add(given, f"Label an event as {given.judgement}")
+    history.add_label(given)
+    examples = labelled(history)
     summary = outline(examples, _FEWEST_GROUPS)
-    retrain(repo, past, examples, summary)
+    retrain(repo, history, examples, summary)
     if summary.stored:
         return f"The model was retrained on {count(len(examples), 'labelled change')}."
     return " ".join(summary.warnings)
 
 
-def label_bisected(repo: Repository, past: History, found: Bisection, expected: Finding | None) -> None:
+def label_bisected(repo: Repository, history: History, found: Bisection, expected: Finding | None) -> None:
     """A bisection of a range labels the finding that holds its culprit, if the history has one."""
-    track = past.tracks.get((past.rename(found.benchmark), found.metric))
+    track = history.tracks.get((history.rename(found.benchmark), found.metric))
     if not expected and track and found.culprit:
-        holding = (each for each in track.findings if past.holds(each, str(found.culprit)))
+        holding = (each for each in track.findings if history.holds(each, str(found.culprit)))
         expected = next((each for each in holding if each.change * (found.change or 0) > 0), None)
     if not (expected and found.label):
         found.label = None
         return
-    event = next(each for each in past.events if any(finding is expected for finding in each.findings))
+    event = next(each for each in history.events if any(finding is expected for finding in each.findings))
     given = Label(when=time.time(), judgement=found.label, by=BISECT, culprit=found.culprit, marks=[])
-    model = label(repo, past, event, [expected], given)
+    model = label(repo, history, event, [expected], given)
     found.notes.append(f"In the event {event.id}, this finding is now labelled {found.label}. {model}")
 
 
-def _example(past: History, event: Event, finding: Finding, judgement: Judgement) -> Example:
+def _example(history: History, event: Event, finding: Finding, judgement: Judgement) -> Example:
     return Example(
-        features=past.features(finding), real=judgement != "noise", group=event.id, time=finding.time
+        features=history.features(finding), real=judgement != "noise", group=event.id, time=finding.time
     )
 
 
-def labelled(past: History) -> list[Example]:
+def labelled(history: History) -> list[Example]:
     """One row for each labelled finding, even if it is found no longer."""
-    examples, covered = [], set()
-    for event in past.events:
+    examples = []
+    for event in history.events:
         for finding in event.findings:
-            covered |= {id(each) for each in past.labels_on(finding)}
-            if judgement := past.judgement_of(finding):
-                examples.append(_example(past, event, finding, judgement))
-    gone = [each for each in past.labels if id(each) not in covered]
+            if judgement := history.judgement_of(finding):
+                examples.append(_example(history, event, finding, judgement))
     latest = {
         (mark.benchmark, mark.metric, mark.end): example
-        for each in sorted(gone, key=lambda each: (each.by != BISECT, each.when))
+        for each in sorted(history.unmatched_labels(), key=lambda each: (each.by != BISECT, each.when))
         for mark, example in zip(each.marks, each.examples, strict=False)
     }
     return examples + list(latest.values())
 
 
-def table(past: History) -> bytes:
+def table(history: History) -> bytes:
     return feature_rows.write(
-        (event.id, finding.time, past.judgement_of(finding) or "", past.features(finding))
-        for event in past.events
+        (event.id, finding.time, history.judgement_of(finding) or "", history.features(finding))
+        for event in history.events
         for finding in event.findings
     )
 
@@ -109,7 +107,7 @@ def fits_the_store(examples: Sequence[Example]) -> bool:
     return kinds == {name: name in TEXT_FEATURES for group in FEATURE_GROUPS.values() for name in group}
 
 
-def retrain(repo: Repository, past: History, examples: Sequence[Example], summary: TriageStudy) -> None:
+def retrain(repo: Repository, history: History, examples: Sequence[Example], summary: TriageStudy) -> None:
     """Store a new model, or withdraw the old one if the labels no longer bear one out."""
     ranker = None
     if summary.folds:
@@ -127,7 +125,7 @@ def retrain(repo: Repository, past: History, examples: Sequence[Example], summar
             )
             ranker = None
     summary.stored = ranker is not None
-    if ranker or past.ranker:
-        HistoryStore(repo, past.config.store).add(
+    if ranker or history.ranker:
+        HistoryStore(repo, history.config.store).add(
             ranker or Ranker(when=time.time()), "Retrain the triage model"
         )

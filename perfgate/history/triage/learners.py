@@ -106,12 +106,12 @@ class _Learner(NamedTuple):
 
     def tuned(self, table: _Table, known: Rows) -> float:
         """By a split of the training rows alone."""
-        for inner, held_out in table.folds(known, 3)[:1]:
-            aucs = [
-                table.auc(held_out, self.scores(table, v, inner, held_out, table.matrix)) for v in self.grid
-            ]
-            return self.grid[aucs.index(max(aucs))]
-        return self.grid[0]
+        folds = table.folds(known, 3)
+        if not folds:
+            return self.grid[0]
+        inner, held_out = folds[0]
+        aucs = [table.auc(held_out, self.scores(table, v, inner, held_out, table.matrix)) for v in self.grid]
+        return self.grid[aucs.index(max(aucs))]
 
 
 _LEARNERS = {

@@ -1,9 +1,7 @@
-"""The results of `triage train` and `bisect` for a terminal."""
+"""The result of `triage train` for a terminal."""
 
-from perfgate.common.text import count, short
-from perfgate.model.bisection import Bisection
+from perfgate.common.text import count
 from perfgate.model.triage import TriageStudy
-from perfgate.report import wording
 from perfgate.report.page import Page
 
 
@@ -55,34 +53,4 @@ def render_study(study: TriageStudy, is_terminal: bool) -> str:
     page.warn(study.warnings)
     if study.stored:
         page.line("\nThe forest now ranks this clone's events. To share it: `perfgate history push`.")
-    return str(page)
-
-
-def render_bisection(found: Bisection, is_terminal: bool) -> str:
-    page = Page(is_terminal)
-    page.line(f"perfgate bisect: {found.conclusion}", "ok" if found.culprit else "inconclusive")
-    for each in found.suspects:
-        page.line(f"  {short(each.commit)} {each.subject}")
-    if found.merges:
-        page.line(f"  It came in with the merge {short(found.merges[0])}.")
-    looked_at = f"{found.benchmark} ({found.metric})" if found.metric else found.benchmark
-    span = f"{short(found.start)}..{short(found.end)}"
-    page.line(f"\n{looked_at}, over the {count(found.commits, 'commit')} of {span}:\n")
-    page.table(
-        ("Found", "Commit", "Against", "Change", "Interval", ""),
-        (
-            (
-                *(probe.found, short(probe.commit), short(probe.against)),
-                *(
-                    (wording.change(probe.measured), wording.interval(probe.measured))
-                    if probe.measured
-                    else ("", "")
-                ),
-                probe.note,
-            )
-            for probe in found.probes
-        ),
-    )
-    for note in found.notes:
-        page.line(f"\n{note}")
     return str(page)

@@ -7,7 +7,7 @@ from hypothesis import strategies as some
 from testbed.histories import levels
 
 from perfgate.history import steps
-from perfgate.history.detection import SHORTEST, find_steps
+from perfgate.history.change_points import SHORTEST, find_steps
 
 
 def wandering(generator, size, memory):
@@ -88,8 +88,8 @@ def test_the_interval_of_a_size_holds_the_truth_about_95_times_in_100():
 
 
 def test_a_faint_step_gets_a_wider_range_than_a_clear_one():
-    assert steps.doubt(np.array(levels((1, 60), (1.2, 60))), 60) == (60, 60)
-    first, last = steps.doubt(np.array(levels((1, 60), (1.008, 60))), 60)
+    assert steps.credible_range(np.array(levels((1, 60), (1.2, 60))), 60) == (60, 60)
+    first, last = steps.credible_range(np.array(levels((1, 60), (1.008, 60))), 60)
     assert first <= 60 <= last
     assert last - first >= 3
 

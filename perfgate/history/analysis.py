@@ -1,4 +1,4 @@
-"""A project's past, from the store or from a file: its series, and its events in their ranking."""
+"""A project's history, from the store or from a file: its series, and its events in their ranking."""
 
 import re
 from collections import Counter
@@ -13,26 +13,25 @@ from perfgate.config.policy import matches, policy_for
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.history import events, files, ordering, records, tracks
-from perfgate.history.detection import SHORTEST
+from perfgate.history.change_points import SHORTEST
 from perfgate.history.events import Remarks, named
-from perfgate.history.triage.features import Describer, by_rule
+from perfgate.history.triage.features import FeatureExtractor, by_rule
 from perfgate.model.config import Config
 from perfgate.model.dashboard import SelectorRun
 from perfgate.model.history import Finding, Observation, Observations, Track
 from perfgate.model.triage import Changes, Event, Features, Judgement, Label, Notice, Ranker
-from perfgate.store import history
-from perfgate.store.history import HistoryFiles, HistoryStore
+from perfgate.store.history import IMPORTS, LABELS, NOTICES, RUNS, HistoryFiles, HistoryStore
 
 BISECT = "bisect"
 
 
 def from_store(repo: Repository, config: Config, tip: str = "HEAD", only: str | None = None) -> "History":
     """What was measured on the ancestors of `tip`. `only` is a pattern of benchmark names."""
-    shelf = HistoryStore(repo, config.store).open()
-    observations = [each for part in shelf.read(history.IMPORTS, Observations) for each in part.observations]
+    stored = HistoryStore(repo, config.store).open()
+    observations = [each for part in stored.read(IMPORTS, Observations) for each in part.observations]
     runs = [
-        (records.tally(run), list(records.observations(run)))
-        for run in shelf.read(history.RUNS, records.StoredRun)
+        (records.selector_run(run), list(records.observations(run)))
+        for run in stored.read(RUNS, records.StoredRun)
     ]
     runs.sort(key=lambda run: run[0].when)
     observations += (each for _, own in runs for each in own)
@@ -40,24 +39,24 @@ def from_store(repo: Repository, config: Config, tip: str = "HEAD", only: str | 
     for each in observations:
         each.commit = ancestry.full_name(each.commit)
     elsewhere = ancestry.elsewhere({each.commit for each in observations} | {run.commit for run, _ in runs})
-    past = History([each for each in observations if each.commit not in elsewhere], config, ancestry, only)
-    past.remember(shelf, [run for run, _ in runs if run.commit not in elsewhere])
+    history = History([each for each in observations if each.commit not in elsewhere], config, ancestry, only)
+    history.add_stored(stored, [run for run, _ in runs if run.commit not in elsewhere])
     if left_out := len(elsewhere & {each.commit for each in observations}):
-        past.warnings.append(
+        history.warnings.append(
             f"The results of {count(left_out, 'commit')} on other branches were left out. "
             "Choose the branch with --branch."
         )
-    return past
+    return history
 
 
 def from_file(path: Path, repo: Repository | None, config: Config, tip: str, only: str | None) -> "History":
     """The clone orders the file's commits only if it has some of them."""
-    brought, ancestry = files.read(path), ordering.Ancestry(repo, tip)
-    for each in brought.observations:
+    parsed, ancestry = files.read(path), ordering.Ancestry(repo, tip)
+    for each in parsed.observations:
         each.commit = ancestry.full_name(each.commit)
-    past = History(brought.observations, config, ancestry, only)
-    past.warnings[:0] = brought.warnings
-    return past
+    history = History(parsed.observations, config, ancestry, only)
+    history.warnings[:0] = parsed.warnings
+    return history
 
 
 class History:
@@ -84,17 +83,20 @@ class History:
         self.labels: list[Label] = []
         self.notices: list[Notice] = []
         self.ranker: Ranker | None = None
+        self._index_labels()
 
-    def remember(self, shelf: HistoryFiles, runs: list[SelectorRun]) -> None:
+    def add_stored(self, stored: HistoryFiles, runs: list[SelectorRun]) -> None:
+        """Add what only a store holds: the selector's runs, labels, notices and the triage model."""
         keys = self.ancestry.keys
         self.runs = (
             sorted(runs, key=lambda run: keys[run.commit]) if all(r.commit in keys for r in runs) else runs
         )
-        self.labels = list(shelf.read(history.LABELS, Label))
-        self.notices = list(shelf.read(history.NOTICES, Notice))
-        self.ranker = shelf.ranker()
+        self.labels = list(stored.read(LABELS, Label))
+        self.notices = list(stored.read(NOTICES, Notice))
+        self.ranker = stored.ranker()
         first_runs = {run.commit: run.failed for run in reversed(runs) if run.commit in self.places}
         self._failures.update({self.places[commit]: failed for commit, failed in first_runs.items()})
+        self._index_labels()
 
     def _track(self, name: str, metric: str, observations: list[Observation]) -> Track:
         suite = name if name in self.config.benchmarks else name.partition("/")[0]
@@ -102,7 +104,7 @@ class History:
         for each in observations:
             each.time = self.ancestry.times.get(each.commit, each.time)
             if policy.version and not each.live:
-                each.version = ""  # The config vouches for the edits in an imported past.
+                each.version = ""  # The config vouches for the edits in an imported history.
         unit = next((each.unit for each in observations if each.unit), "")
         is_rate = any(each.higher_is_better for each in observations)
         track = Track(
@@ -117,23 +119,24 @@ class History:
         return self.tracks[finding.benchmark, finding.metric]
 
     def features(self, finding: Finding) -> Features:
-        return self._describer.describe(finding, self.track_of(finding))
+        return self._extractor.extract(finding, self.track_of(finding))
 
-    @cached_property
-    def _labels(self) -> Remarks[Label]:
-        return Remarks(self.labels, self.places, self.rename)
+    def _index_labels(self) -> None:
+        self._labels = Remarks(self.labels, self.places, self.rename)
+        self._extractor = FeatureExtractor(self.ancestry, self._labels, self._failures)
 
-    @cached_property
-    def _describer(self) -> Describer:
-        return Describer(self.ancestry, self._labels, self._failures)
-
-    def learn_of(self, label: Label) -> None:
+    def add_label(self, label: Label) -> None:
         self.labels.append(label)
-        for name in ("_labels", "_describer"):
-            vars(self).pop(name, None)
+        self._index_labels()
 
     def labels_on(self, finding: Finding) -> list[Label]:
         return self._labels.on(finding, self.track_of(finding))
+
+    def unmatched_labels(self) -> list[Label]:
+        """Those whose findings are no longer detected."""
+        return self._labels.on_none(
+            (each, track) for track in self.tracks.values() for each in track.findings
+        )
 
     def judgement_of(self, finding: Finding) -> Judgement | None:
         """The last word of a person, or else an acceptance in the gate, or else the last bisection."""
@@ -243,7 +246,8 @@ def _renamed(name: str, aliases: dict[str, str]) -> str:
         new = next((aliases[name[:end]] + name[end:] for end in ends if name[:end] in aliases), name)
         if new in seen or len(seen) > len(aliases):
             break
-        seen.add(name := new)
+        name = new
+        seen.add(name)
     return name
 
 
@@ -257,6 +261,11 @@ def _warnings(found: Iterable[Track]) -> list[str]:
             short[track.benchmark] = None
         if len(measured) < len(track.points):
             gaps[track.benchmark] += len(track.points) - len(measured)
-    few = f"Too few comparable points to look for a change, where {2 * SHORTEST} are needed: {some(short)}."
-    empty = f"{count(sum(gaps.values()), 'point')} without a value left gaps in {some(gaps)}."
-    return [few] * bool(short) + [empty] * bool(gaps)
+    warnings = []
+    if short:
+        warnings.append(
+            f"Too few comparable points to look for a change, where {2 * SHORTEST} are needed: {some(short)}."
+        )
+    if gaps:
+        warnings.append(f"{count(sum(gaps.values()), 'point')} without a value left gaps in {some(gaps)}.")
+    return warnings

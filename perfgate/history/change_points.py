@@ -21,7 +21,7 @@ SHORTEST = 3
 _RISK = 0.004
 """Divided by the number of points, it is the p-value that a cut must reach. A short series gets more."""
 _PROPOSAL_Z = 2.9
-_TOWERING = 2.5
+_BEYOND_DRIFT = 2.5
 """In interquartile ranges. The two halves of a steady ramp are two apart."""
 
 
@@ -132,12 +132,12 @@ def _best_cut(values: Values, present: int, inflation: float) -> tuple[float, in
     scores = _z_scores(ranks(values))
     by_ranks = -float(log_ndtr(-scores.max())) - math.log(2), int(scores.argmax()) + SHORTEST
     weight, cut = max(by_ranks, _by_sides(values, median(first), median(second)))
-    return weight if inflation == 1 or _towers(values[:cut], values[cut:]) else weight / inflation, cut
+    return weight if inflation == 1 or _exceeds_drift(values[:cut], values[cut:]) else weight / inflation, cut
 
 
-def _towers(first: Values, second: Values) -> bool:
+def _exceeds_drift(first: Values, second: Values) -> bool:
     """Whether a step is beyond what slow noise does. Ranks cannot show that: they stop at "all apart"."""
-    return abs(median(second) - median(first)) > _TOWERING * (spread(first) + spread(second)) / 2
+    return abs(median(second) - median(first)) > _BEYOND_DRIFT * (spread(first) + spread(second)) / 2
 
 
 def _are_plainly_apart(first: Values, second: Values) -> bool:
@@ -145,7 +145,7 @@ def _are_plainly_apart(first: Values, second: Values) -> bool:
     gap = max(second.min() - first.max(), first.min() - second.max())
     if gap <= 0:
         return False
-    # Rounding ties a few values by luck, so no level counts as narrower than this.
+    # Rounding ties a few values by chance, so no level counts as narrower than this.
     width = max(np.ptp(first), np.ptp(second), abs(first[0]) / 1000)
     return bool(gap > width * max(1.5, 20 / (len(first) + len(second))))
 
@@ -160,7 +160,7 @@ def _by_sides(values: Values, before: float, after: float) -> tuple[float, int]:
     if early * size >= total * cut:
         return 0.0, cut
     chance = _log_choose(cut, early) + _log_choose(size - cut, total - early) - _log_choose(size, total)
-    # The terms of the tail shrink at least by this ratio. The factor pays for both directions.
+    # The terms of the tail shrink at least by this ratio. The factor makes the test two-sided.
     ratio = early * (size - cut - total + early) / ((cut - early + 1) * (total - early + 1))
     return -chance + math.log(1 - ratio) - math.log(2), cut
 
