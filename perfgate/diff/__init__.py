@@ -1,1 +1,1 @@
-"""From a git diff to the functions that were added, deleted or changed."""
+"""What differs between two trees: files, their code as `languages` reads it, and declared packages."""

@@ -1,19 +1,20 @@
 """The difference between two trees, parsed only as far as it is asked for."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import cached_property
 
 from perfgate.common import documents, inputs
 from perfgate.common.text import decoded, portable
 from perfgate.diff import kinds
-from perfgate.diff.code import Analysis, CodeChange, FunctionChange, analysis_of, is_source
 from perfgate.diff.trees import Tree
 from perfgate.errors import PerfgateError
 from perfgate.git import Entry, Repository
 from perfgate.git.repository import SUBMODULE, SYMLINK
+from perfgate.languages.changes import CodeChange, FunctionChange, ParsedChange
 from perfgate.languages.limits import MOST_SURVEYED, MOST_TOKENS, MOST_USED, least_tokens, tokens_in
 from perfgate.languages.python.edit import Edit
+from perfgate.languages.table import change_of, is_source
 from perfgate.model.plan import Place
 
 
@@ -40,7 +41,7 @@ class FileChange:
         return documents.digest([self.old_path, self.path, self.before, self.after])
 
     @property
-    def trouble(self) -> str:
+    def why_unparsed(self) -> str:
         """Why a source file has no `code`."""
         return self.limit or "cannot be parsed"
 
@@ -61,15 +62,15 @@ class FileChange:
     @property
     def code(self) -> CodeChange | None:
         """What changed in the code, or None for a file that is not source, is unread or does not parse."""
-        return self._analysis.code if self.contents else None
+        return self._parsed.code if self.contents and self._parsed else None
 
     @property
     def python(self) -> Edit | None:
-        return self._analysis.python if self.contents else None
+        return self._parsed.python if self.contents and self._parsed else None
 
     @cached_property
-    def _analysis(self) -> Analysis:
-        return analysis_of(self.path, *self.contents) if self.contents and self.is_source else Analysis()
+    def _parsed(self) -> ParsedChange | None:
+        return change_of(self.path, *self.contents) if self.contents and self.is_source else None
 
     @property
     def is_cosmetic(self) -> bool:
@@ -116,14 +117,18 @@ class Diff:
         self.old, self.new = Tree(repo, old_tree), Tree(repo, new_tree)
         self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
         self.by_path = {path: file for file in self.files for path in file.paths}
-        self._room, self._survey_room = MOST_USED, MOST_SURVEYED
+        self._used_allowance, self._survey_allowance = MOST_USED, MOST_SURVEYED
         self._tokens: dict[str, int] = {}
+
+    def among(self, paths: Set[str]) -> list[FileChange]:
+        """The changed files that had or have one of these paths, in order of path."""
+        return list(dict.fromkeys(self.by_path[path] for path in sorted(self.by_path.keys() & paths)))
 
     def read(self, files: Iterable[FileChange]) -> list[FileChange]:
         """Fetch, in one go, the blobs of source files that a benchmark uses."""
         wanted = list(dict.fromkeys(files))
-        self._room = self._admit(
-            [file for file in wanted if file.is_source and not file.contents], self._room
+        self._used_allowance = self._read_within(
+            [file for file in wanted if file.is_source and not file.contents], self._used_allowance
         )
         return wanted
 
@@ -138,7 +143,9 @@ class Diff:
 
     def survey(self, sources: list[FileChange]) -> list[FileChange]:
         """Fetch the blobs of source files that no benchmark need use."""
-        self._survey_room = self._admit([file for file in sources if not file.contents], self._survey_room)
+        self._survey_allowance = self._read_within(
+            [file for file in sources if not file.contents], self._survey_allowance
+        )
         return sources
 
     @cached_property
@@ -161,29 +168,29 @@ class Diff:
     def functions(self) -> list[tuple[FileChange, FunctionChange]]:
         return [(file, function) for file in self.sources if file.code for function in file.code.functions]
 
-    def _admit(self, files: list[FileChange], room: int) -> int:
-        """Read the source files that fit, and return the room that is left."""
+    def _read_within(self, files: list[FileChange], allowance: int) -> int:
+        """Read the source files that fit, and return how many tokens of the allowance are left."""
         # What their sizes alone rule out is never fetched.
-        texts = self._repo.blobs(_blobs_of(self._fitting(files, room))) if files else {}
+        texts = self._repo.blobs(_blobs_of(self._fitting(files, allowance))) if files else {}
         self._tokens |= {blob: tokens_in(text) for blob, text in texts.items()}
-        for file in self._fitting([file for file in files if not file.limit], room):
+        for file in self._fitting([file for file in files if not file.limit], allowance):
             file.contents = _contents(file, texts)
             file.limit = "" if file.contents else "is missing from this clone"
-            room -= sum(self._weights(file))
-        return room
+            allowance -= sum(self._token_counts(file))
+        return allowance
 
-    def _fitting(self, files: list[FileChange], room: int) -> list[FileChange]:
+    def _fitting(self, files: list[FileChange], allowance: int) -> list[FileChange]:
         for file in files:
-            weights = self._weights(file)
-            if max(weights) > MOST_TOKENS:
+            counts = self._token_counts(file)
+            if max(counts) > MOST_TOKENS:
                 file.limit = "is too large to analyse"
-            elif sum(weights) > room:
+            elif sum(counts) > allowance:
                 file.limit = "is part of a change too large to analyse"
             else:
-                file.limit, room = "", room - sum(weights)
+                file.limit, allowance = "", allowance - sum(counts)
         return [file for file in files if not file.limit]
 
-    def _weights(self, file: FileChange) -> list[int]:
+    def _token_counts(self, file: FileChange) -> list[int]:
         return [
             self._tokens.get(blob) or least_tokens(self._sizes.get(blob, 0)) for blob in _blobs_of([file])
         ]

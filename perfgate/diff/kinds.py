@@ -37,7 +37,3 @@ def is_documentation(path: str) -> bool:
 
 def is_test(path: str) -> bool:
     return bool(_TEST.fullmatch(path))
-
-
-def is_python(path: str) -> bool:
-    return path.endswith((".py", ".pyw"))

@@ -16,13 +16,15 @@ def requirement(name: str, wanted: object) -> str:
         dig(wanted, "markers"),
     )
     marker = " and ".join(f"({each})" for each in markers if each)
-    return name + _specifier(version) + (marker and f"; {marker}")
+    return name + _specifier(version) + (f"; {marker}" if marker else "")
 
 
 def _specifier(version: str) -> str:
     match = re.fullmatch(r"([\^~])\s*(\d+(?:\.\d+)*)(.*)", version)
     if not match or match[3].startswith("="):
-        return "" if version == "*" else "==" * version[:1].isdigit() + version
+        if version == "*":
+            return ""
+        return f"=={version}" if version[:1].isdigit() else version
     parts = match[2].split(".")
     fixed = 2 if match[1] == "~" else next((i for i, part in enumerate(parts) if int(part)), len(parts)) + 1
     return f">={match[2]}{match[3]},=={'.'.join(parts[:fixed])}.*"
@@ -32,9 +34,14 @@ def _pythons(constraint: str) -> str:
     """The marker for a constraint such as `~2.7 || >=3.6,<3.8`, or nothing if any Python will do."""
     choices = [
         " and ".join(
-            f'python_{"full_" * (version.count(".") > 1)}version {operator} "{version}"'
+            _python_marker(operator, version)
             for operator, version in re.findall(r"([<>]=?|[!=~]=)\s*([\w.*]+)", _specifier(choice.strip()))
         )
         for choice in re.split(r"\|\|?", constraint)
     ]
     return " or ".join(choices) if all(choices) else ""
+
+
+def _python_marker(operator: str, version: str) -> str:
+    variable = "python_full_version" if version.count(".") > 1 else "python_version"
+    return f'{variable} {operator} "{version}"'

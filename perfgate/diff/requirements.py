@@ -110,7 +110,9 @@ def _rest_of_pyproject(text: bytes) -> object:
 def _declarations(path: str, text: str) -> Declarations:
     inputs.check_size(len(text), path, inputs.METADATA_BYTES)
     found = Declarations({}, [])
-    for line, is_needed in _requirements(path.rpartition("/")[2], text) if text else ():
+    if not text:
+        return found
+    for line, is_needed in _requirements(path.rpartition("/")[2], text):
         if line.startswith(_FINDS_PACKAGES):
             found.options.append(line)
         elif not line.startswith("-") and line.partition("[")[0] not in (".", "./"):

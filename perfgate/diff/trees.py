@@ -15,14 +15,14 @@ class Tree:
         self.id = tree
         self._texts: dict[str, bytes | None] = {}
         self._sources: dict[str, Source | None] = {}
-        self._room = MOST_USED
+        self._allowance = MOST_USED
         self._digest = cache(lambda path: digest(self._texts[path]))
         self.asked: dict[str, bool] = {}
         """The paths asked about since this was last cleared, and whether their contents were."""
 
     @property
     def is_exhausted(self) -> bool:
-        return self._room < 0
+        return self._allowance < 0
 
     def existing(self, paths: Collection[str]) -> list[str]:
         names = {f"{self.id}:{p}": p for p in paths if p not in self._texts and not p.startswith("../")}
@@ -32,7 +32,7 @@ class Tree:
         return [path for path in paths if self._texts.get(path) is not None]
 
     def state(self, asked: dict[str, bool]) -> str:
-        """Equal for trees that give the same answers to these questions."""
+        """A digest of which of these paths exist, and of the contents of those that were read."""
         found = self.existing(asked)
         return digest([(path, asked[path] and self._digest(path)) for path in found])
 
@@ -41,6 +41,6 @@ class Tree:
         self.asked[path] = True
         if path not in self._sources:
             text = self._texts[path] or b""
-            self._room -= tokens_in(text)
+            self._allowance -= tokens_in(text)
             self._sources[path] = None if self.is_exhausted else analyse(text)
         return self._sources[path]

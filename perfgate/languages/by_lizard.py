@@ -5,11 +5,12 @@ import io
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from perfgate.languages.outline import Function, Outline, Statement, fingerprint, unique_name
+from perfgate.languages.changes import ParsedChange, between
+from perfgate.languages.outline import EMPTY, Function, Outline, Statement, fingerprint, unique_name
 
 _DIRECTIVE = re.compile(r"//(go:|export |\s*\+build)|#!|!\$|/\*\+")
 """Comments that a compiler acts on."""
@@ -34,6 +35,7 @@ def _reader(suffix: str) -> Any:
     return get_reader_for(f"file{suffix}")
 
 
+@lru_cache(maxsize=256)
 def outline(path: str, source: bytes) -> Outline | None:
     import lizard
 
@@ -71,6 +73,11 @@ def outline(path: str, source: bytes) -> Outline | None:
             fingerprint=fingerprint("\0".join(body)),
         )
     return Outline(functions, outside, fingerprint("\0".join(token for token, _ in tokens)))
+
+
+def compare(path: str, old: bytes, new: bytes) -> ParsedChange | None:
+    before, after = (outline(path, text) if text else EMPTY for text in (old, new))
+    return ParsedChange(between(before, after)) if before and after else None
 
 
 def _tokens(reader: Any, text: str, path: str) -> Iterator[tuple[str, int]]:

@@ -1,9 +1,9 @@
-"""What a benchmark was seen to touch. Paths are relative to the repository."""
+"""What a benchmark was seen to depend on. Paths are relative to the repository."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import astuple, replace
 
 MODULE = "<module>"
@@ -13,6 +13,8 @@ ANY = "*"
 
 
 class Reach(Struct, kw_only=True, omit_defaults=True):
+    """The stored form of what a benchmark depends on."""
+
     functions: dict[str, set[str]] = {}
     """Each source file that was loaded or used, with its functions that ran, or that made what was used."""
     reached: dict[str, set[str]] = {}
@@ -74,9 +76,7 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
 
     def compiles(self, path: str, language: str | None) -> bool:
         """Whether a file is judged by its definitions."""
-        return not self.compiled.get(language or "", set()).isdisjoint(
-            (ANY, path, f"{path.rpartition('/')[0]}/")
-        )
+        return is_among(path, self.compiled.get(language or "", set()))
 
     def __or__(self, other: "Reach") -> "Reach":
         return Reach(
@@ -88,6 +88,11 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
         return Reach(
             **{name: _rest(getattr(self, name), getattr(other, name)) for name in self.__struct_fields__}
         )
+
+
+def is_among(path: str, places: set[str]) -> bool:
+    """Whether a file is one of some files, lies directly in one of some `folders/`, or is matched by `*`."""
+    return not places.isdisjoint((ANY, path, f"{path.rpartition('/')[0]}/"))
 
 
 def _union(first: Any, second: Any) -> Any:
@@ -175,25 +180,31 @@ class Snapshot(Struct, kw_only=True):
         return next(self.wholes([name]))[1]
 
     def wholes(self, names: Iterable[str]) -> Iterator[tuple[str, Profile]]:
-        """The same for many. They share their parts, which nobody may change."""
-        joined: dict[tuple[int, int], Any] = {}
+        """The same for many. Equal parts are joined once and then shared, so nobody may change them."""
+        joined: dict[tuple[str, bytes], Any] = {}
 
-        def join(own: Any, loaded: Any) -> Any:
-            if not (own and loaded and isinstance(own, set | dict)):
+        def join(where: str, own: Any, loaded: Any) -> Any:
+            """`where` names the benchmark file and the field, and so stands for `loaded`."""
+            if not isinstance(own, set | dict):
                 return own or loaded
-            if (key := (id(own), id(loaded))) not in joined:
-                joined[key] = (
-                    own | loaded
-                    if isinstance(own, set)
-                    else loaded
-                    | {k: join(part, loaded[k]) if k in loaded else part for k, part in own.items()}
-                )
+            key = where, msgpack.encode(own)
+            if key not in joined:
+                if isinstance(own, set):
+                    joined[key] = own | loaded
+                else:
+                    both = own.keys() & loaded.keys()
+                    joined[key] = loaded | own | {k: join(f"{where}\0{k}", own[k], loaded[k]) for k in both}
             return joined[key]
 
         for name in names:
             profile = self.profiles[name]
-            parts = map(join, astuple(profile.reach), astuple(self.loads.get(profile.module) or Reach()))
-            yield (
-                name,
-                replace(profile, reach=Reach(**dict(zip(Reach.__struct_fields__, parts, strict=True)))),
-            )
+            if (load := self.loads.get(profile.module)) is None:
+                yield name, replace(profile, reach=replace(profile.reach))
+                continue
+            parts = {
+                field: join(f"{profile.module}\0{field}", own, loaded) if own and loaded else own or loaded
+                for field, own, loaded in zip(
+                    Reach.__struct_fields__, astuple(profile.reach), astuple(load), strict=True
+                )
+            }
+            yield name, replace(profile, reach=Reach(**parts))

@@ -7,7 +7,7 @@ from functools import cache
 from perfgate.common.text import lies_in
 from perfgate.diff.diff import Diff
 from perfgate.model.plan import Place
-from perfgate.model.profile import Reach
+from perfgate.selection.dependencies import Files
 from perfgate.selection.impact import Impact
 
 _LOADED_BY_LOCATION = (
@@ -17,7 +17,7 @@ _LOADED_BY_LOCATION = (
 
 
 class Appearances:
-    """The paths that a diff brings or takes away, indexed by what a benchmark may ask for."""
+    """The paths that a diff adds or removes, indexed by what a benchmark may ask for."""
 
     def __init__(self, diff: Diff) -> None:
         self.paths = {path: file for file in diff.files if not file.in_place for path in sorted(file.paths)}
@@ -33,20 +33,20 @@ class Appearances:
         for path in self.added:
             self._index(path)
 
-    def impacts(self, reach: Reach) -> Iterator[Impact]:
+    def impacts(self, files: Files) -> Iterator[Impact]:
         if not self.paths:
             return
-        used = (*reach.functions, *reach.opened)
+        used = (*files.loaded, *files.opened)
         # A folder that holds a file in use neither comes nor goes.
         sought = [
             folder
-            for folder in reach.probed & self._under.keys()
+            for folder in files.probed & self._under.keys()
             if folder and not any(lies_in(each, folder) for each in used)
         ]
-        why = dict.fromkeys(self._importable(reach), ", and can change what the benchmark imports")
-        for folder in reach.listed & self._under.keys():
+        why = dict.fromkeys(self._importable(files), ", and can change what the benchmark imports")
+        for folder in files.listed & self._under.keys():
             why |= dict.fromkeys(self._under[folder], " in a folder that the benchmark lists")
-        for paths in (reach.probed & self.paths.keys(), *(self._under[folder] for folder in sought)):
+        for paths in (files.probed & self.paths.keys(), *(self._under[folder] for folder in sought)):
             why |= dict.fromkeys(paths, ", and the benchmark looks for it")
         for path in sorted(why, key=self._order.__getitem__):
             yield Impact(Place(self.paths[path].path), self.paths[path].verb + why[path])
@@ -61,14 +61,14 @@ class Appearances:
             for split in range(len(parts)):
                 self._modules.setdefault(".".join(parts[split:]), []).append(("/".join(parts[:split]), path))
 
-    def _importable(self, reach: Reach) -> Iterator[str]:
-        above = {folder for loaded in reach.functions for folder in _parents(loaded)}
+    def _importable(self, files: Files) -> Iterator[str]:
+        above = {folder for loaded in files.loaded for folder in _parents(loaded)}
         for folder in above & self._located.keys():
             yield from self._located[folder]
         # Any folder above a loaded file may be on the import path.
-        packages = {posixpath.dirname(each) for each in reach.functions if each.endswith("/__init__.py")}
+        packages = {posixpath.dirname(each) for each in files.loaded if each.endswith("/__init__.py")}
         roots = {"", "src", *above} - packages
-        for module in reach.imports & self._modules.keys():
+        for module in files.imports & self._modules.keys():
             yield from (path for root, path in self._modules[module] if root in roots)
 
 

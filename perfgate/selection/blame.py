@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from perfgate.diff import kinds
 from perfgate.diff.diff import Diff
+from perfgate.languages.table import is_python
 from perfgate.model.plan import Place
 from perfgate.model.profile import Profile
 from perfgate.model.results import Growth, Suspect
@@ -13,7 +14,7 @@ _SHOWN = 5
 
 
 def suspects(analysis: ImpactAnalysis, base: Profile | None, head: Profile | None) -> list[Suspect]:
-    """The changes in reach: first the functions that ran, by how much their work grew."""
+    """The changes that affect a benchmark: first the functions that ran, by how much their work grew."""
 
     def grown(place: Place) -> tuple[int, float]:
         costs = [profile.cost(place.path, place.function) for profile in (base, head) if profile]
@@ -21,7 +22,7 @@ def suspects(analysis: ImpactAnalysis, base: Profile | None, head: Profile | Non
 
     profile = base or head
     impacts = analysis.impacts(profile.reach) if profile else []
-    # A touch knows the first line that differs on the benchmark's own path.
+    # An impact has the first line that differs on the benchmark's own path.
     exact = {(impact.place.path, impact.place.function): impact.place for impact in impacts}
     ran = [
         Suspect(exact.get((file.path, function.name), file.place(function)), function.kind)
@@ -71,13 +72,13 @@ def unreached(diff: Diff, profiles: Iterable[Profile]) -> list[Place]:
         uses_other_languages |= bool(reach.gaps or reach.built or reach.partial)
         for path in reach.functions.keys() & diff.by_path.keys():
             ran.setdefault(diff.by_path[path].path, set()).update(
-                reach.functions[path], () if kinds.is_python(path) else reach.names.get(path, ())
+                reach.functions[path], () if is_python(path) else reach.names.get(path, ())
             )
     return [
         file.place(function)
         for file, function in diff.functions
         if function.after
         and function.name not in ran.get(file.path, ())
-        and (kinds.is_python(file.path) or not uses_other_languages)
+        and (is_python(file.path) or not uses_other_languages)
         and not (kinds.is_test(file.path) or kinds.is_documentation(file.path))
     ]

@@ -1,4 +1,4 @@
-"""Where a change to a C, C++, Rust, Go or JavaScript file meets what a benchmark runs or uses."""
+"""Where a change to a file in a language other than Python meets what a benchmark runs or uses."""
 
 import fnmatch
 from collections import Counter
@@ -6,41 +6,63 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from perfgate.diff import kinds
-from perfgate.diff.diff import FileChange
+from perfgate.diff.diff import Diff, FileChange
 from perfgate.languages import definitions
 from perfgate.languages.definitions import Definition, Parsed
+from perfgate.languages.table import is_python
 from perfgate.model.plan import Place
-from perfgate.model.profile import Reach
+from perfgate.selection.dependencies import Definitions
 from perfgate.selection.impact import Impact
 
 
-def is_compiled(file: FileChange, reach: Reach) -> bool:
-    """Whether the profile can judge a file by its definitions."""
-    return not file.is_link and any(
-        reach.compiles(path, definitions.language_of(path)) for path in file.paths
-    )
+def impacts(diff: Diff, used: Definitions) -> Iterator[Impact]:
+    if used.compiled:
+        for file in diff.read(filter(used.compiles, diff.files)):
+            yield from _by_definitions(file, used)
+    outlined = used.covered | used.functions.keys() if used.is_sampled else used.covered
+    for file in diff.read(diff.among(outlined)):
+        if not is_python(file.path):
+            yield from _by_outline(file, used)
 
 
-def impacts(file: FileChange, reach: Reach) -> Iterator[Impact]:
-    is_used = file.old_path in reach.functions
+def _by_outline(file: FileChange, used: Definitions) -> Iterator[Impact]:
+    """Where only the functions that ran are known, everything outside a function counts."""
+    if not (file.code and file.in_place):
+        yield Impact(Place(file.path), f"{file.verb}, and the benchmark uses it")
+        return
+    for function in file.code.functions:
+        if function.name in used.functions.get(file.old_path, ()):
+            verb = "changed" if function.kind == "changed" else f"was {function.kind}"
+            yield Impact(file.place(function), f"{verb}, and the benchmark runs it", is_in_code=True)
+        elif function.kind != "changed":
+            what = f"was {function.kind}, and can change what the benchmark calls"
+            yield Impact(file.place(function), what, is_addition=True, is_in_code=True)
+    for statement in (file.code.added_outside + file.code.removed_outside)[:1]:
+        yield Impact(
+            Place(file.path, statement.line), "changed outside any function, and the benchmark uses the file"
+        )
+
+
+def _by_definitions(file: FileChange, used: Definitions) -> Iterator[Impact]:
+    is_used = file.old_path in used.functions
     parsed = [definitions.parse(file.path, text) for text in file.contents or ()] if file.code else []
     if not (parsed and parsed[0] and parsed[1]):
         if is_used or not kinds.is_test(file.path):
             yield Impact(
-                Place(file.path), f"{file.verb} and {file.trouble}, and may be part of the benchmark"
+                Place(file.path), f"{file.verb} and {file.why_unparsed}, and may be part of the benchmark"
             )
         return
     if is_used and not file.in_place:
         yield Impact(Place(file.path), f"{file.verb}, and the benchmark uses it")
     gone, new, is_rearranged = _difference(parsed[0], parsed[1])
-    use = _Use(file, reach)
+    judge = _FileImpacts(file, used)
     before = {each.name: each for each in gone if each.name}
     after = {each.name: each for each in new if each.name}
-    found = [use.of_old(each, after.get(each.name)) for each in gone]
-    found += [use.of_new(each, before.get(each.name)) for each in new]
-    yield from {
-        (impact.place.function or impact.place.line): impact for impact in found[::-1] if impact
-    }.values()
+    found = [judge.of_old(each, after.get(each.name)) for each in gone]
+    found += [judge.of_new(each, before.get(each.name)) for each in new]
+    # One impact for each definition. Going backwards lets the first replace the later ones.
+    by_place = {impact.place.function or impact.place.line: impact for impact in reversed(found) if impact}
+    yield from by_place.values()
     if is_rearranged and (is_used or definitions.is_header(file.path)):
         yield Impact(Place(file.path), "was rearranged, and the order may matter", is_in_code=True)
 
@@ -66,18 +88,20 @@ def _difference(old: Parsed, new: Parsed) -> tuple[list[Definition], list[Defini
     )
 
 
-class _Use:
-    def __init__(self, file: FileChange, reach: Reach) -> None:
+class _FileImpacts:
+    """The impact on one benchmark of each definition that differs in one file."""
+
+    def __init__(self, file: FileChange, used: Definitions) -> None:
         self._file = file
-        self._reach = reach
-        self._is_used = file.old_path in reach.functions
+        self._used = used
+        self._is_used = file.old_path in used.functions
 
     def of_old(self, old: Definition, new: Definition | None) -> Impact | None:
         place = Place(self._file.path, _first_difference(old, new), old.name)
         verb = "changed" if new else "was deleted" if old.kind == "function" else "was removed"
-        if self._reach.ran(self._file.old_path, old.name):
+        if old.name in self._used.functions.get(self._file.old_path, ()):
             why: str | None = "the benchmark runs it"
-        elif old.name in self._reach.names.get(self._file.old_path, ()):
+        elif old.name in self._used.names.get(self._file.old_path, ()):
             why = "the benchmark may run it unseen" if old.kind == "function" else "the benchmark runs it"
         else:
             # Without a method, even one that is never called, a type may no longer fit an interface.
@@ -92,7 +116,7 @@ class _Use:
         why = self._why_it_matters(new)
         what = f"{'changed' if old else 'was added'}, and {why}"
         return (
-            Impact(Place(self._file.path, new.line, new.name), what, not old, is_in_code=True)
+            Impact(Place(self._file.path, new.line, new.name), what, is_addition=not old, is_in_code=True)
             if why
             else None
         )
@@ -106,8 +130,8 @@ class _Use:
         # A new header does nothing until another file includes it.
         if each.kind == "directive" and (self._is_used or (self._file.before and not kinds.is_test(path))):
             return "it can change what the benchmark's code means"
-        is_named = not each.defines.isdisjoint(self._reach.words) or any(
-            fnmatch.filter(each.defines, pattern) for pattern in self._reach.word_patterns
+        is_named = not each.defines.isdisjoint(self._used.words) or any(
+            fnmatch.filter(each.defines, pattern) for pattern in self._used.word_patterns
         )
         # Each program has a `main` of its own.
         return "the benchmark uses that name" if is_named and each.defines != {"main"} else None

@@ -44,7 +44,9 @@ class Lineage:
                 distance = repo.distance(found, self._head.commit)
             else:
                 distance += self._ahead
-            return Since(found, distance and distance - self._head.uncommitted, tree)
+            if distance and self._head.uncommitted:
+                distance -= 1
+            return Since(found, distance, tree)
         # It may lie beyond a shallow clone's horizon: only the default branch writes to the shared store.
         if self._remote and repo.is_shallow and self._remote.bring([commit]):
             is_beyond = self._has_tree(commit, tree) and not repo.ask("merge-base", commit, base)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from perfgate.common.text import lies_in
 from perfgate.diff.diff import Diff
-from perfgate.diff.kinds import is_python
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
 from perfgate.languages.definitions import language_of
+from perfgate.languages.table import is_python
 from perfgate.model.config import Policy, Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.selection.analysis_cache import AnalysisCache
@@ -24,7 +24,7 @@ _DEFINES_BENCHMARKS = {
 
 @dataclass
 class CachedProfiles:
-    """What is known of one suite on one tree."""
+    """The cached profiles of one suite that are valid on one tree."""
 
     inventory: Inventory | None = None
     profiles: dict[str, Profile] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class CachedProfiles:
 
 
 class ProfileCache:
-    """A profile holds until something in its reach changes, whichever commit it was taken on."""
+    """A profile holds until one of its dependencies changes, whichever commit it was taken on."""
 
     def __init__(
         self, repo: Repository, remote: Remote | None = None, analysis_cache: AnalysisCache | None = None
@@ -54,37 +54,38 @@ class ProfileCache:
         self._analysis_cache = analysis_cache
         self._analyses: dict[tuple[str, str], ImpactAnalysis | None] = {}
 
-    def analysis(self, old_tree: str, new_tree: str, *, is_noted: bool = True) -> ImpactAnalysis:
+    def analysis(self, old_tree: str, new_tree: str, *, uses_cache: bool = True) -> ImpactAnalysis:
         analysis = self._analyses.get((old_tree, new_tree)) or ImpactAnalysis(
-            Diff(self._repo, old_tree, new_tree), self._analysis_cache if is_noted else None
+            Diff(self._repo, old_tree, new_tree), self._analysis_cache if uses_cache else None
         )
         self._analyses[old_tree, new_tree] = analysis
         return analysis
 
-    def knowledge(self, suite: Suite, snapshots: Iterable[Snapshot], tree: str) -> CachedProfiles:
-        known = CachedProfiles()
+    def valid_at(self, suite: Suite, snapshots: Iterable[Snapshot], tree: str) -> CachedProfiles:
+        """Of each benchmark, the first profile that the changes up to a tree leave valid."""
+        cached = CachedProfiles()
         for snapshot in sorted(snapshots, key=lambda each: each.tree != tree):
-            wanted = [name for name in snapshot.profiles if name not in known.profiles]
-            if not wanted and (known.inventory or not snapshot.inventory):
+            wanted = [name for name in snapshot.profiles if name not in cached.profiles]
+            if not wanted and (cached.inventory or not snapshot.inventory):
                 continue
             analysis = self._since(snapshot, tree)
             if analysis is None:
-                known.rejected = f"was taken on {snapshot.commit[:10]}, which this clone does not have"
+                cached.rejected = f"was taken on {snapshot.commit[:10]}, which this clone does not have"
                 continue
             if (
-                not known.inventory
+                not cached.inventory
                 and snapshot.inventory
                 and still_lists(snapshot.inventory, suite, analysis)
             ):
-                known.inventory = snapshot.inventory
-                known.trees_used.add(snapshot.tree)
+                cached.inventory = snapshot.inventory
+                cached.trees_used.add(snapshot.tree)
             for name, profile in snapshot.wholes(wanted):
                 if impacts := analysis.impacts(profile.reach):
-                    known.stale.setdefault(name, impacts[0].reason)
+                    cached.stale.setdefault(name, impacts[0].reason)
                 else:
-                    known.profiles[name] = profile
-                    known.trees_used.add(snapshot.tree)
-        return known
+                    cached.profiles[name] = profile
+                    cached.trees_used.add(snapshot.tree)
+        return cached
 
     def _since(self, snapshot: Snapshot, tree: str) -> ImpactAnalysis | None:
         key = snapshot.tree, tree

@@ -30,8 +30,10 @@ def environment(config: Config, suite: str, interpreter: Interpreter, work_tree:
     outside += [work_tree / path for pattern in config.inputs for path in input_paths(work_tree, pattern)]
     files = [file for path in outside for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     stats = ((file, file.stat()) for file in files if file.is_file() and "__pycache__" not in file.parts)
-    marks = [_mark(file, stat.st_size, stat.st_ctime_ns) for file, stat in stats]
-    return digest([interpreter.packages, marks + _tools(config.benchmarks[suite].harness, os.getenv("PATH"))])
+    digests = [_file_digest(file, stat.st_size, stat.st_ctime_ns) for file, stat in stats]
+    return digest(
+        [interpreter.packages, digests + _tools(config.benchmarks[suite].harness, os.getenv("PATH"))]
+    )
 
 
 @cache
@@ -42,7 +44,7 @@ def _tools(harness: str, search_path: str | None) -> list[str]:
 
 
 @cache
-def _mark(path: Path, size: int, changed: int) -> str:
+def _file_digest(path: Path, size: int, changed: int) -> str:
     """Cached until the file changes, as every suite asks."""
     with path.open("rb") as file:
         start = file.read(_HASHED_AT_EACH_END)

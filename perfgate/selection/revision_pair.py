@@ -16,7 +16,7 @@ from perfgate.workspace.interpreter import Interpreter
 
 
 class RevisionPair:
-    """With a remote, commits that a shallow clone lacks are fetched. A laptop keeps off the network."""
+    """With a remote, commits that a shallow clone lacks are fetched. Without one, nothing is."""
 
     def __init__(
         self,
@@ -33,26 +33,26 @@ class RevisionPair:
         self.analysis_cache = AnalysisCache(repo.git_dir / "perfgate" / "notes.json")
         self.profile_cache = ProfileCache(repo, remote, self.analysis_cache)
         # The reasons for a skip name what changed here, so this diff is always analysed afresh.
-        self.analysis = self.profile_cache.analysis(base.tree, head.tree, is_noted=False)
+        self.analysis = self.profile_cache.analysis(base.tree, head.tree, uses_cache=False)
         self.runs_alike = cache(self._runs_alike)
         self._trusts_cache = trusts_cache
-        self._known: dict[str, tuple[Interpreter | None, CachedProfiles]] = {}
+        self._by_suite: dict[str, tuple[Interpreter | None, CachedProfiles]] = {}
 
     def policy(self, suite: str, name: str) -> Policy:
         return policy_for(self.setup.policy, suite, name)
 
     def cached_profiles(self, suite: str, interpreter: Interpreter | None) -> CachedProfiles:
         """Those that hold at base. Without an interpreter, those of the last one used."""
-        if suite in self._known and self._known[suite][0] == interpreter:
-            return self._known[suite][1]
+        if suite in self._by_suite and self._by_suite[suite][0] == interpreter:
+            return self._by_suite[suite][1]
         snapshots, rejected = self._snapshots(suite, interpreter)
-        known = self.profile_cache.knowledge(
+        cached = self.profile_cache.valid_at(
             self.setup.base.benchmarks[suite], snapshots if self._trusts_cache else [], self.base.tree
         )
-        known.rejected, known.snapshots = known.rejected or rejected, snapshots
-        known.interpreter = interpreter.key if interpreter else None
-        self._known[suite] = interpreter, known
-        return known
+        cached.rejected, cached.snapshots = cached.rejected or rejected, snapshots
+        cached.interpreter = interpreter.key if interpreter else None
+        self._by_suite[suite] = interpreter, cached
+        return cached
 
     def _snapshots(self, suite: str, interpreter: Interpreter | None) -> tuple[list[Snapshot], str]:
         """Those that fit this config and environment, and why none does."""

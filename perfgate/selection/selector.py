@@ -36,60 +36,54 @@ class Selector:
     def ledger(self) -> Ledger:
         return self.pair.cache.ledger()
 
-    def decide(self, suite: str, name: str, known: CachedProfiles) -> Decision:
-        policy, profile, since = (
-            self.pair.policy(suite, name),
-            known.profiles.get(name),
-            self._since(name, known),
-        )
+    def decide(self, suite: str, name: str, cached: CachedProfiles) -> Decision:
+        policy, profile = self.pair.policy(suite, name), cached.profiles.get(name)
+        since = self._since(name, cached)
         accumulated = (
             self.pair.profile_cache.analysis(since.tree, self.plan.head.tree)
             if since.commit
             else self.pair.analysis
         )
-        question = decision.SelectionInput(
-            name, policy, self.setup.predictor, self.pair.analysis, accumulated
-        )
+        given = decision.SelectionInput(name, policy, self.setup.predictor, self.pair.analysis, accumulated)
         forced = self._forced(suite)
         if not (forced or since.commit or self.setup.predictor.thresholds.keys() == {"touched"}):
             forced = "it has not been benchmarked yet, so its accumulated change is unknown"
-        answer = decision.decide(question, profile, forced=forced, why_unknown=known.why_unknown(name))
+        selection = decision.decide(given, profile, forced=forced, why_unknown=cached.why_unknown(name))
         return Decision(
             name=name,
             suite=suite,
-            run=answer.run,
-            reasons=answer.reasons,
-            indicators=answer.indicators,
+            run=selection.run,
+            reasons=selection.reasons,
+            indicators=selection.indicators,
             since=since,
             seconds=self._estimate(name, policy, profile),
         )
 
-    def would_have_skipped(self, suite: str, name: str, known: CachedProfiles, since: Since) -> bool:
-        """Whether the predictor passes over all that has happened since a commit, by the profile it had."""
+    def would_have_skipped(self, suite: str, name: str, cached: CachedProfiles, since: Since) -> bool:
+        """Whether the predictor skips the whole range from a commit to head, by the profile valid there."""
         if (suite, since.tree) not in self._earlier:
             definition = self.setup.base.benchmarks[suite]
-            self._earlier[suite, since.tree] = self.pair.profile_cache.knowledge(
-                definition, known.snapshots, since.tree
+            self._earlier[suite, since.tree] = self.pair.profile_cache.valid_at(
+                definition, cached.snapshots, since.tree
             )
         analysis = self.pair.profile_cache.analysis(since.tree, self.plan.head.tree)
-        question = decision.SelectionInput(
+        given = decision.SelectionInput(
             name, self.pair.policy(suite, name), self.setup.predictor, analysis, analysis
         )
-        return not decision.decide(question, self._earlier[suite, since.tree].profiles.get(name)).run
+        return not decision.decide(given, self._earlier[suite, since.tree].profiles.get(name)).run
 
     def level(self, name: str) -> Since | None:
-        """The commit whose speed was last accepted. It need not be in base's history."""
-        level = self.ledger.levels.get(name)
-        if level and self.remote and not self.remote.bring([level]):
-            self.remote.refs(
-                "HEAD"
-            )  # Raises if the remote is down, which must not cost a benchmark its level.
-        if not (level and self.repo.lookup(f"{level}^{{tree}}")):
+        """The baseline: the commit whose speed was last accepted. It need not be in base's history."""
+        baseline = self.ledger.levels.get(name)
+        if baseline and self.remote and not self.remote.bring([baseline]):
+            # This raises if the remote is down, so that an outage is not taken for a lost baseline.
+            self.remote.refs("HEAD")
+        if not (baseline and self.repo.lookup(f"{baseline}^{{tree}}")):
             return None
-        if self.remote and self.repo.distance(level, self.plan.head.commit) is None:
+        if self.remote and self.repo.distance(baseline, self.plan.head.commit) is None:
             self.remote.deepen(self.plan.head.commit)
-        tree = self.repo.text("rev-parse", f"{level}^{{tree}}")
-        return Since(level, self.repo.distance(level, self.plan.head.commit), tree)
+        tree = self.repo.text("rev-parse", f"{baseline}^{{tree}}")
+        return Since(baseline, self.repo.distance(baseline, self.plan.head.commit), tree)
 
     def _forced(self, suite: str) -> str | None:
         if self.plan.full:
@@ -98,16 +92,16 @@ class Selector:
             return "the config's python, build, env or inputs changed"
         return None if self.pair.runs_alike(suite) else f"[benchmarks.{suite}] changed in the config"
 
-    def _since(self, name: str, known: CachedProfiles) -> Since:
+    def _since(self, name: str, cached: CachedProfiles) -> Since:
         """The last benchmarked commit. For a benchmark that has only been profiled, its first profile's."""
         measured = [
             (each.commit, each.tree)
             for each in self.ledger.benchmarks.get(name, ())
-            if known.interpreter in (None, each.interpreter)
+            if cached.interpreter in (None, each.interpreter)
         ]
         if found := self._lineage.nearest(measured):
             return found
-        for snapshot in reversed(known.snapshots):
+        for snapshot in reversed(cached.snapshots):
             if name in snapshot.profiles and (
                 found := self._lineage.nearest([(snapshot.commit, snapshot.tree)])
             ):

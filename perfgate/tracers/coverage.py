@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from perfgate.common.text import lies_in, portable
-from perfgate.diff.code import is_source, outline_of
 from perfgate.git.repository import SUBMODULE
 from perfgate.languages import definitions
 from perfgate.languages.limits import LARGEST_PARSED
 from perfgate.languages.outline import Function
+from perfgate.languages.table import is_source, outline_of
 from perfgate.model.profile import Cost
 from perfgate.workspace.side import Side
 

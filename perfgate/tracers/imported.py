@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from perfgate.diff import kinds
 from perfgate.errors import PerfgateError
 from perfgate.formats.source import Source
 from perfgate.languages import definitions
+from perfgate.languages.table import is_python
 from perfgate.model.profile import ANY, Profile, Reach
 from perfgate.tracers.coverage import Coverage, Line, Sources
 from perfgate.tracers.uses import Index, Uses
@@ -74,7 +74,7 @@ class _Reader:
         reach = Uses(Index(self._sources, split), self._coverage, unseen=unseen).follow()
         reach.compiled = {language: {ANY} for language in known}
         for path in listed - split:
-            is_outlined = not kinds.is_python(path) and self._sources.functions(path)
+            is_outlined = not is_python(path) and self._sources.functions(path)
             (reach.covered if is_outlined else reach.opened).add(path)
             reach.functions |= {path: self._functions_that_ran(path)} if is_outlined else {}
         reach.partial = "its coverage report does not hold that file"
@@ -109,7 +109,7 @@ class _Reader:
             gaps={"its profile holds only samples, which prove nothing of the rest"}, evidence="sampled"
         )
         for path, number in ran:
-            if not kinds.is_python(path) and (function := self._sources.function_at(path, number)):
+            if not is_python(path) and (function := self._sources.function_at(path, number)):
                 reach.functions.setdefault(path, set()).add(function[0])
         return Profile(reach=reach, costs=self._sources.costs(self._coverage))
 

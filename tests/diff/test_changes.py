@@ -138,7 +138,7 @@ CUT = "def f():\n    x = '''\n"
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "is_hollow"),
+    ("old", "new", "is_stripped"),
     [
         (KEPT, f"A = 1\n\n{KEPT}B = 2", True),
         (KEPT, KEPT.replace("\n", "\r") + "B = 2", True),
@@ -158,11 +158,11 @@ CUT = "def f():\n    x = '''\n"
         ("def f():\n    x = \\\n'1'\n", "def f():\n    x = \\\n'2'\n", False),
     ],
 )
-def test_leaving_out_common_bodies_changes_no_answer(old, new, is_hollow):
+def test_leaving_out_common_bodies_changes_no_answer(old, new, is_stripped):
     edit, whole = edit_of(old.encode(), new.encode()), analyse(new.encode())
     assert (edit is None) == (whole is None)
     if edit:
-        assert (ast.dump(edit.new.module) != ast.dump(whole.module)) == is_hollow
+        assert (ast.dump(edit.new.module) != ast.dump(whole.module)) == is_stripped
         assert [unit.line for unit in edit.new.units] == [unit.line for unit in whole.units]
         for name in whole.functions:
             assert [step.mark for step in edit.new.steps(name)] == [step.mark for step in whole.steps(name)]
@@ -213,7 +213,7 @@ def test_a_missing_blob_is_not_taken_for_no_change(project):
     blob = project.git("rev-parse", "HEAD~1:a.py")
     (project.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
     [file] = Diff(project.repo, base, head).sources
-    assert (file.is_cosmetic, file.trouble) == (False, "is missing from this clone")
+    assert (file.is_cosmetic, file.why_unparsed) == (False, "is missing from this clone")
 
 
 def test_only_changed_blobs_are_read(project):

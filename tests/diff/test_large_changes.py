@@ -11,7 +11,7 @@ from testbed.projects import ASV
 from perfgate.diff import diff
 from perfgate.git import Repository
 from perfgate.languages.limits import MOST_TOKENS
-from perfgate.model.profile import Reach, Snapshot
+from perfgate.model.profile import Profile, Reach, Snapshot
 from perfgate.selection.impact_analysis import ImpactAnalysis
 from perfgate.store.cache import Cache
 from perfgate.store.packing import pack, unpack
@@ -100,8 +100,8 @@ def test_deep_code_that_runs_is_profiled_and_never_skipped(project):
 )
 def test_compiled_code_that_cannot_be_analysed_counts(project, path, language, text):
     change = diff.Diff(project.repo, project.commit({path: text}), project.commit({path: text + "\nx;"}))
-    [touch] = ImpactAnalysis(change).impacts(Reach(compiled={language: {"*"}}))
-    assert touch.reason.endswith("and may be part of the benchmark") and not touch.is_in_code
+    [impact] = ImpactAnalysis(change).impacts(Reach(compiled={language: {"*"}}))
+    assert impact.reason.endswith("and may be part of the benchmark") and not impact.is_in_code
 
 
 def test_line_endings_alone_select_nothing_and_hide_nothing(profiled):
@@ -177,3 +177,19 @@ def test_profiles_are_read_whole_and_share_what_is_equal(profiled):
     one, twin = (profile.reach for _, profile in shared.wholes([USES_LIB, "twin"]))
     assert one == first.reach | snapshot.loads[first.module]
     assert (twin.functions is one.functions, twin.opened - one.opened) == (True, {"data"})
+
+
+def test_equal_profiles_share_their_imports_only_within_a_benchmark_file():
+    def profile(module):
+        return Profile(module=module, reach=Reach(functions={"lib.py": {"run"}, "more.py": {"run"}}))
+
+    snapshot = Snapshot(
+        **dict.fromkeys(("suite", "recipe", "interpreter", "environment", "commit", "tree"), ""),
+        taken=0,
+        loads={name: Reach(functions={"lib.py": {name}, "more.py": {"load"}}) for name in ("a", "b")},
+        profiles={"one": profile("a"), "twin": profile("a"), "other": profile("b")},
+    )
+    one, twin, other = (each.reach.functions for _, each in snapshot.wholes(snapshot.profiles))
+    assert one is twin
+    assert one == {"lib.py": {"run", "a"}, "more.py": {"run", "load"}}
+    assert other == {"lib.py": {"run", "b"}, "more.py": {"run", "load"}}

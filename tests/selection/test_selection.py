@@ -7,7 +7,7 @@ from support.planning import planned, prepared
 from testbed.projects import ASV, COUNTED, costing
 
 from perfgate.diff import diff
-from perfgate.diff.code import analysis_of
+from perfgate.languages.table import change_of
 from perfgate.model.predictor import INDICATORS
 
 LIBRARY = {
@@ -208,10 +208,10 @@ def test_an_edited_outside_suite_drops_its_profiles(counted, tmp_path):
     assert counted.check().outcomes == {"s/b.track_it": "regressed"}
 
 
-def test_notes_spare_old_edits_a_second_analysis_and_change_no_answer(profiled, monkeypatch):
+def test_the_analysis_cache_spares_old_edits_a_second_analysis_and_changes_no_answer(profiled, monkeypatch):
     notes, analysed = profiled.root / ".git/perfgate/notes.json", []
     monkeypatch.setattr(
-        diff, "analysis_of", lambda path, *texts: analysed.append(path) or analysis_of(path, *texts)
+        diff, "change_of", lambda path, *texts: analysed.append(path) or change_of(path, *texts)
     )
     profiled.commit(edit("return 5", "return 6"))
     profiled.commit({"README.md": "words"})
@@ -226,7 +226,7 @@ def test_notes_spare_old_edits_a_second_analysis_and_change_no_answer(profiled, 
     assert planned(profiled) == first and len(analysed) == 4
 
 
-def test_a_note_does_not_outlive_a_change_to_an_imported_module(profiled):
+def test_a_cached_impact_does_not_outlive_a_change_to_an_imported_module(profiled):
     profiled.commit(edit("WIDTH = 10", "import more\n        WIDTH = 10") | {"more.py": "SIZE = 1"})
     for more, selected in (("SIZE = 2", set()), ("print()", {"s"}), ("SIZE = 3", set()), (None, {"s"})):
         profiled.commit({"more.py": more})

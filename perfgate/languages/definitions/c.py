@@ -66,11 +66,14 @@ class Splitter(BaseSplitter):
                     self._item(child, within)
         elif node.type == "namespace_definition":
             name = self.field(node, "name")
-            prefix = scope.prefix + f"{name}::" * bool(name)
+            prefix = f"{scope.prefix}{name}::" if name else scope.prefix
             within = _Scope(prefix, f"{scope.context} {self.header(node)}", scope.is_anonymous or not name)
             self._block(node.child_by_field_name("body"), within)
         elif node.type == "linkage_specification" and (body := node.child_by_field_name("body")):
-            self._block(body, scope) if body.type == "declaration_list" else self._item(body, scope)
+            if body.type == "declaration_list":
+                self._block(body, scope)
+            else:
+                self._item(body, scope)
         elif node.type == "ERROR" and node.named_child_count:
             self._block(node, scope)
         elif node.type in _MACROS:
@@ -148,7 +151,8 @@ class Splitter(BaseSplitter):
         ]
         named = [*map(_named, declarators), *(each.child_by_field_name("name") for each in (inner, *types))]
         labels = [without_arguments(self.text(each)) for each in named if each]
-        labels += [self.field(each, "name") for each in (self.find(("enumerator",), node) if types else ())]
+        if types:
+            labels += [self.field(each, "name") for each in self.find(("enumerator",), node)]
         names = {word for label in labels for word in WORD.findall(label)[-1:]}
         if not names or (node.has_error and not types):
             names |= self.words(node) - KEYWORDS

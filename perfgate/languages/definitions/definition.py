@@ -112,11 +112,8 @@ class Parsed:
 
     def outline(self, other: "Parsed | None" = None) -> Outline:
         """Without the functions that are the same in another version."""
-        same = (
-            {(each.name, each.exact) for each in other.definitions if each.kind == "function"}
-            if other
-            else ()
-        )
+        others = other.definitions if other else []
+        same = {(each.name, each.exact) for each in others if each.kind == "function"}
         functions = {
             each.name: each.as_function()
             for each in self.definitions

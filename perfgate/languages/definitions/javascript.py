@@ -52,7 +52,9 @@ class Splitter(BaseSplitter):
         names = self.words(node.child_by_field_name("name"))
         kind: Kind = "value" if names and not effects and "default" not in context else "action"
         label = min(names) if names else " ".join(self.text(node).partition("\n")[0].split())[:40]
-        self.define(node, kind, label, names, context=context, members=members, also_mentions=self._any(node))
+        self.define(
+            node, kind, label, names, context=context, members=members, also_mentions=self._wildcard(node)
+        )
 
     def _function(self, node: Node, name: str, context: str = "") -> None:
         self.define(
@@ -63,7 +65,7 @@ class Splitter(BaseSplitter):
             context=f"{context} {name}",
             body=node.child_by_field_name("body"),
             members=self._members(node),
-            also_mentions=self._any(node),
+            also_mentions=self._wildcard(node),
         )
 
     def _members(self, node: Node) -> list[Node]:
@@ -96,5 +98,5 @@ class Splitter(BaseSplitter):
         name = re.sub(r"^(module\.)?exports\.|\.prototype\b|\s", "", name)
         return f"{owner}.{name}" if owner else name
 
-    def _any(self, node: Node) -> list[str]:
-        return ["*"] * bool(_LOOKS_UP_ANY.search(self.text(node)))
+    def _wildcard(self, node: Node) -> list[str]:
+        return ["*"] if _LOOKS_UP_ANY.search(self.text(node)) else []

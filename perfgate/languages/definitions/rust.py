@@ -42,7 +42,7 @@ class Splitter(BaseSplitter):
             if node.type == "function_item":
                 self.define(node, "function", prefix + name, [name], context=context, body=body)
             elif node.type in ("mod_item", "foreign_mod_item") and body:
-                self._block(body, prefix + f"{name}::" * bool(name), f"{context} {self.header(node)}")
+                self._block(body, f"{prefix}{name}::" if name else prefix, f"{context} {self.header(node)}")
             elif node.type in ("impl_item", "trait_item"):
                 self._methods(node, prefix, context)
             elif node.type == "use_declaration":
@@ -61,8 +61,10 @@ class Splitter(BaseSplitter):
         trait = without_arguments(self.field(block, "trait"))
         items = self._attributed(block.child_by_field_name("body"), f"{context} {self.header(block)}")
         methods = [(node, around) for node, around in items if node.type == "function_item"]
-        # For a blanket implementation, the owner is only a parameter.
-        owners = set(WORD.findall(owner)[-1:]) | set(WORD.findall(trait)[-1:] * (len(owner) < 3))
+        owners = set(WORD.findall(owner)[-1:])
+        # In a blanket implementation the owner is only a type parameter, such as `T`.
+        if len(owner) < 3:
+            owners.update(WORD.findall(trait)[-1:])
         for node, around in methods:
             name = self.field(node, "name")
             # Operators and conversions call a trait's methods without naming them.

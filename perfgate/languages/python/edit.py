@@ -1,4 +1,4 @@
-"""Two versions of a Python file. What benchmarks ask alike is answered once."""
+"""Two versions of a Python file. Comparisons are cached, as many benchmarks need the same ones."""
 
 import ast
 from collections import Counter
@@ -47,14 +47,14 @@ class Edit:
         }
 
     @cached_property
-    def _touched(self) -> frozenset[str]:
+    def _edited(self) -> frozenset[str]:
         functions = (*self.old.functions.items(), *self.new.functions.items())
         return frozenset(name for name, node in functions if node not in self.untouched)
 
     def unit_changes(self, use: Use, ran: Collection[str], reached: Collection[str]) -> UnitChanges:
         """As far as a benchmark can tell, given the functions that it ran and the forks that it reached."""
-        cuts, called = self.old.cuts(MODULE, reached), self._touched.intersection(ran)
-        key = use.sight, frozenset(cuts), called
+        cuts, called = self.old.cuts(MODULE, reached), self._edited.intersection(ran)
+        key = use.mark_key, frozenset(cuts), called
         if key not in self._unit_changes:
             old, new = (
                 [

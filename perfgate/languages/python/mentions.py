@@ -62,9 +62,8 @@ class _Collector:
         elif isinstance(node, ast.Attribute):
             is_read = isinstance(node.ctx, ast.Load)
             # Any store may meet a property, but setting a docstring is not reading one.
-            found.attributes.update(
-                [node.attr] * (is_read or not node.attr.startswith("__") or not node.attr.endswith("__"))
-            )
+            if is_read or not (node.attr.startswith("__") and node.attr.endswith("__")):
+                found.attributes.add(node.attr)
             # An instance's own dictionary holds nothing that its class defines.
             if node.attr in _INSPECTS and is_read and syntax.dotted(node) != "self.__dict__":
                 self._computed(node.value, "")

@@ -32,14 +32,14 @@ _SHOWS_OUTSIDE = [re.compile(rb"def\b(?<!\wdef)"), re.compile(rb"import\b(?<!\wi
 """A body with one of these adds to the file's functions or imports."""
 
 
-class _Hollow(Source):
+class _StrippedSource(Source):
     """Asked about a body that was left out, it parses the whole file after all."""
 
     def __init__(self, module: ast.Module, text: bytes, stubs: set[int]) -> None:
         super().__init__(module, text)
         self._text = text
         # An inner function shows in the steps of the outer one, and a compiled one in its own definition.
-        self.hollow = {
+        self.stripped = {
             name: node
             for name, node in self.functions.items()
             if node.body[0].lineno in stubs
@@ -50,11 +50,13 @@ class _Hollow(Source):
 
     def steps(self, function: str, cuts: Collection[str] = ()) -> Iterator[Step]:
         return (
-            self._whole().steps(function, cuts) if function in self.hollow else super().steps(function, cuts)
+            self._whole().steps(function, cuts)
+            if function in self.stripped
+            else super().steps(function, cuts)
         )
 
     def scope(self, function: str) -> Scope:
-        return self._whole().scope(function) if function in self.hollow else super().scope(function)
+        return self._whole().scope(function) if function in self.stripped else super().scope(function)
 
     def _whole(self) -> Source:
         if source := analyse(self._text):
@@ -70,14 +72,14 @@ def edit_of(old: bytes, new: bytes) -> Edit | None:
     in_new = {match[0] for match in found[1]}
     common = {match[0] for match in found[0] if match[0] in in_new and _can_be_left_out(match["body"])}
     if common and (
-        (first := _hollowed(old, texts[0], [match for match in found[0] if match[0] in common]))
-        and (second := _hollowed(new, texts[1], [match for match in found[1] if match[0] in common]))
+        (first := _strip(old, texts[0], [match for match in found[0] if match[0] in common]))
+        and (second := _strip(new, texts[1], [match for match in found[1] if match[0] in common]))
     ):
         edit = Edit(first, second)
         is_unchanged = all(
-            node in edit.untouched for side in (first, second) for node in side.hollow.values()
+            node in edit.untouched for side in (first, second) for node in side.stripped.values()
         )
-        if is_unchanged and first.hollow.keys() == second.hollow.keys():
+        if is_unchanged and first.stripped.keys() == second.stripped.keys():
             return edit
     before, after = analyse(old), analyse(new)
     return Edit(before, after) if before and after else None
@@ -92,7 +94,7 @@ def _can_be_left_out(body: bytes) -> bool:
     return not any(word.search(body) for word in _SHOWS_OUTSIDE) and bool(_CLOSED.fullmatch(body))
 
 
-def _hollowed(original: bytes, text: bytes, functions: list[re.Match[bytes]]) -> _Hollow | None:
+def _strip(original: bytes, text: bytes, functions: list[re.Match[bytes]]) -> _StrippedSource | None:
     """Every line keeps its number."""
     parts, stubs, done, line = [], set(), 0, 0
     for match in functions:
@@ -102,5 +104,5 @@ def _hollowed(original: bytes, text: bytes, functions: list[re.Match[bytes]]) ->
         parts += [text[done:start], b"\n" * (text.count(b"\n", start, end) - 1), match["indent"], b" pass\n"]
         done = end
     module = syntax.parse(b"".join([*parts, text[done:]]))
-    source = module and _Hollow(module, original, stubs)
-    return source if source and len(source.hollow) == len(stubs) else None
+    source = module and _StrippedSource(module, original, stubs)
+    return source if source and len(source.stripped) == len(stubs) else None

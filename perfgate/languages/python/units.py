@@ -207,10 +207,14 @@ class Splitter:
                 if block := getattr(node, name, None):
                     at = steps.position(unit.mark, name)
                     is_fork = steps.is_traced(block)
-                    self.forks += [(at, steps.lines_of(block))] * is_fork
+                    if is_fork:
+                        self.forks.append((at, steps.lines_of(block)))
                     is_tried = context.is_tried or (isinstance(node, ast.Try) and name == "body")
                     yield from self.units(
-                        block, Context(context.scope, at, context.forks + (at,) * is_fork, is_tried)
+                        block,
+                        Context(
+                            context.scope, at, (*context.forks, at) if is_fork else context.forks, is_tried
+                        ),
                     )
 
 

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from perfgate.common.text import canonical, lies_in, portable
-from perfgate.diff.kinds import is_python
 from perfgate.git.repository import SUBMODULE
 from perfgate.languages.python.source import Source, analyse
+from perfgate.languages.table import is_python
 from perfgate.workspace.interpreter import distribution_name
 from perfgate.workspace.side import Side
 from perfgate.workspace.untracked_inputs import input_paths

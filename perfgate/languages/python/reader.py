@@ -1,11 +1,13 @@
-"""The outline of a Python file."""
+"""The outline of a Python file, and how two versions differ."""
 
 import ast
 from collections.abc import Iterator, Mapping
 
+from perfgate.languages.changes import ParsedChange, between
 from perfgate.languages.outline import Function, Outline, Statement, fingerprint
 from perfgate.languages.python import syntax
-from perfgate.languages.python.source import Source
+from perfgate.languages.python.source import Source, analyse
+from perfgate.languages.python.strip_bodies import edit_of
 from perfgate.languages.python.syntax import Definition
 
 _BRANCHES = (
@@ -20,7 +22,25 @@ _BRANCHES = (
 )
 
 
-def outline(source: Source, untouched: Mapping[ast.AST, bytes]) -> Outline:
+def outline(path: str, source: bytes) -> Outline | None:
+    try:
+        analysed = analyse(source)
+        return _outline(analysed, {}) if analysed else None
+    except RecursionError:
+        return None
+
+
+def compare(path: str, old: bytes, new: bytes) -> ParsedChange | None:
+    try:
+        if not (edit := edit_of(old, new)):
+            return None
+        before, after = _outline(edit.old, edit.untouched), _outline(edit.new, edit.untouched)
+        return ParsedChange(between(before, after), edit)
+    except RecursionError:
+        return None
+
+
+def _outline(source: Source, untouched: Mapping[ast.AST, bytes]) -> Outline:
     """What is `untouched` is the same in the other version, and only keeps its place."""
     docstrings = source.settings.reads_docstrings
 
@@ -31,8 +51,8 @@ def outline(source: Source, untouched: Mapping[ast.AST, bytes]) -> Outline:
                     scope.encode() + untouched[node], syntax.first_line(node), scope + _name(node)
                 )
             elif docstrings or not syntax.is_bare_string(node):
-                is_class = isinstance(node, ast.ClassDef)
-                words = syntax.spell(node, without=["body"] * is_class, docstrings=docstrings)
+                without = ["body"] if isinstance(node, ast.ClassDef) else []
+                words = syntax.spell(node, without=without, docstrings=docstrings)
                 yield Statement(
                     fingerprint("\0".join([scope, *words])), syntax.first_line(node), scope + _name(node)
                 )

@@ -1,0 +1,124 @@
+"""What a benchmark depends on, in parts, so that each rule of selection is given only what it may use.
+
+The parts share their sets with the stored `Reach`, which describes each field. Nobody may change them.
+"""
+
+from msgspec import Struct
+
+from perfgate.common.text import some
+from perfgate.diff.diff import FileChange
+from perfgate.languages.definitions import language_of
+from perfgate.model.profile import Reach, is_among
+
+
+class Files(Struct):
+    """The paths that it uses or looks for, whatever is in them."""
+
+    loaded: dict[str, set[str]]
+    """Each source file, with its functions that ran."""
+    opened: set[str]
+    probed: set[str]
+    listed: set[str]
+    imports: set[str]
+    build_inputs: set[str]
+
+
+class Packages(Struct):
+    """The installed packages that it uses."""
+
+    distributions: set[str]
+    missing: set[str]
+    imports: set[str]
+
+
+class PythonNames(Struct):
+    """The Python code that it runs, and the names that this code mentions."""
+
+    functions: dict[str, set[str]]
+    reached: dict[str, set[str]]
+    varies: bool
+    names: dict[str, set[str]]
+    attributes: set[str]
+    attribute_starts: set[str]
+    members: set[str]
+    member_starts: set[str]
+    listings: set[str]
+    own_file: str
+    imports: set[str]
+    ran_on_import: dict[str, set[str]]
+    effects: dict[str, dict[str, int]]
+    timed: set[str]
+
+
+class Definitions(Struct):
+    """The code in other languages that it runs or names."""
+
+    functions: dict[str, set[str]]
+    names: dict[str, set[str]]
+    words: set[str]
+    word_patterns: set[str]
+    compiled: dict[str, set[str]]
+    covered: set[str]
+    is_sampled: bool
+    """`functions` may name some that ran in files which are neither `compiled` nor `covered`."""
+
+    def compiles(self, file: FileChange) -> bool:
+        """Whether a file is judged by its definitions."""
+        if not self.compiled or file.is_link:
+            return False
+        return any(is_among(path, self.compiled.get(language_of(path) or "", set())) for path in file.paths)
+
+    def describes(self, file: FileChange) -> bool:
+        """Whether the profile tells what the benchmark uses of a file, if anything."""
+        return file.old_path in self.covered or self.compiles(file)
+
+
+class Gaps(Struct):
+    """Why it may depend on more than the other parts say."""
+
+    untraced: set[str]
+    """Why code may have run unseen."""
+    built: set[str]
+    partial: str
+    unwatched: bool
+    evidence: str
+
+    @property
+    def reason(self) -> str:
+        """Empty if there is no gap."""
+        if self.untraced:
+            return some(sorted(self.untraced), 2)
+        if self.built:
+            return f"it uses {some(sorted(self.built), 2)} from the build, whose sources are unknown"
+        return self.partial
+
+    @property
+    def has_unknown_code(self) -> bool:
+        """Untraced code and a product of the build may use any source file or package."""
+        return bool(self.untraced or self.built)
+
+
+class Dependencies(Struct):
+    files: Files
+    packages: Packages
+    python: PythonNames
+    definitions: Definitions
+    gaps: Gaps
+
+    @classmethod
+    def of(cls, reach: Reach) -> "Dependencies":
+        return cls(
+            Files(reach.functions, reach.opened, reach.probed, reach.listed, reach.imports, reach.inputs),
+            Packages(reach.distributions, reach.missing, reach.imports),
+            PythonNames(*(getattr(reach, field) for field in PythonNames.__struct_fields__)),
+            Definitions(
+                reach.functions,
+                reach.names,
+                reach.words,
+                reach.word_patterns,
+                reach.compiled,
+                reach.covered,
+                is_sampled=bool(reach.evidence),
+            ),
+            Gaps(reach.gaps, reach.built, reach.partial, reach.unwatched, reach.evidence),
+        )
