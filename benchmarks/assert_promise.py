@@ -1,34 +1,25 @@
 """Simulates the gate: how often an assertion that is only just true fails, and how soon a false one."""
 
 import itertools
-import math
 import random
 import statistics
 import sys
 
+from testbed import simulated_assertions
 from testbed.simulation import NOISES
-
-from perfgate.assertions.evaluation import Data
-from perfgate.assertions.parsing import parse
-from perfgate.assertions.sequential import SequentialTest, pursue
 
 ALPHA = 0.005
 
 
 def simulate(generator, noise, factor):
     """`x <= y`, where x takes `factor` times as long as y. A run is one observation, as for a command."""
-    formula, (of_process, of_run), clock = parse("x <= y"), NOISES[noise], itertools.count()
-    data = {operand: Data(operand.name, None, "time", "s") for operand in formula.operands}
+    (of_process, of_run), clock = NOISES[noise], itertools.count()
 
-    def measure(tests, done):
-        for each in generator.sample(list(data.values()), 2):
-            value = of_process(generator) * of_run(generator, next(clock))
-            value *= factor if each.benchmark == "x" else 1
-            each.runs.append([round(value, 1) if noise == "tied" else value])
+    def draw(benchmark):
+        value = of_process(generator) * of_run(generator, next(clock)) * (factor if benchmark == "x" else 1)
+        return round(value, 1) if noise == "tied" else value
 
-    test = SequentialTest(formula, data, ALPHA)
-    pursue([test], measure, math.inf)
-    return test.outcome
+    return simulated_assertions.simulate("x <= y", draw, ALPHA, generator=generator)
 
 
 def main(checks):

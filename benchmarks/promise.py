@@ -6,7 +6,25 @@ import sys
 
 from testbed.simulation import NOISES, one_run_in_ten, simulate, steady
 
-BENCHMARKS = 20
+BENCHMARKS, SLOWED = 20, 4
+
+
+def row(noise, runs, checks):
+    generator = random.Random(f"{noise} {runs}")
+
+    def check(slowdown, slowed=BENCHMARKS):
+        slowdowns = [slowdown if index < slowed else steady(1) for index in range(BENCHMARKS)]
+        return simulate(generator, noise, slowdowns, runs_per_process=runs)[:slowed]
+
+    alarms = sum(any(each.outcome == "regressed" for each in check(steady(1.025))) for _ in range(checks))
+    cells = [noise, "1" if runs == 1 else "several", f"{alarms} of {checks}"]
+    for slowdown in (steady(1.1), one_run_in_ten(0.1)):
+        found = [each for _ in range(checks // SLOWED) for each in check(slowdown, SLOWED)]
+        caught = sum(each.outcome == "regressed" for each in found)
+        missed = sum(each.outcome != "regressed" and not each.note for each in found)
+        cells += [f"{caught / len(found):.1%}", f"{missed / len(found):.1%}"]
+    unchanged = [each.pairs for _ in range(5) for each in check(steady(1))]
+    return [*cells, f"{statistics.median(unchanged):.0f}"]
 
 
 def main(checks):
@@ -17,24 +35,7 @@ def main(checks):
     print("|:--|--:|--:|--:|--:|--:|--:|--:|")
     for noise in NOISES:
         for runs in (1, 15):
-            generator = random.Random(f"{noise} {runs}")
-
-            def many(slowdown, times, noise=noise, runs=runs, generator=generator):
-                options = {"benchmarks": BENCHMARKS, "runs_per_process": runs}
-                return [simulate(generator, noise, slowdown, **options) for _ in range(times)]
-
-            alarms = sum(
-                any(each.outcome == "regressed" for each in many(steady(1.025), BENCHMARKS))
-                for _ in range(checks)
-            )
-            cells = [noise, "1" if runs == 1 else "several", f"{alarms} of {checks}"]
-            for slowdown in (steady(1.1), one_run_in_ten(0.1)):
-                found = many(slowdown, checks)
-                caught = sum(each.outcome == "regressed" for each in found)
-                missed = sum(each.outcome != "regressed" and not each.note for each in found)
-                cells += [f"{caught / checks:.1%}", f"{missed / checks:.1%}"]
-            cells.append(f"{statistics.median(each.pairs for each in many(steady(1), 100)):.0f}")
-            print("| " + " | ".join(cells) + " |", flush=True)
+            print("| " + " | ".join(row(noise, runs, checks)) + " |", flush=True)
 
 
 if __name__ == "__main__":

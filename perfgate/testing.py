@@ -1,34 +1,31 @@
 """Performance assertions for use in a test. docs/assertions.md describes the language."""
 
-import gc
 import numbers
-import random
-import time
-import tracemalloc
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, cast
 
-from perfgate.assertions import evaluation
+from perfgate.assertions import callables, evaluation
 from perfgate.assertions.evaluation import Data, pick_metric
 from perfgate.assertions.formula import Formula, Operand
 from perfgate.assertions.names import Catalogue
+from perfgate.assertions.operands import MeasuredAssertion, decide
 from perfgate.assertions.parsing import parse
-from perfgate.assertions.sequential import SequentialTest, pursue
+from perfgate.assertions.sequential import SequentialTest
 from perfgate.assertions.units import check_units
+from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError
+from perfgate.metrics import METRICS, TRACKED_VALUE
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, USUAL_ALPHA, AssertionOutcome, Interpretation
 from perfgate.model.config import BASE_UNITS
-from perfgate.probe.target import Target
-from perfgate.probe.timing import Timer
 from perfgate.report.assertions import lines
+from perfgate.sampling.scheduler import Scheduler
 
 __all__ = ["Prepared", "UndecidedWarning", "assert_performance", "evaluate"]
 
-_WINDOW = 0.005
-_OF_CALLS = ("time", "cpu", "memory", "energy", "instructions")
+_OF_CALLS = [name for name, metric in METRICS.items() if metric is not TRACKED_VALUE]
 
 
 @dataclass(frozen=True)
@@ -89,72 +86,32 @@ def evaluate(
     check_units(parsed, lambda operand: data[operand].unit)
     if not given.calls:
         return evaluation.evaluate(parsed, data, interpretation, alpha, seed)
-    test, generator = (
-        SequentialTest(parsed, data, alpha, interpretation=interpretation, seed=seed),
-        random.Random(),
-    )
-    wanted = [each for each in test.measured if each in given.calls]
-
-    def measure(tests: list[SequentialTest], done: int) -> None:
-        started = time.monotonic()
-        for each in generator.sample(wanted, len(wanted)):
-            each.runs.append([given.calls[each].read(each.metric)])
-        test.seconds += time.monotonic() - started
-
-    pursue([test], measure, budget)
+    test = SequentialTest(parsed, data, alpha, interpretation=interpretation, seed=seed)
+    experiments = [callables.experiment(data, call) for data, call in given.calls.items()]
+    scheduler, assertion = Scheduler(budget, Progress()), MeasuredAssertion(test, experiments)
+    scheduler.try_out(assertion.operands)
+    decide([assertion], scheduler)
     assert test.outcome
     return test.outcome
 
 
-class _Call:
-    def __init__(self, target: Callable[..., object] | Prepared, operand: Operand) -> None:
-        values = [
-            (key, int(value) if isinstance(value, float) and value.is_integer() else value)
-            for key, value in operand.arguments
-        ]
-        first = target.setup if isinstance(target, Prepared) else target
-        self._first = partial(first, *(v for k, v in values if not k), **{k: v for k, v in values if k})
-        self._then = target.call if isinstance(target, Prepared) else None
-
-    def read(self, metric: str) -> float:
-        return self._peak() if metric == "memory" else self._batch(self._number)[metric]
-
-    @cached_property
-    def _number(self) -> int:
-        """Finding it warms the function up. A prepared input may be good for one call only."""
-        number = 1
-        self._batch(number)
-        while not self._then and self._batch(number)["time"] * number < _WINDOW / 2:
-            number *= 4
-        return number
-
-    def _ready(self) -> Callable[[], object]:
-        return partial(self._then, self._first()) if self._then else self._first
-
-    def _batch(self, number: int) -> dict[str, float]:
-        # A collection costs by all that the test process holds, so that is kept out of it.
-        gc.freeze()
-        try:
-            return Timer(Target(self._ready(), collects_garbage=False)).batch(number)
-        finally:
-            gc.unfreeze()
-
-    def _peak(self) -> float:
-        call, was_tracing = self._ready(), tracemalloc.is_tracing()
-        tracemalloc.start()
-        try:
-            tracemalloc.reset_peak()
-            before = tracemalloc.get_traced_memory()[0]
-            call()
-            return tracemalloc.get_traced_memory()[1] - before
-        finally:
-            if not was_tracing:
-                tracemalloc.stop()
+def _bound(target: Callable[..., object] | Prepared, operand: Operand, metric: str) -> callables.Call:
+    """With the operand's arguments."""
+    values = [
+        (key, int(value) if isinstance(value, float) and value.is_integer() else value)
+        for key, value in operand.arguments
+    ]
+    function, then = (target.setup, target.call) if isinstance(target, Prepared) else (target, None)
+    positional, named = (
+        [value for key, value in values if not key],
+        {key: value for key, value in values if key},
+    )
+    return callables.Call(partial(function, *positional, **named), then, metric)
 
 
 class _Given:
     def __init__(self, operands: Mapping[str, Measurable]) -> None:
-        self.calls: dict[Data, _Call] = {}
+        self.calls: dict[Data, callables.Call] = {}
         self._data: dict[tuple[str, str, str], Data] = {}
         self._by_revision: dict[str, dict[str, Measurable]] = {}
         for key, value in operands.items():
@@ -168,10 +125,10 @@ class _Given:
         if callable(target) or isinstance(target, Prepared):
             metric = pick_metric(formula, operand, operand.name, operand.metric, _OF_CALLS)
             data = Data(operand.call, shown, metric, BASE_UNITS.get(metric, ""))
-            if metric in ("energy", "instructions"):
+            if METRICS[metric].needs_meter:
                 data.lacking = f"{metric} is not measured for a callable; use `perfgate assert`"
             data = self._data.setdefault((revision, operand.call, metric), data)
-            self.calls[data] = _Call(target, operand)
+            self.calls[data] = _bound(target, operand, metric)
             return data
         name, wanted = Catalogue(known).resolve(formula, operand, f" at {shown}" if shown else "")
         samples = known[name]
@@ -179,7 +136,9 @@ class _Given:
             return self.find(formula, Operand(name, (), shown, wanted, position=operand.position))
         # Plain samples are one metric, whichever the formula first calls it.
         taken = [metric for at, each, metric in self._data if (at, each) == (revision, name)]
-        metrics = samples if isinstance(samples, Mapping) else {[*taken, wanted or "value"][0]: samples}
+        metrics = (
+            samples if isinstance(samples, Mapping) else {[*taken, wanted or TRACKED_VALUE.name][0]: samples}
+        )
         metric = pick_metric(formula, operand, name, wanted, list(metrics))
         if (revision, name, metric) not in self._data:
             data = Data(name, shown, metric, BASE_UNITS.get(metric, ""), [*_runs(name, metrics[metric])])

@@ -1,16 +1,26 @@
-"""Simulated benchmarks, sampled by the gate's own schedule and judged by its own statistics."""
+"""Simulated benchmarks on a simulated machine, under the real scheduler, budget and statistics."""
 
+import contextlib
+import itertools
 import math
+import threading
 
+from perfgate.common.progress import Progress
+from perfgate.common.quantities import seconds
 from perfgate.config.policy import policy_for
-from perfgate.harnesses.session import Trial
-from perfgate.metrics.judging import judge
+from perfgate.gate.measuring import measure
+from perfgate.harnesses.session import BenchmarkProcess, Session, Trial
+from perfgate.metrics.judging import MetricRule, judge
 from perfgate.model.config import Config
-from perfgate.model.results import Series
-from perfgate.sampling.experiment import Experiment
+from perfgate.sampling.experiment import Arm
+from perfgate.sampling.paired import BASE, HEAD, PairedExperiment
+from perfgate.sampling.scheduler import Scheduler
 from perfgate.stats.sequential import FALSE_ALARM_RATE
+from perfgate.workspace.cores import Cores, ParallelWorker
 
 POLICY = policy_for(Config(), "s", "s")
+BUDGET = seconds(Config().budget)
+CALL_SECONDS, START_SECONDS, LOAD_SECONDS = 0.01, 0.01, 0.1
 
 # Each kind of noise gives a factor for a process, and then one for each of its runs at a step in time.
 NOISES = {
@@ -34,23 +44,122 @@ def one_run_in_ten(mean_change):
     return lambda generator: 1 + 10 * mean_change * (generator.random() < 0.1)
 
 
-def simulate(generator, noise, slowdown, *, benchmarks=1, runs_per_process=15, most_pairs=600):
-    """One benchmark among `benchmarks`, until it is decided or its pairs run out. Returns its comparison."""
-    of_process, of_run = NOISES[noise]
-    experiment = Experiment("s", (None, None), ("", ""), POLICY, alpha=FALSE_ALARM_RATE / benchmarks)
-    experiment.trials = {side: Trial(0.01, {}) for side in (0, 1)}
-    experiment.start_seconds = 0.02
-    experiment.series = {"time": Series("s")}
-    clock = 0
-    while not experiment.settled and experiment.pairs < most_pairs and experiment.processes < 400:
-        levels, readings = (of_process(generator), of_process(generator)), []
-        for _ in range(experiment.pairs_for_next_process(runs_per_process, 0.1 / benchmarks)):
-            pair = {}
-            for side in experiment.turns.next(generator):
-                clock += 1
-                value = levels[side] * of_run(generator, clock) * (slowdown(generator) if side else 1)
-                # A clock that ticks in tenths of the run's length.
-                pair[side] = {"time": round(value, 1) if noise == "tied" else value}
-            readings.append((pair[0], pair[1]))
-        experiment.add_process(readings)
-    return judge(experiment.series, POLICY, experiment.alpha, experiment.findings)["time"].comparison
+class Machine(Cores):
+    """A clock that moves only when told to, and two cores.
+
+    Parallel workers are real threads. The one that is furthest behind in time runs, so a seed repeats a check.
+    """
+
+    def __init__(self):
+        self.now = 0.0
+        self.parallel_rounds = 0
+        self._waiting = []
+
+    def clock(self):
+        return self.now
+
+    def choose(self, generator):
+        return [0, 1]
+
+    def run(self, processors, work):
+        self.parallel_rounds += 1
+        ends, errors = [], []
+
+        def in_thread(number, turn):
+            turn.acquire()
+            try:
+                work(ParallelWorker(number, len(processors)))
+            except BaseException as error:
+                errors.append(error)
+            ends.append(self.now)
+            self._resume_earliest()
+
+        turns = [self._queue() for _ in processors]
+        threads = [threading.Thread(target=in_thread, args=each) for each in enumerate(turns)]
+        for thread in threads:
+            thread.start()
+        self._resume_earliest()
+        for thread in threads:
+            thread.join()
+        self.now = max(ends)
+        if errors:
+            raise errors[0]
+
+    def let_others_catch_up(self):
+        if any(time < self.now for time, _ in self._waiting):
+            turn = self._queue()
+            self._resume_earliest()
+            turn.acquire()
+
+    def _queue(self):
+        turn = threading.Semaphore(0)
+        self._waiting.append((self.now, turn))
+        return turn
+
+    def _resume_earliest(self):
+        if self._waiting:
+            self._waiting.sort(key=lambda each: each[0])
+            self.now, turn = self._waiting.pop(0)
+            turn.release()
+
+
+class Suite(Session):
+    """One side's benchmarks. `factors` gives each one's slowdown, and `steps` counts its runs on any side."""
+
+    load_seconds = LOAD_SECONDS
+
+    def __init__(self, machine, generator, noise, factors, steps, runs_per_process):
+        self.machine, self.generator, self.noise = machine, generator, noise
+        self.factors, self.steps, self.runs_per_process = factors, steps, runs_per_process
+
+    def open(self, options):
+        return self
+
+    def wait_until_loaded(self):
+        self.machine.now += LOAD_SECONDS / 2  # Both sides load at once.
+
+    @contextlib.contextmanager
+    def process(self, name, timeout, seed):
+        self.machine.now += START_SECONDS
+        yield Process(self, name)
+        self.machine.let_others_catch_up()
+
+
+class Process(BenchmarkProcess):
+    def __init__(self, suite, name):
+        self._suite, self._factor, self._steps = suite, suite.factors[name], suite.steps[name]
+        of_process, self._of_run = NOISES[suite.noise]
+        self._level = of_process(suite.generator)
+
+    def trial(self):
+        """As with real harnesses, only those that run in-process are measured in parallel."""
+        return Trial(CALL_SECONDS, {"time": "s"}, is_self_contained=self._suite.runs_per_process > 1)
+
+    def run(self, number, seed):
+        generator = self._suite.generator
+        value = self._level * self._of_run(generator, next(self._steps)) * self._factor(generator)
+        self._suite.machine.now += value * CALL_SECONDS
+        # A clock that ticks in tenths of the run's length.
+        return {"time": round(value, 1) if self._suite.noise == "tied" else value}
+
+
+def simulate(generator, noise, slowdowns, *, runs_per_process=15, budget=BUDGET, machine=None):
+    """One check, with a benchmark for each slowdown. Returns the comparison of each that was measured."""
+    machine = machine or Machine()
+    at_head = {f"s/{index}": slowdown for index, slowdown in enumerate(slowdowns)}
+    steps = {name: itertools.count(1) for name in at_head}
+    suites = {
+        side: Suite(machine, generator, noise, factors, steps, runs_per_process)
+        for side, factors in ((BASE, dict.fromkeys(at_head, steady(1))), (HEAD, at_head))
+    }
+    experiments = [
+        PairedExperiment(
+            name, {side: Arm(name, each) for side, each in suites.items()}, POLICY, MetricRule(POLICY)
+        )
+        for name in at_head
+    ]
+    scheduler = Scheduler(budget, Progress(), generator, machine.clock, machine)
+    scheduler.try_out(experiments)
+    measure(experiments, FALSE_ALARM_RATE / len(experiments), scheduler)
+    judged = (judge(each.series, POLICY, each.alpha, each.decisions) for each in experiments)
+    return [decisions["time"].comparison for decisions in judged if decisions]

@@ -9,7 +9,6 @@ from perfgate.assertions.revisions import ListedRevision, ListedRevisions
 from perfgate.common.progress import Progress
 from perfgate.config.sources import load_setup
 from perfgate.errors import PerfgateError
-from perfgate.gate.sides import Sides
 from perfgate.git import Repository, revisions
 from perfgate.git.remote import Remote
 from perfgate.model.assertion import AssertionDecision, AssertionOutcome, AssertionReport, Interpretation
@@ -22,7 +21,8 @@ from perfgate.workspace.workspace import open_workspace
 
 def run_assertions(
     plan: Plan,
-    sides: Sides,
+    base_side: Side,
+    head_side: Side,
     at_base: Mapping[str, Inventory],
     at_head: Mapping[str, Inventory],
     decisions: Sequence[AssertionDecision],
@@ -38,14 +38,14 @@ def run_assertions(
     due = [each for each in decisions if each.run]
     outcomes = {each.formula: AssertionOutcome(formula=each.formula, outcome="skipped") for each in decisions}
     if due:
-        from perfgate.assertions.measuring import Measuring
+        from perfgate.assertions.measuring import AssertionMeasurer
 
         head, base = (
-            ListedRevision(sides.head, at_head, progress),
-            ListedRevision(sides.base, at_base, progress),
+            ListedRevision(head_side, at_head, progress),
+            ListedRevision(base_side, at_base, progress),
         )
-        stages = ListedRevisions(head, base, plan.setup.files, progress, remote)
-        for outcome in Measuring(stages, plan.setup.policy, progress).carry_out(
+        listed_revisions = ListedRevisions(head, base, plan.setup.files, progress, remote)
+        for outcome in AssertionMeasurer(listed_revisions, plan.setup.policy, progress).carry_out(
             [each.formula for each in due],
             alpha / len(due),
             dropped=[each.formula for each in due if each.dropped],
@@ -54,7 +54,7 @@ def run_assertions(
                 # No budget bounds how often a true claim goes unshown, so that must not fail a check.
                 outcome.outcome = "undecided"
                 outcome.notes.append("the difference that it claims was neither shown nor refuted")
-            outcome.notes += stages.warnings if "@" in outcome.formula else []
+            outcome.notes += listed_revisions.warnings if "@" in outcome.formula else []
             outcomes[outcome.formula] = outcome
     for each in decisions:
         outcomes[each.formula].reasons = each.reasons
@@ -74,17 +74,17 @@ def assert_by_measuring(
     runs: int | None,
     seed: int,
 ) -> AssertionReport:
-    from perfgate.assertions.measuring import Measuring
+    from perfgate.assertions.measuring import AssertionMeasurer
 
     revision = revisions.resolve(repo, head) if head is not None else revisions.work_tree(repo)
     setup = load_setup(repo, revision, revision, config)
     with open_workspace() as workspace:
         side = Side("head", repo, revision, setup.head, interpreter.find(setup.head, repo.root), workspace)
-        stages = ListedRevisions(ListedRevision(side, {}, progress), base, setup.files, progress)
-        (outcome,) = Measuring(stages, setup.policy, progress).carry_out(
+        listed_revisions = ListedRevisions(ListedRevision(side, {}, progress), base, setup.files, progress)
+        (outcome,) = AssertionMeasurer(listed_revisions, setup.policy, progress).carry_out(
             [text], alpha, interpretation=interpretation, runs=runs, seed=seed
         )
-    return _report(outcome, side.warnings + stages.warnings)
+    return _report(outcome, side.warnings + listed_revisions.warnings)
 
 
 def assert_on_files(

@@ -1,159 +1,113 @@
-"""Measures the operands of assertions together: in rounds, in random order, a fresh process for each run."""
+"""Measures the operands of assertions: each is an experiment with one arm, and a fresh process for each run."""
 
-import contextlib
 import random
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 from perfgate.assertions.evaluation import Data
-from perfgate.assertions.sequential import LOOKS, SequentialTest
-from perfgate.common.progress import Progress
-from perfgate.harnesses.hosts import start_host
-from perfgate.harnesses.session import Session, SuiteInstance, Trial, new_seed
-from perfgate.metrics.energy import meter
-from perfgate.metrics.energy.rapl import Rapl
-from perfgate.metrics.instructions import Counting
+from perfgate.assertions.sequential import SequentialTest
+from perfgate.metrics import metric_named
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.config import Policy
-from perfgate.sampling.experiment import USUAL_TIMEOUT
-from perfgate.workspace.processes import Failure, HarnessSkip
+from perfgate.sampling.experiment import Arm, BlockSample, Experiment, calls_per_run
+from perfgate.sampling.scheduler import Scheduler
+from perfgate.workspace.processes import Failure
 
 _BATCHES_IN_A_RUN = 3
 _SLOW_BATCH = 0.25
 """Seconds past which another process tells more than another batch."""
 
 
-@dataclass(eq=False)
-class Subject:
-    """One benchmark at one revision."""
+class OperandExperiment(Experiment):
+    """One benchmark at one revision. It is sampled for as long as an assertion on it is open."""
 
-    name: str
-    instance: SuiteInstance
-    module: str
-    policy: Policy
-    data: dict[str, Data] = field(default_factory=dict)
-    """The metrics that assertions ask for."""
-    trial: Trial | None = None
-    number: int = 1
-    counting: Counting | None = None
-    """Set if its instructions are wanted, and its harness does not report them."""
-    meter: Rapl | None = None
-    """Likewise for its energy."""
-    trouble: Failure | HarnessSkip | None = None
+    is_paired = False
 
-    def error(self, formula: str) -> AssertionOutcome:
-        what = f"is skipped by its harness: {self.trouble}" if self.is_skipped else self.trouble
-        note = f"{self.name} at {self.instance.side.label} {what}"
-        output = self.trouble.output if isinstance(self.trouble, Failure) else ""
-        return AssertionOutcome(formula=formula, outcome="error", notes=[note], output=output)
+    def __init__(self, arm: Arm, revision: str, policy: Policy) -> None:
+        super().__init__(f"{arm.benchmark} at {revision}", {0: arm}, policy)
+        self.benchmark = arm.benchmark
+        self.revision = revision
+        self.data: dict[str, Data] = {}
+        """The metrics that assertions ask for."""
+        self.assertions: list[MeasuredAssertion] = []
+        self.namesakes = [self]
+        """The same benchmark at every revision. They all make the same number of calls."""
 
     @property
-    def is_skipped(self) -> bool:
-        return isinstance(self.trouble, HarnessSkip)
+    def number(self) -> int:
+        return calls_per_run(
+            (trial for each in self.namesakes for trial in each.trials.values()), self.policy
+        )
+
+    @property
+    def least_seconds(self) -> float:
+        """For one process."""
+        trial = self.trials[0]
+        return self.number * trial.seconds * (2 if trial.warm_up else 1)
+
+    @property
+    def is_settled(self) -> bool:
+        return all(each.test.outcome for each in self.assertions)
+
+    def wants_more(self, budget: float) -> bool:
+        for assertion in self.assertions:
+            assertion.look()
+        return not self.is_settled
+
+    def next_runs(self, most: int, load_seconds: float, generator: random.Random) -> list[tuple[int, ...]]:
+        is_quick = self.number * self.trials[0].seconds < _SLOW_BATCH
+        return [(0,) for _ in range(min(most, _BATCHES_IN_A_RUN if is_quick else 1))]
+
+    def add(self, sample: BlockSample) -> None:
+        for metric, data in self.data.items():
+            values = [run[0][metric] for run in sample.runs if metric in run[0]]
+            values += sample.metered.get(metric, {}).values()
+            # A meter may have nothing to say of a process.
+            if values:
+                data.runs.append(values[-1:] if metric_named(metric).is_peak else values)
+
+    def error(self, formula: str) -> AssertionOutcome:
+        """What its failure makes of an assertion."""
+        failure = self.failures[0]
+        if isinstance(failure, Failure):
+            note, output = f"{self.name} {failure}", failure.output
+        else:
+            note, output = f"{self.name} is skipped by its harness: {failure}", ""
+        return AssertionOutcome(formula=formula, outcome="error", notes=[note], output=output)
 
 
-class Rounds:
-    def __init__(self, subjects: list[Subject], progress: Progress, generator: random.Random) -> None:
-        self._subjects = subjects
-        self._progress = progress
-        self._random = generator
+class MeasuredAssertion:
+    """A sequential test, with the experiments that feed it."""
 
-    def try_out(self) -> None:
-        """Run each once: it warms caches, finds what is broken, and tells the metrics and the batch."""
-
-        def attempt(subject: Subject, host: Session, seed: int) -> None:
-            self._progress.step(f"Trying {subject.name} at {subject.instance.side.label}")
-            with host.worker(subject.name, subject.policy.timeout or USUAL_TIMEOUT, seed) as worker:
-                subject.trial = worker.trial()
-
-        self._visit(self._subjects, attempt)
-        trials: dict[str, list[Trial]] = {}
-        for subject in self._subjects:
-            trials.setdefault(subject.name, []).extend([subject.trial] if subject.trial else [])
-        for subject in self._subjects:
-            # The revisions of one benchmark make the same number of calls.
-            if alike := trials[subject.name]:
-                window = max(subject.policy.window, *(trial.window for trial in alike))
-                filling = round(window / max(1e-10, *(trial.seconds for trial in alike)))
-                subject.number = min((each.number for each in alike if each.number), default=max(1, filling))
-
-    def measure(self, tests: list[SequentialTest], done: int) -> None:
-        """One more run of all that the inquiries need."""
-        needs = {test: self._needed_by(test) for test in tests}
-
-        def run(subject: Subject, host: Session, seed: int) -> None:
-            self._progress.step(f"Measuring {subject.name} for an assertion", done, LOOKS[-1])
-            _run(subject, host, seed)
-
-        costs = self._visit(list(dict.fromkeys(each for some in needs.values() for each in some)), run)
-        for test, subjects in needs.items():
-            test.seconds += sum(costs[subject] for subject in subjects)
-            if broken := next((subject for subject in subjects if subject.trouble), None):
-                test.outcome = broken.error(test.formula.text)
-
-    def least_seconds(self, test: SequentialTest) -> float:
-        """For one round."""
-        trials = [(each.number, each.trial) for each in self._needed_by(test) if each.trial]
-        return sum(number * trial.seconds * (1 + trial.warm_up) for number, trial in trials)
-
-    def _needed_by(self, test: SequentialTest) -> list[Subject]:
+    def __init__(self, test: SequentialTest, experiments: Sequence[OperandExperiment]) -> None:
+        self.test = test
         measured = set(test.measured)
-        return [each for each in self._subjects if measured.intersection(each.data.values())]
+        self.operands = [each for each in experiments if measured.intersection(each.data.values())]
+        self._looked_at: int | None = None
+        for operand in self.operands:
+            operand.assertions.append(self)
 
-    def _visit(
-        self, subjects: list[Subject], action: Callable[[Subject, Session, int], None]
-    ) -> dict[Subject, float]:
-        """Returns the seconds that each took. All get one seed, and so the same inputs."""
-        costs, seed = dict.fromkeys(subjects, 0.0), new_seed(self._random)
-        for group in self._by_file(subjects):
-            started = time.monotonic()
-            with (
-                _noting_trouble(group),
-                contextlib.closing(start_host(group[0].instance, [group[0].module], seed)) as host,
-            ):
-                host.wait_until_loaded()
-                for subject in group:
-                    with _noting_trouble([subject]):
-                        action(subject, host, seed)
-            costs |= dict.fromkeys(group, (time.monotonic() - started) / len(group))
-        return costs
+    @property
+    def least_seconds(self) -> float:
+        """What the earliest possible decision costs."""
+        return self.test.fewest_runs * sum(each.least_seconds for each in self.operands)
 
-    def _by_file(self, subjects: list[Subject]) -> list[list[Subject]]:
-        """Each file is loaded apart, which keeps one's memory out of another's."""
-        groups: dict[tuple[object, ...], list[Subject]] = {}
-        for each in self._random.sample(subjects, len(subjects)):
-            groups.setdefault((each.instance.side, each.instance.name, each.module), []).append(each)
-        return self._random.sample(list(groups.values()), len(groups))
-
-
-def _run(subject: Subject, host: Session, seed: int) -> None:
-    assert subject.trial
-    trial, seeds = subject.trial, random.Random(seed)
-    is_quick = subject.number * trial.seconds < _SLOW_BATCH
-    batches = min(host.runs_per_process, _BATCHES_IN_A_RUN if is_quick else 1)
-    timeout = subject.policy.timeout or max(60, 10 * trial.seconds)
-    with host.worker(subject.name, timeout, seed) as worker:
-        if trial.warm_up:
-            worker.run(subject.number, seed)
-        readings = [worker.run(subject.number, new_seed(seeds)) for _ in range(batches)]
-        if subject.meter:
-            readings.append(
-                meter.joules_of(worker, trial, subject.number, seed, subject.policy, subject.meter)
+    def look(self, *, is_late: bool = False) -> None:
+        rounds = min((each.processes for each in self.operands), default=0)
+        if self.test.outcome:
+            return
+        if failed := next((each for each in self.operands if each.failures), None):
+            self.test.outcome = failed.error(self.test.formula.text)
+        elif is_late or rounds != self._looked_at:
+            self._looked_at = rounds
+            self.test.seconds = sum(
+                each.seconds + each.processes * each.load_seconds for each in self.operands
             )
-    if subject.counting:
-        # Counting slows a program down, so it has a run of its own.
-        readings.append({"instructions": host.instructions(subject.name, subject.counting, seed, timeout)})
-    for metric, data in subject.data.items():
-        # A meter may have nothing to say of a run.
-        if values := [reading[metric] for reading in readings if metric in reading]:
-            data.runs.append(values[-1:] if metric == "memory" else values)  # A process has one peak.
+            self.test.look(rounds, is_late)
 
 
-@contextlib.contextmanager
-def _noting_trouble(subjects: list[Subject]) -> Iterator[None]:
-    try:
-        yield
-    except (Failure, HarnessSkip) as trouble:
-        for subject in subjects:
-            subject.trouble = subject.trouble or trouble
+def decide(assertions: Sequence[MeasuredAssertion], scheduler: Scheduler) -> None:
+    """Give each test its outcome. Their operands must have been tried out."""
+    scheduler.run(list(dict.fromkeys(operand for each in assertions for operand in each.operands)))
+    for assertion in assertions:
+        assertion.look()
+        assertion.look(is_late=True)

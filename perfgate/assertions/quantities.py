@@ -10,7 +10,7 @@ from lark import Token
 from perfgate.assertions.formula import Argument, FormulaError, Linear, Operand, Value, spell
 from perfgate.assertions.grammar import Syntax, branches, tokens
 from perfgate.assertions.units import in_words
-from perfgate.model.config import METRICS
+from perfgate.metrics import METRICS
 from perfgate.model.samples import LARGEST
 from perfgate.model.units import scaled
 

@@ -3,22 +3,22 @@
 import contextlib
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, partial
 from pathlib import Path
 
 from perfgate.assertions.formula import Formula, Operand
-from perfgate.assertions.labels import parameter_names
 from perfgate.assertions.names import Catalogue
 from perfgate.common import inputs
 from perfgate.common.progress import Progress
 from perfgate.config import sources
 from perfgate.diff.diff import Diff
 from perfgate.errors import PerfgateError
-from perfgate.gate.sides import profiler_for
-from perfgate.git import GitError, Repository, revisions
+from perfgate.git import GitError, revisions
 from perfgate.git.remote import Remote
+from perfgate.harnesses import harness_named
 from perfgate.model.plan import Revision
 from perfgate.model.profile import Inventory
+from perfgate.selection.profiling import profiler_for
 from perfgate.workspace import interpreter, pins
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.side import Side
@@ -34,10 +34,11 @@ class ListedRevision:
         self.broken: dict[str, str] = {}
         """What could not be loaded, and may hold any benchmark."""
         self._progress = progress
+        self._source = cache(self._read_source)
         self._unlisted = list(side.config.benchmarks)
         self._catalogue = Catalogue([])
         for name, suite in side.config.benchmarks.items():
-            if name in listed or suite.harness == "command":
+            if name in listed or harness_named(suite.harness).is_single_benchmark:
                 self._list(name, listed.get(name))
 
     def catalogue(self, operand: Operand) -> Catalogue:
@@ -65,17 +66,13 @@ class ListedRevision:
         self._catalogue = Catalogue(self.suite_of, self._labels)
 
     def _labels(self, name: str) -> list[str]:
-        if self.side.config.benchmarks[self.suite_of[name]].harness != "asv":
-            return []
-        path = Path(self.module_of[name])
-        if path.is_absolute():
-            return parameter_names(inputs.load(path), name)
-        return parameter_names(_source(self.side.repo, self.side.revision.tree, str(path)), name)
+        harness = harness_named(self.side.config.benchmarks[self.suite_of[name]].harness)
+        return harness.parameter_names(name, partial(self._source, self.module_of[name]))
 
-
-@lru_cache(maxsize=64)
-def _source(repo: Repository, tree: str, path: str) -> bytes:
-    return repo.read(tree, path) or b""
+    def _read_source(self, path: str) -> bytes:
+        if Path(path).is_absolute():
+            return inputs.load(Path(path))
+        return self.side.repo.read(self.side.revision.tree, path) or b""
 
 
 class ListedRevisions:

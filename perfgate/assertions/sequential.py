@@ -1,8 +1,7 @@
-"""Measuring in rounds until assertions are decided, with every look paid for."""
+"""When an assertion is decided. Its significance is corrected for repeated testing."""
 
 import math
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from perfgate.assertions.evaluation import Data, evaluate
@@ -52,7 +51,7 @@ class SequentialTest:
         return list(dict.fromkeys(each for group in usable for each in group))
 
     def look(self, rounds: int, is_late: bool) -> None:
-        """Sets the outcome, if the inquiry is over."""
+        """Sets the outcome, if the test is over."""
         is_late = is_late or (self.seconds > self.allowance and rounds >= self._looks[0])
         is_last = is_late or rounds >= self._looks[-1] or not self.measured
         if not (is_last or rounds in self._looks):
@@ -70,21 +69,3 @@ class SequentialTest:
             found.notes.append(f"the budget ran out after {count(rounds, 'run')}")
         found.seconds = round(self.seconds, 3)
         self.outcome = found
-
-
-Round = Callable[[list[SequentialTest], int], None]
-"""Adds a run to the data of some inquiries, and its cost to their seconds. It may end one with an error."""
-
-
-def pursue(tests: Sequence[SequentialTest], measure: Round, budget: float) -> None:
-    """Gives each inquiry its outcome."""
-    deadline, rounds = time.monotonic() + budget, 0
-    while True:
-        for test in tests:
-            if not test.outcome:
-                test.look(rounds, time.monotonic() > deadline)
-        waiting = [test for test in tests if not test.outcome]
-        if not waiting:
-            return
-        measure(waiting, rounds)
-        rounds += 1

@@ -3,7 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
-from perfgate.model.config import METRICS, Config, Rules
+from perfgate.metrics import METRICS
+from perfgate.model.config import Config, Rules
 
 _FROM_HARNESSES = ("throughput", "B/s", "B/op", "allocs/op")
 _READ_AS = {

@@ -10,11 +10,12 @@ import msgspec
 from perfgate.common import inputs, quantities
 from perfgate.config import metrics
 from perfgate.errors import PerfgateError, suggest
-from perfgate.model.config import BASE_UNITS, HARNESSES, PROFILERS, Config, Rules, Suite
+from perfgate.harnesses import HARNESSES, harness_named
+from perfgate.metrics import metric_named
+from perfgate.model.config import BASE_UNITS, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS, LARGEST_FEATURE
 
 _DURATIONS = ("timeout", "benchmark_budget", "window", "budget", "build_timeout", "load_timeout")
-_COUNTS = {"instructions": "", "allocs/op": "", "B/op": "B"}
 _TYPES = {
     kind: {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     for kind in (Config, Suite, Rules)
@@ -54,7 +55,7 @@ def with_threshold(config: Config, text: str) -> Config:
 
 def _config(table: Any) -> Config:
     _check_table(table, Config, "")
-    for key in (key for key, value in table.items() if _holds_nul(value)):
+    if key := next((key for key, value in table.items() if _holds_nul(value)), None):
         raise _Invalid(f"'{key}' holds the character NUL, which no name, path or command can. Remove it.")
     for key, kind in (("benchmarks", Suite), ("overrides", Rules)):
         for name, inner in table.get(key, {}).items():
@@ -84,7 +85,9 @@ def _holds_nul(value: object) -> bool:
 def _check_predictor(predictor: str | dict[str, float | str]) -> None:
     if not predictor:
         raise _Invalid("'predictor' is empty, so nothing would ever run. Remove it to get the safe one.")
-    for name, limit in predictor.items() if isinstance(predictor, dict) else ():
+    if isinstance(predictor, str):
+        return
+    for name, limit in predictor.items():
         _check_choice(name, INDICATORS, "predictor")
         if isinstance(limit, str):
             _check_quantity(quantities.fraction, limit, f"predictor.{name}")
@@ -160,7 +163,7 @@ def _check_threshold(text: str, metric: str | None, key: str) -> None:
     if amount and not amount.unit and (metric is None or metric in BASE_UNITS):
         unit = BASE_UNITS.get(metric or "", "ms")
         raise _Invalid(f'\'{key}\' needs a unit. Write "{amount.size:g}%", or "{amount.size:g} {unit}".')
-    if amount and amount.unit and (BASE_UNITS | _COUNTS).get(metric or "", amount.unit) != amount.unit:
+    if amount and amount.unit and metric_named(metric or "").unit not in (None, amount.unit):
         raise _Invalid(f"'{key}' is \"{text}\", which is not an amount of {metric}. Correct its unit.")
 
 
@@ -183,24 +186,10 @@ def _check_suite(name: str, suite: Suite) -> None:
     if not name.strip():
         raise _Invalid("a benchmark has an empty name. Name it, as in [benchmarks.parse].")
     _check_choice(suite.profiler, PROFILERS, f"{where}.profiler")
-    if suite.harness != "results" and (suite.results or suite.filter):
-        raise _Invalid(f"[{where}] has 'results' or 'filter', which need harness = \"results\".")
-    if suite.filter and "{name}" not in suite.filter:
-        raise _Invalid(f"'{where}.filter' must hold {{name}}, as in \"--only {{name}}\".")
-    if suite.harness in ("asv", "pytest") and (suite.profile or suite.profiler != "auto"):
-        raise _Invalid(f"[{where}] is traced by perfgate itself. Remove 'profile' and 'profiler'.")
-    if suite.harness == "command":
-        if not (suite.command or "").strip() or suite.paths or suite.args:
-            raise _Invalid(f"[{where}] needs either 'command' alone, or 'harness' and 'path'.")
-    elif suite.harness == "results":
-        if not (suite.command or "").strip() or suite.paths or suite.args:
-            raise _Invalid(f"[{where}] reads results, so it needs 'command' and takes no 'path' or 'args'.")
-    elif suite.command or not suite.paths:
-        raise _Invalid(f"[{where}] names a harness, so it needs 'path' and takes no 'command'.")
-    elif suite.harness == "asv" and (len(suite.paths) > 1 or suite.args):
-        raise _Invalid(f"[{where}] is an asv suite, which has one 'path' and no 'args'.")
+    if problem := harness_named(suite.harness).problem_with(suite, where):
+        raise _Invalid(problem)
     suite.path = [posixpath.normpath(path.replace("\\", "/")) for path in suite.paths]
-    for path in filter(_escapes, suite.paths):
+    if path := next(filter(_escapes, suite.paths), None):
         raise _Invalid(f"'{where}.path' leaves the repository with '{path}'. Write it as an absolute path.")
 
 

@@ -4,9 +4,12 @@ import re
 from functools import cache
 
 from perfgate.common import quantities
-from perfgate.model.config import BASE_UNITS, DEFAULT_THRESHOLD, METRICS, Amount, Config, Policy, Rules
+from perfgate.metrics import METRICS, REPORTED, TRACKED_VALUE
+from perfgate.model.config import DEFAULT_THRESHOLD, Amount, Config, Policy, Rules
 
-INSTRUCTIONS_THRESHOLD = 0.005
+_KNOWN = tuple(METRICS)
+_UNITS = {name: metric.unit for name, metric in (METRICS | REPORTED).items() if metric.unit is not None}
+_COSTS = frozenset(_UNITS)
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -27,19 +30,22 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def policy_for(config: Config, suite: str, name: str) -> Policy:
     """The top-level rules, then the suite's, then each matching override's in the order written."""
-    policy = Policy(thresholds=dict.fromkeys(METRICS, DEFAULT_THRESHOLD))
+    policy = Policy(thresholds=dict.fromkeys(METRICS, DEFAULT_THRESHOLD), known=_KNOWN, costs=_COSTS)
     overrides = [rules for pattern, rules in config.overrides.items() if matches(pattern, name)]
     applied = (config, config.benchmarks.get(suite, Rules()), *overrides)
     for rules in applied:
         _apply(rules, policy, name, name.removeprefix(f"{suite}/"))
-    # Whoever asks for instructions wants their resolution. Counters that serve unasked must not add alarms.
-    if "instructions" in policy.requested and not any(map(_sets_instructions, applied)):
-        policy.thresholds["instructions"] = INSTRUCTIONS_THRESHOLD
+    for metric in policy.requested & METRICS.keys():
+        finer = METRICS[metric].requested_threshold
+        if finer and not any(_sets_threshold(rules, metric) for rules in applied):
+            policy.thresholds[metric] = finer
     return policy
 
 
-def _sets_instructions(rules: Rules) -> bool:
-    return ("%" if isinstance(rules.threshold, str) else "instructions") in (rules.threshold or "")
+def _sets_threshold(rules: Rules, metric: str) -> bool:
+    if isinstance(rules.threshold, str):
+        return "%" in rules.threshold
+    return metric in (rules.threshold or {})
 
 
 def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
@@ -74,7 +80,7 @@ def _set_plain_threshold(policy: Policy, text: str) -> None:
         for metric in {*policy.thresholds, *policy.amounts}:
             _set_threshold(policy, metric, share, None)
     if amount:
-        for metric, unit in (BASE_UNITS | {"B/op": "B", "value": amount.unit}).items():
+        for metric, unit in (_UNITS | {TRACKED_VALUE.name: amount.unit}).items():
             if unit == amount.unit:
                 policy.amounts[metric] = amount
 

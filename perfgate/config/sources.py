@@ -13,6 +13,7 @@ from perfgate.config import predictors
 from perfgate.config.parsing import parse
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
+from perfgate.harnesses import harness_named
 from perfgate.model.config import Config, Rules, Setup
 from perfgate.model.plan import Revision
 
@@ -132,7 +133,7 @@ def _completed(setup: Setup, read: Callable[[str], bytes | None]) -> Setup:
         name
         for config in (setup.base, setup.head)
         for name, each in config.benchmarks.items()
-        if each.harness != "command"
+        if not harness_named(each.harness).is_single_benchmark
     ]
     for name in setup.suites:
         if name.startswith(tuple(f"{suite}/" for suite in suites)):

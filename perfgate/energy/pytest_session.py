@@ -18,8 +18,9 @@ from perfgate.errors import PerfgateError
 from perfgate.formats.table import write_table
 from perfgate.metrics.energy.rapl import Rapl
 from perfgate.metrics.energy.surroundings import Surroundings
-from perfgate.metrics.energy.window import Unmeasurable, Window, typical_domains
+from perfgate.metrics.energy.window import Window, typical_domains
 from perfgate.metrics.energy.zones import Unavailable
+from perfgate.metrics.metric import Unmeasurable
 from perfgate.probe import pytest_repeat
 from perfgate.probe.counters import now
 from perfgate.probe.timing import BRIEF, Timer

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from perfgate.metrics import metric_named
 from perfgate.model.report import Acceptance, Comparison, Report, Row
 
 _LEEWAY = 0.2
@@ -42,12 +43,7 @@ def _judged(row: Row, acceptances: Sequence[Acceptance]) -> Row:
 
 
 def _accepted_as(metric: str, slowdowns: dict[str, float]) -> str:
-    """Wall time and CPU time show one slowdown, and either may be the first to be sure of it.
-
-    A slowdown costs energy in proportion, which a runner without counters could not have shown.
-    """
-    twins = {"time": ("cpu",), "cpu": ("time",), "energy": ("time", "cpu")}.get(metric, ())
-    return next((each for each in (metric, *twins) if each in slowdowns), metric)
+    return next((each for each in (metric, *metric_named(metric).accepted_with) if each in slowdowns), metric)
 
 
 def _size(comparison: Comparison) -> float:

@@ -1,32 +1,44 @@
 """Pairing head with earlier commits: the last benchmarked one, and the last accepted level."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from perfgate.common.progress import Progress
 from perfgate.config import sources
 from perfgate.errors import PerfgateError
+from perfgate.gate.pairing import measure_benchmarks
 from perfgate.gate.suite_run import SuiteRun
-from perfgate.model.plan import Plan, Revision, Since
-from perfgate.model.results import Measurement, Pairing, Results
+from perfgate.model.plan import Revision, Since
+from perfgate.model.results import Measurement, Pairing
 from perfgate.selection import blame
+from perfgate.selection.revision_pair import RevisionPair
 from perfgate.selection.selector import Selector
+from perfgate.stats.sequential import FALSE_ALARM_RATE
+from perfgate.workspace.workspace import Workspace
 
 
-def look_back(selector: Selector, suite_runs: list[SuiteRun], measure: Callable[[Plan], Results]) -> None:
+def pair_with_earlier_commits(
+    selector: Selector, suite_runs: list[SuiteRun], workspace: Workspace, progress: Progress
+) -> None:
     """Add to each measured benchmark the pairings that it needs. Each earlier commit is run once."""
     wanted: dict[str, list[tuple[SuiteRun, Measurement, Pairing]]] = {}
     for suite_run in suite_runs:
         for result in suite_run.results.values():
-            for pairing in _pairings(selector, suite_run, result) if result.status == "measured" else ():
+            if result.status != "measured":
+                continue
+            for pairing in _pairings(selector, suite_run, result):
                 if pairing.since.tree == selector.plan.base.tree:
                     pairing.series, pairing.suspects = result.series, result.suspects
                 else:
                     wanted.setdefault(str(pairing.since.commit), []).append((suite_run, result, pairing))
+    # At most one pairing of a benchmark can fail the check, so each gets the benchmark's whole share.
+    alpha = min((each.alpha for run in suite_runs for each in run.results.values()), default=FALSE_ALARM_RATE)
     for commit, entries in wanted.items():
         base = Revision(commit, entries[0][2].since.tree)
         try:
-            found = {each.name: each for each in measure(_plan(selector, base, entries)).benchmarks}
+            suite_of = {result.name: result.suite for _, result, _ in entries}
+            found = measure_benchmarks(_pair_with_head(selector, base), suite_of, workspace, progress, alpha)
         except PerfgateError:
             continue  # An old commit need not run any more. Its pairings stay empty, and say so.
         analysis = selector.pair.profile_cache.analysis(base.tree, selector.plan.head.tree)
@@ -65,13 +77,8 @@ def _has_drifted(selector: Selector, suite_run: SuiteRun, name: str, since: Sinc
     )
 
 
-def _plan(selector: Selector, base: Revision, entries: list[tuple[SuiteRun, Measurement, Pairing]]) -> Plan:
+def _pair_with_head(selector: Selector, base: Revision) -> RevisionPair:
     setup = selector.setup
     own = sources.from_revision(selector.repo, base, tuple(setup.files)) if setup.files else None
-    return Plan(
-        base=base,
-        head=selector.plan.head,
-        full=True,
-        only={result.name: result.suite for _, result, _ in entries},
-        setup=replace(setup, base=own or setup.base),
-    )
+    earlier = replace(setup, base=own or setup.base)
+    return RevisionPair(selector.repo, earlier, base, selector.plan.head, selector.remote)

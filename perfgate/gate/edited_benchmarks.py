@@ -7,26 +7,30 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from perfgate.common.text import lies_in
+from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.sides import Sides
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.model.config import Suite
 from perfgate.model.profile import Profile
-from perfgate.sampling.experiment import Experiment
 from perfgate.selection.impact_analysis import ImpactAnalysis
+from perfgate.workspace.suite_instance import SuiteInstance
 
 _BENCHMARK_FOLDER = re.compile(
     r"(^|[/_.-])(bench|perf(ormance)?([/_.-]|$)|tests?([/_.-]|$)|asv)", re.IGNORECASE
 )
 
 
-class Edit:
+class BenchmarkEdit:
     """What a change does to one benchmark's own code, as opposed to the code that it measures."""
 
     def __init__(
-        self, experiment: Experiment, profile: Profile | None, analysis: ImpactAnalysis, modules: set[str]
+        self,
+        experiment: BenchmarkExperiment,
+        profile: Profile | None,
+        analysis: ImpactAnalysis,
+        modules: set[str],
     ) -> None:
         base, head = experiment.instances
-        assert base and head
+        assert base
         self._contest, self._base, self._head = experiment, base, head
         if base.suite.command:
             words = re.findall(r"[^\s'\";&|<>()=]+", f"{base.suite.command} {head.suite.command}")
@@ -53,14 +57,14 @@ class Edit:
         self.is_edited = self._command_changed or bool(own & touched)
         self.is_separable = self._command_changed or bool(self._paths & touched)
 
-    def variants(self, sides: Sides) -> Iterator[tuple[Experiment, str]]:
+    def variants(self, sides: Sides) -> Iterator[tuple[BenchmarkExperiment, str]]:
         """Base's version first, so that a change cannot ease its own test."""
         experiment, base, head = self._contest, self._base, self._head
         old, new = experiment.modules
         grafted = _with_benchmark_of(head, base, sides, self._paths)
-        yield Experiment(experiment.name, (base, grafted), (old, old), experiment.policy), "base"
+        yield BenchmarkExperiment(experiment.name, (base, grafted), (old, old), experiment.policy), "base"
         grafted = _with_benchmark_of(base, head, sides, self._paths)
-        yield Experiment(experiment.name, (grafted, head), (new, new), experiment.policy), "head"
+        yield BenchmarkExperiment(experiment.name, (grafted, head), (new, new), experiment.policy), "head"
 
 
 def _workload(suite: Suite) -> tuple[object, ...]:
@@ -68,9 +72,10 @@ def _workload(suite: Suite) -> tuple[object, ...]:
 
 
 def _renamed(suite: Suite, analysis: ImpactAnalysis) -> Suite:
-    command = suite.command
-    for file in analysis.diff.files if command else ():
-        command = (command or "").replace(file.old_path, file.path)
+    if not (command := suite.command):
+        return suite
+    for file in analysis.diff.files:
+        command = command.replace(file.old_path, file.path)
     return replace(suite, command=command)
 
 

@@ -5,25 +5,25 @@ import re
 from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.model.results import Measurement
-from perfgate.sampling.experiment import BASE, HEAD, Experiment
+from perfgate.sampling.paired import BASE, HEAD, PairedExperiment
 from perfgate.workspace.processes import Failure, HarnessSkip
 
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|(?<=Errno 27\] )File too large")
 _KILLED = re.compile(r"killed by signal (9|15|25)\b|exited with code (137|143|153)\b")
 
 
-def explain(result: Measurement, experiment: Experiment, *, base_should_work: bool) -> None:
-    at_base, at_head = experiment.trouble.get(BASE), experiment.trouble.get(HEAD)
-    has_failed_at_base = isinstance(at_base, Failure) or bool(experiment.mishaps)
+def explain(result: Measurement, experiment: PairedExperiment, *, base_should_work: bool) -> None:
+    at_base, at_head = experiment.failures.get(BASE), experiment.failures.get(HEAD)
+    has_failed_at_base = isinstance(at_base, Failure) or bool(experiment.forgiven)
     if isinstance(at_head, Failure):
         result.status, result.output = "error", at_head.output
-        result.notes.append(
-            f"at head it {at_head}"
-            + f", after {count(experiment.processes + 1, 'round')} that went well"
-            * (HEAD in experiment.trials)
-            + ", and it fails at base too; mend it, or list it under 'exclude'" * has_failed_at_base
-        )
-        if experiment.has_shared:
+        note = f"at head it {at_head}"
+        if HEAD in experiment.trials:
+            note += f", after {count(experiment.processes + 1, 'round')} that went well"
+        if has_failed_at_base:
+            note += ", and it fails at base too; mend it, or list it under 'exclude'"
+        result.notes.append(note)
+        if experiment.has_run_in_parallel:
             result.notes.append("it ran beside other benchmarks; if it must not, list it under 'alone'")
     elif isinstance(at_head, HarnessSkip) and (BASE in experiment.trials or has_failed_at_base):
         result.status = "error"
@@ -44,9 +44,9 @@ def explain(result: Measurement, experiment: Experiment, *, base_should_work: bo
         result.notes += [f"its harness skips it at base: {at_base}"] if at_base else []
 
 
-def explain_mishaps(result: Measurement, mishaps: list[Failure]) -> None:
-    flaky = f"it fails now and then: at base it {mishaps[0]}, {count(len(mishaps), 'time')}"
-    result.caveat, result.output = result.caveat or flaky, mishaps[0].output
+def explain_flaky_base(result: Measurement, failures: list[Failure]) -> None:
+    flaky = f"it fails now and then: at base it {failures[0]}, {count(len(failures), 'time')}"
+    result.caveat, result.output = result.caveat or flaky, failures[0].output
 
 
 def refuse_full_disk(result: Measurement) -> None:

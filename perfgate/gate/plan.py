@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from perfgate.common.documents import digest
 from perfgate.common.text import lies_in
 from perfgate.gate import assertions
+from perfgate.harnesses import harness_named
 from perfgate.model.plan import Decision, Plan
 from perfgate.model.profile import Profile
 from perfgate.selection import blame
@@ -63,10 +64,8 @@ class _Planner:
             setup.base.benchmarks[suite],
             selector.pair.cached_profiles(suite, self._interpreter),
         )
-        is_command = definition.harness == "command"
-        names = (
-            [suite] if is_command else list(known.inventory.modules if known.inventory else known.profiles)
-        )
+        is_single = harness_named(definition.harness).is_single_benchmark
+        names = [suite] if is_single else list(known.inventory.modules if known.inventory else known.profiles)
         if suite not in setup.head.benchmarks:
             reasons = ["it was removed from the config"]
             yield from (
@@ -78,7 +77,7 @@ class _Planner:
         self.profiles += known.profiles.values()
         self.knows_all &= all(each.name in known.profiles or not each.run for each in decisions)
         yield from decisions
-        if is_command:
+        if is_single:
             return
         if not names:
             why = known.why_unknown(suite)
@@ -113,5 +112,5 @@ class _Planner:
             run=not excluded,
             reasons=["the config excludes it" if excluded else reason],
             indicators=self.selector.pair.analysis.indicators.of(None),
-            undiscovered=harness != "command",
+            undiscovered=not harness_named(harness).is_single_benchmark,
         )

@@ -3,13 +3,13 @@
 from perfgate.common.progress import Progress
 from perfgate.config.policy import policy_for
 from perfgate.errors import PerfgateError
-from perfgate.gate.sides import profiler_for
 from perfgate.git import Repository
 from perfgate.harnesses.profiler import Profiler
 from perfgate.model.config import Config
 from perfgate.model.overview import FunctionSummary, Profiled, ProfileSummary
 from perfgate.model.plan import Revision
 from perfgate.model.profile import Profile, Snapshot
+from perfgate.selection.profiling import profiler_for
 from perfgate.store.cache import Cache
 from perfgate.workspace import interpreter
 from perfgate.workspace.processes import Failure

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from perfgate.config.policy import policy_for
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
+from perfgate.metrics import TRACKED_VALUE
 from perfgate.metrics.judging import judge
 from perfgate.model.config import Setup
 from perfgate.model.examples import Example
@@ -69,8 +70,10 @@ def _first_levels(report: Report) -> dict[str, str]:
 
 
 def _moved_levels(report: Report) -> dict[str, str]:
+    if report.head.uncommitted:
+        return {}
     levels = {}
-    for row in [] if report.head.uncommitted else _decided(report):
+    for row in _decided(report):
         if row.accepted or (report.scheduled and row.outcome == "improved"):
             levels[row.name] = report.head.commit
         elif report.scheduled and not row.level:
@@ -114,7 +117,7 @@ def _detail(measured: Measurement, setup: Setup) -> Detail:
         higher_is_better=[
             metric
             for metric, series in measured.series.items()
-            if series.higher_is_better or (metric == "value" and policy.higher_is_better)
+            if series.higher_is_better or (metric == TRACKED_VALUE.name and policy.higher_is_better)
         ],
         accumulated={metric: finding.comparison for metric, finding in accumulated.items()},
     )
@@ -131,7 +134,9 @@ def _skips(report: Report) -> list[Skips]:
 
 
 def record_locally(repo: Repository, prefix: str, report: Report, results: Sequence[Results]) -> None:
-    for ref, change in [] if report.problems else store_changes(repo, prefix, report, results):
+    if report.problems:
+        return
+    for ref, change in store_changes(repo, prefix, report, results):
         try:
             ref.update(change, f"Record {report.head.label}")
         except PerfgateError as error:

@@ -1,27 +1,25 @@
 """The `run` stage: the only one that executes the project's code."""
 
-import random
+import contextlib
 import time
 
 from perfgate.common.progress import Progress
-from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.gate import assertions, failures
-from perfgate.gate.earlier_commits import look_back
-from perfgate.gate.edited_benchmarks import Edit
+from perfgate.gate import assertions
+from perfgate.gate.earlier_commits import pair_with_earlier_commits
+from perfgate.gate.pairing import PairMeasurer
 from perfgate.gate.sides import Sides, this_machine
 from perfgate.gate.suite_run import SuiteRun
 from perfgate.git import GitError
 from perfgate.model.assertion import AssertionOutcome
-from perfgate.model.plan import Plan, Shard
+from perfgate.model.plan import Shard
 from perfgate.model.results import Results
-from perfgate.sampling.experiment import BASE, HEAD, Experiment
-from perfgate.sampling.scheduler import Sampler
+from perfgate.sampling.paired import BASE, HEAD
 from perfgate.selection import blame
 from perfgate.selection.selector import Selector
 from perfgate.stats.sequential import FALSE_ALARM_RATE
 from perfgate.workspace.processes import Failure
-from perfgate.workspace.workspace import open_workspace
+from perfgate.workspace.workspace import Workspace, open_workspace
 
 
 def run_plan(
@@ -31,10 +29,10 @@ def run_plan(
     *,
     caching: bool = True,
     looks_back: bool = True,
-    alpha: float | None = None,
+    workspace: Workspace | None = None,
 ) -> Results:
     """Carry out a plan, or one shard of it. Every decision is made again, now that the environment shows."""
-    repo, plan, remote = selector.repo, selector.plan, selector.remote
+    repo, plan = selector.repo, selector.plan
     for revision in (plan.base, plan.head):
         if not repo.lookup(f"{revision.tree}^{{tree}}"):
             raise PerfgateError(
@@ -45,36 +43,23 @@ def run_plan(
             f"The plan has no shard {shard}. They are numbered 0 to {max(plan.shards, 1) - 1}."
         )
     started = time.monotonic()
-    with open_workspace():  # The earlier commits are paired with the head that is built already.
-        with open_workspace() as workspace:
-            run = _Run(
-                selector,
-                Sides(repo, plan, selector.pair.analysis.diff, workspace),
-                Shard(plan, shard),
-                progress,
-            )
-            results = run.carry_out(caching, alpha)
+    with contextlib.nullcontext(workspace) if workspace else open_workspace() as checkouts:
+        # The earlier commits are paired with the head that this scope leaves built.
+        with checkouts.scope() as scope:
+            run = _PlanRun(selector, Sides(selector.pair, scope), Shard(plan, shard), progress)
+            results = run.carry_out(caching)
         if looks_back:
-            # At most one pairing of a benchmark can fail the check, so each gets the benchmark's whole share.
-            share = min((each.alpha for each in results.benchmarks), default=None)
-
-            def again(earlier: Plan) -> Results:
-                return run_plan(
-                    Selector(repo, earlier, remote), progress, caching=False, looks_back=False, alpha=share
-                )
-
-            look_back(selector, run.suite_runs, again)
+            pair_with_earlier_commits(selector, run.suite_runs, checkouts, progress)
     results.seconds = time.monotonic() - started
     return results
 
 
-class _Run:
+class _PlanRun:
     def __init__(self, selector: Selector, sides: Sides, shard: Shard, progress: Progress) -> None:
         self._selector = selector
         self._sides = sides
         self._progress = progress
         self._shard = shard
-        self._sampler = Sampler(seconds(selector.setup.policy.budget), progress, random.Random())
         self.suite_runs = [
             SuiteRun(suite, selector, sides, progress)
             for suite in dict.fromkeys(selector.plan.only.values() or selector.setup.suites)
@@ -82,36 +67,23 @@ class _Run:
         self._warnings: list[str] = []
         self._assertions: list[AssertionOutcome] = []
 
-    def carry_out(self, caching: bool, alpha: float | None) -> Results:
+    def carry_out(self, caching: bool) -> Results:
         for suite_run in self.suite_runs:
             suite_run.select(self._shard)
         if caching:
             self._save_profiles()
         alpha_of_benchmarks = self._assert(FALSE_ALARM_RATE / self._shard.count)
-        self._sampler.try_out(
-            [experiment for suite_run in self.suite_runs for experiment in suite_run.experiments]
-        )
+        measurer = PairMeasurer(self._selector.pair, self._sides, self.suite_runs, self._progress)
+        sound = measurer.try_out()
+        self._warnings += measurer.measure(sound, alpha_of_benchmarks / max(len(sound), 1))
         for suite_run in self.suite_runs:
-            self._compare_like_for_like(suite_run)
-        sound = [
-            experiment
-            for suite_run in self.suite_runs
-            for experiment in suite_run.experiments
-            if experiment.is_sound
-        ]
-        for experiment in sound:
-            experiment.alpha = alpha or alpha_of_benchmarks / len(sound)
-        self._warnings += self._sampler.measure(sound)
-        for suite_run in self.suite_runs:
-            suite_run.profile_head(
-                [
-                    each.name
-                    for each in suite_run.experiments
-                    if not isinstance(each.trouble.get(HEAD), Failure)
-                ]
-            )
-            for experiment in suite_run.experiments:
-                self._conclude(suite_run, experiment)
+            running = [
+                each for each in suite_run.experiments if not isinstance(each.failures.get(HEAD), Failure)
+            ]
+            suite_run.profile_head([each.name for each in running])
+            for experiment in running:
+                if experiment.is_sound:
+                    self._name_suspects(suite_run, experiment.name)
         if caching and any(suite_run.experiments for suite_run in self.suite_runs):
             self._save_profiles()
         return self._results()
@@ -140,64 +112,15 @@ class _Run:
         )
         remote = self._selector.remote
         self._assertions = run_assertions(
-            plan, self._sides, at_base, at_head, own, share, self._progress, remote
+            plan, self._sides.base, self._sides.head, at_base, at_head, own, share, self._progress, remote
         )
         return alpha - share
 
-    def _compare_like_for_like(self, suite_run: SuiteRun) -> None:
-        modules = {module for experiment in suite_run.experiments for module in experiment.modules}
-        waiting = {}
-        for index, experiment in enumerate(suite_run.experiments):
-            if experiment.is_sound:
-                edit = Edit(
-                    experiment,
-                    suite_run.known.profiles.get(experiment.name),
-                    self._selector.pair.analysis,
-                    modules,
-                )
-                result = suite_run.results[experiment.name]
-                result.edited = edit.is_edited
-                if edit.is_separable:
-                    waiting[index] = edit.variants(self._sides)
-                elif edit.is_edited:
-                    result.notes.append("this change edits the script that it runs; each side ran its own")
-        while attempts := {index: found for index, each in waiting.items() if (found := next(each, None))}:
-            self._sampler.try_out([variant for variant, _ in attempts.values()])
-            for index, (variant, version) in attempts.items():
-                if variant.is_sound:
-                    del waiting[index]
-                    suite_run.experiments[index] = variant
-                    suite_run.results[variant.name].notes.append(
-                        f"this change edits it; both sides ran {version}'s version"
-                    )
-        for index in waiting:
-            result = suite_run.results[suite_run.experiments[index].name]
-            result.status = "incomparable"
-            result.notes.append(
-                "this change edits it, and neither version runs on both sides; each ran its own"
-            )
-
-    def _conclude(self, suite_run: SuiteRun, experiment: Experiment) -> None:
-        result = suite_run.results[experiment.name]
-        if not experiment.is_sound:
-            profile = suite_run.known.profiles.get(experiment.name)
-            has_run = profile is not None and profile.reach.evidence != "static"
-            failures.explain(result, experiment, base_should_work=has_run or bool(self._sides.caveat))
-            return
-        result.series, result.alpha, result.seconds = (
-            experiment.series,
-            experiment.alpha,
-            round(experiment.seconds, 3),
-        )
-        if not experiment.processes:
-            first, second = (experiment.trials[side].seconds for side in (BASE, HEAD))
-            result.notes.append(f"a single trial took {first:.3g} s at base and {second:.3g} s at head")
-        result.caveat = self._sides.caveat
-        if experiment.mishaps:
-            failures.explain_mishaps(result, experiment.mishaps)
-        if suite_run.head and (failure := suite_run.head.failures.get(experiment.name)):
+    def _name_suspects(self, suite_run: SuiteRun, name: str) -> None:
+        result = suite_run.results[name]
+        if suite_run.head and (failure := suite_run.head.failures.get(name)):
             result.notes.append(f"it cannot be profiled, so it is never skipped: when traced it {failure}")
-        base, head = suite_run.known.profiles.get(experiment.name), suite_run.head_profile(experiment.name)
+        base, head = suite_run.known.profiles.get(name), suite_run.head_profile(name)
         result.suspects = blame.suspects(self._selector.pair.analysis, base, head)
         if not result.edited:
             result.growth = blame.growth(self._selector.pair.analysis.diff, base, head)
@@ -225,8 +148,6 @@ class _Run:
             None, (suite_run.head_profile(name) for suite_run in suite_runs for name in suite_run.results)
         )
         results = [result for suite_run in suite_runs for result in suite_run.results.values()]
-        for result in results:
-            failures.refuse_full_disk(result)
         is_complete = all(result.status != "error" for result in results)
         return Results(
             plan=selector.plan,

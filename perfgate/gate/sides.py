@@ -3,36 +3,29 @@
 import os
 import platform
 import re
-import time
 from functools import cached_property
 from pathlib import Path
 
-from perfgate.common.progress import Progress
 from perfgate.common.text import some
-from perfgate.diff.diff import Diff
-from perfgate.git import Repository
-from perfgate.harnesses.profiler import Profiler
-from perfgate.harnesses.session import SuiteInstance
-from perfgate.model.plan import Plan, Revision
-from perfgate.model.profile import Snapshot
+from perfgate.model.plan import Revision
 from perfgate.model.results import Machine
-from perfgate.selection import profile_keys
+from perfgate.selection.revision_pair import RevisionPair
 from perfgate.workspace import interpreter, pins
 from perfgate.workspace.side import Side
 from perfgate.workspace.workspace import Workspace
 
 
 class Sides:
-    def __init__(self, repo: Repository, plan: Plan, diff: Diff, workspace: Workspace) -> None:
-        self._repo = repo
-        self._diff = diff
+    def __init__(self, pair: RevisionPair, workspace: Workspace) -> None:
+        self._repo = repo = pair.repo
+        self._diff = pair.analysis.diff
         self._workspace = workspace
-        setup = plan.setup
+        setup = pair.setup
         base_python = interpreter.find(setup.base, repo.root)
         same_python = (setup.base.python, setup.base.build) == (setup.head.python, setup.head.build)
         head_python = base_python if same_python else interpreter.find(setup.head, repo.root)
-        self.base = Side("base", repo, plan.base, setup.base, base_python, workspace, lambda: self._pins.base)
-        self.head = Side("head", repo, plan.head, setup.head, head_python, workspace, lambda: self._pins.head)
+        self.base = Side("base", repo, pair.base, setup.base, base_python, workspace, lambda: self._pins.base)
+        self.head = Side("head", repo, pair.head, setup.head, head_python, workspace, lambda: self._pins.head)
         self._grafts: dict[tuple[str, str], Side] = {}
 
     @cached_property
@@ -68,19 +61,6 @@ class Sides:
                 side.own_pins,
             )
         return self._grafts[side.label, tree]
-
-
-def profiler_for(side: Side, suite: str, progress: Progress) -> Profiler:
-    snapshot = Snapshot(
-        suite=suite,
-        recipe=profile_keys.recipe(side.config, suite),
-        interpreter=side.interpreter.key,
-        environment=profile_keys.environment(side.config, suite, side.interpreter, side.repo.root),
-        commit=side.revision.commit,
-        tree=side.revision.tree,
-        taken=time.time(),
-    )
-    return Profiler(SuiteInstance(side, suite, side.config.benchmarks[suite]), snapshot, progress)
 
 
 def this_machine(interpreter_key: str) -> Machine:

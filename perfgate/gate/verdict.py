@@ -6,10 +6,10 @@ from typing import cast, get_args
 from perfgate.common.text import count, some
 from perfgate.config.metrics import named_metrics
 from perfgate.config.policy import idle_patterns, policy_for
-from perfgate.metrics.energy import verdict as energy_verdict
+from perfgate.metrics import METRICS, metric_named
 from perfgate.metrics.judging import gated, judge
 from perfgate.model.assertion import AssertionOutcome
-from perfgate.model.config import METRICS, Config, Policy
+from perfgate.model.config import Config, Policy
 from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict, audit_of
 from perfgate.model.results import Measurement, Results, Series
@@ -29,12 +29,13 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         is_replaced = usable and each.name not in listed and not problems
         if each.name not in measurements and not is_replaced:
             measurements[each.name] = each
-    rows = [_row(each, plan.setup.policy) for each in measurements.values()]
+    rows = [row_of(each, plan.setup.policy) for each in measurements.values()]
     unreached = set.intersection(*(set(part.unreached) for part in usable)) if usable else set(plan.unreached)
     warnings = [*plan.warnings, *(warning for part in usable for warning in part.warnings)]
     if not problems and (idle := idle_patterns(plan.setup.policy, list(measurements))):
         warnings.append(f"No benchmark matches {some(idle)} in the config. Check the spelling.")
-    warnings += [] if problems else _idle_metrics(plan.setup.policy, list(measurements.values()))
+    if not problems:
+        warnings += _idle_metrics(plan.setup.policy, list(measurements.values()))
     found = audit_of(rows)
     report = Report(
         verdict="error",
@@ -54,8 +55,9 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         thresholds=plan.setup.predictor.thresholds,
         scheduled=plan.scheduled,
         audit=Audit(plan.audit.checked + found.checked, plan.audit.missed + found.missed),
-        energy=energy_verdict.status(rows, list(measurements.values())),
     )
+    for metric in METRICS.values():
+        metric.describe_check(report, list(measurements.values()))
     return conclude(report, plan.setup.policy)
 
 
@@ -68,7 +70,7 @@ def _assertions(plan: Plan, results: list[Results]) -> list[AssertionOutcome]:
             formula=each.formula,
             outcome="error" if each.run else "skipped",
             reasons=each.reasons,
-            notes=[_NO_RESULT] * each.run,
+            notes=[_NO_RESULT] if each.run else [],
         )
         for each in plan.assertions
     ]
@@ -99,7 +101,8 @@ def pending_report(plan: Plan) -> Report:
 def conclude(report: Report, policy: Config) -> Report:
     """Set the verdict from the rows, and put the worst of them first."""
     report.benchmarks.sort(key=_severity)
-    energy_verdict.point_out_disagreements(report)
+    for metric in METRICS.values():
+        metric.describe_verdict(report)
     gating = [row for row in report.benchmarks if row.gates]
     outcomes = {row.outcome for row in gating} | {
         _OF_ASSERTION.get(each.outcome) for each in report.assertions
@@ -131,7 +134,7 @@ def _unmeasured(plan: Plan) -> list[Measurement]:
             suite=each.suite,
             status="error" if each.run else "removed" if each.removed else "skipped",
             reasons=each.reasons,
-            notes=[_NO_RESULT] * each.run,
+            notes=[_NO_RESULT] if each.run else [],
             seconds=each.seconds or 0.0,
             since=each.since,
             indicators=each.indicators,
@@ -161,7 +164,7 @@ def _coverage_problems(plan: Plan, results: Sequence[Results], usable: list[Resu
     return problems
 
 
-def _row(measurement: Measurement, config: Config) -> Row:
+def row_of(measurement: Measurement, config: Config) -> Row:
     policy = policy_for(config, measurement.suite, measurement.name)
     drift = measurement.drift if measurement.drift and measurement.drift.series else None
     findings = judge((drift or measurement).series, policy, measurement.alpha)
@@ -185,7 +188,8 @@ def _row(measurement: Measurement, config: Config) -> Row:
             comparison.outcome = "inconclusive"
     else:
         _judge_measured(row, (drift or measurement).series, measurement.caveat, policy)
-    energy_verdict.add_detail(row, (drift or measurement).series, policy)
+    for metric, series in (drift or measurement).series.items():
+        metric_named(metric).describe_row(row, series, policy)
     if row.outcome in ("regressed", "inconclusive"):
         row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth
     _add_earlier_commits(row, measurement, policy)
@@ -197,10 +201,11 @@ def _judge_measured(row: Row, series: Mapping[str, Series], caveat: str | None, 
         row.notes.append(caveat)
         for comparison in row.metrics.values():
             comparison.outcome = "regressed" if comparison.outcome == "regressed" else "inconclusive"
-    # Energy is often unavailable, and has rules of its own.
-    lost = [name for name in gated(series, policy) if name != "energy" and name not in row.metrics]
+    optional = [name for name in series if metric_named(name).is_optional]
+    lost = [name for name in gated(series, policy) if name not in optional and name not in row.metrics]
     if not row.metrics and not any(series[name].missing for name in lost):
-        row.notes += ["the budget ran out before it was measured"] * bool(lost or "energy" not in series)
+        if lost or not optional:
+            row.notes.append("the budget ran out before it was measured")
     else:
         row.notes += [f"{name} was not compared: {series[name].missing or 'no run gave it'}" for name in lost]
     outcomes = [each.outcome for each in row.metrics.values()]

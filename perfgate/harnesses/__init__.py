@@ -1,1 +1,26 @@
-"""The kinds of benchmark suite that perfgate can list and run."""
+"""The kinds of benchmark suite that perfgate can list, profile and run.
+
+Only a harness's own module knows it by name. All else asks the Harness that this table gives.
+"""
+
+import pkgutil
+from functools import cache
+
+from perfgate.harnesses.harness import Harness
+
+HARNESSES = {
+    "asv": "perfgate.harnesses.asv:Asv",
+    "pytest": "perfgate.harnesses.pytest:Pytest",
+    "go": "perfgate.harnesses.go:Go",
+    "criterion": "perfgate.harnesses.criterion:Criterion",
+    "google-benchmark": "perfgate.harnesses.google_benchmark:GoogleBenchmark",
+    "command": "perfgate.harnesses.command:Command",
+    "results": "perfgate.harnesses.results:Results",
+}
+"""In the order in which `init` looks for them. Each is imported only when a suite names it."""
+
+
+@cache
+def harness_named(name: str) -> Harness:
+    harness: Harness = pkgutil.resolve_name(HARNESSES[name])(name)
+    return harness

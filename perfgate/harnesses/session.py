@@ -1,17 +1,16 @@
-"""What every harness offers, whether it runs commands or functions."""
+"""A suite that is loaded on one side, and the processes in which its benchmarks run."""
 
-import random
+import threading
+from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
-from perfgate.model.config import Suite
-from perfgate.workspace.side import Side
-
-if TYPE_CHECKING:
-    from perfgate.metrics.instructions import Counting
-
-Reading = dict[str, float]
-"""One run's value for each metric."""
+from perfgate.harnesses import harness_named
+from perfgate.tracers.native.counting import Counting
+from perfgate.workspace.processes import Failure
+from perfgate.workspace.readings import Counters, Reading, Span
+from perfgate.workspace.suite_instance import SuiteInstance
 
 
 class Trial(NamedTuple):
@@ -27,50 +26,72 @@ class Trial(NamedTuple):
     higher_is_better: frozenset[str] = frozenset()
     incidental: frozenset[str] = frozenset()
     """Metrics that are measured only if the config names them."""
-    keeps_to_itself: bool = False
+    is_self_contained: bool = False
     """It was seen to use one core, little memory, and nothing that another process could want."""
+    can_be_metered: bool = False
+    """A run can tell the stretch of its operations by counters of the whole machine."""
+    why_unmetered: str = ""
+    """For a benchmark that runs, and yet cannot."""
+    is_self_timed: bool = False
+    """Its harness chooses how many operations a process makes."""
+    counts_whole_process: bool = False
+    """Its instructions follow from those of whole processes, which hardware counters can give."""
 
 
-class Worker(Protocol):
-    """One process that runs one benchmark."""
+class BenchmarkProcess(ABC):
+    """One benchmark, ready to run. Only runs in different processes are independent of each other."""
 
+    @abstractmethod
     def trial(self) -> Trial: ...
 
-    def run(self, number: int, seed: int) -> Reading: ...
+    @abstractmethod
+    def run(self, number: int, seed: int) -> Reading:
+        """`number` calls, with the values for one."""
+
+    def metered_run(self, number: int, seed: int, counters: Counters) -> tuple[Reading, Span | None]:
+        return self.run(number, seed), None
 
 
-class Session(Protocol):
-    """A suite loaded on one side."""
+class Session(ABC):
+    runs_per_process = 1
+    """How many runs one process can usefully make."""
+    load_seconds = 0.0
 
-    runs_per_process: int
-    """How many runs one worker can usefully make."""
+    def wait_until_loaded(self) -> None:  # noqa: B027
+        """Raises Failure if the suite cannot be built or loaded."""
 
-    @property
-    def load_seconds(self) -> float: ...
+    @abstractmethod
+    def process(self, name: str, timeout: float, seed: int) -> AbstractContextManager[BenchmarkProcess]: ...
 
-    def wait_until_loaded(self) -> None: ...
-
-    def worker(self, name: str, timeout: float, seed: int) -> AbstractContextManager[Worker]: ...
-
-    def instructions(self, name: str, counting: "Counting", seed: int, timeout: float) -> float:
+    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
         """Those of one operation, from a run of its own."""
+        raise Failure("has a harness whose instructions perfgate cannot count")
 
-    def close(self) -> None: ...
-
-
-class SuiteInstance(NamedTuple):
-    """A suite on a side."""
-
-    side: Side
-    name: str
-    suite: Suite
-
-    def environment(self, seed: int) -> dict[str, str]:
-        """Both sides of a pair get the same seeds. The padding moves the stack, against layout bias."""
-        seeded = {"PYTHONHASHSEED": str(seed), "PERFGATE_SEED": str(seed)}
-        padding = {"PERFGATE_PADDING": "x" * random.Random(seed).randrange(4096)}
-        return seeded | padding | self.side.environment(self.suite)
+    def close(self) -> None:  # noqa: B027
+        """End whatever stays loaded between runs."""
 
 
-def new_seed(generator: random.Random) -> int:
-    return generator.randrange(1, 2**31)
+class SessionOptions(NamedTuple):
+    modules: list[str]
+    """The files to load, or none for all."""
+    seed: int
+    is_trial: bool = False
+    stop: threading.Event | None = None
+    """That of the parallel worker which opens it."""
+
+
+class SessionSource(Protocol):
+    """What the scheduler opens sessions with. Benchmarks with equal sources can share one."""
+
+    def open(self, options: SessionOptions) -> Session: ...
+
+
+@dataclass(frozen=True)
+class SuiteSource:
+    instance: SuiteInstance
+
+    def __hash__(self) -> int:
+        return hash((self.instance.side, self.instance.name))
+
+    def open(self, options: SessionOptions) -> Session:
+        return harness_named(self.instance.suite.harness).open(self.instance, options)

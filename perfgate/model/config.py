@@ -7,10 +7,9 @@ from msgspec import Struct, field
 from perfgate.model.predictor import SAFE, Predictor
 from perfgate.model.units import Scale, scaled
 
-METRICS = ("time", "cpu", "memory", "value", "instructions", "energy")
 BASE_UNITS = {"time": "s", "cpu": "s", "memory": "B", "energy": "J"}
+"""The units in which these metrics are stored, whoever measured them."""
 DEFAULT_THRESHOLD = 0.05
-HARNESSES = ("command", "asv", "pytest", "go", "criterion", "google-benchmark", "results")
 PROFILERS = ("auto", "perf", "none")
 
 Duration = str | float
@@ -126,6 +125,10 @@ class Policy(Struct, kw_only=True):
     usual_threshold: float = DEFAULT_THRESHOLD
     """For the metrics with names of their own that `thresholds` lacks."""
     amounts: dict[str, Amount] = {}
+    known: tuple[str, ...] = ()
+    """The metrics that perfgate measures itself."""
+    costs: frozenset[str] = frozenset()
+    """Those of which less is always better."""
     requested: frozenset[str] = frozenset()
     """The metrics that the config lists by name. Empty if it lists none, and all gate."""
     timeout: float | None = None
@@ -146,7 +149,7 @@ class Policy(Struct, kw_only=True):
     @property
     def metrics(self) -> list[str]:
         """Those that the config lists, or else all that perfgate knows."""
-        return sorted(self.requested) or list(METRICS)
+        return sorted(self.requested) or list(self.known)
 
     def threshold_of(self, metric: str, unit: str) -> tuple[float, float]:
         """As a part of base, and in `unit`. A change must exceed both, and one may be 0."""
@@ -158,10 +161,10 @@ class Policy(Struct, kw_only=True):
 
     def is_higher_better(self, metric: str, unit: str, by_its_unit: bool) -> bool:
         """The plain switch never turns a cost around, because a benchmark may have both kinds."""
-        is_cost = metric != "value" and (metric in (*METRICS, "allocs/op") or unit in BASE_UNITS.values())
+        is_cost = metric in self.costs or (metric not in self.known and unit in BASE_UNITS.values())
         return self.directions.get(metric, by_its_unit or (self.higher_is_better and not is_cost))
 
     def names(self, metric: str) -> bool:
         """Whether the config has a rule for this metric in particular."""
-        is_own = metric not in METRICS and (metric in self.thresholds or metric in self.amounts)
+        is_own = metric not in self.known and (metric in self.thresholds or metric in self.amounts)
         return is_own or metric in self.requested or metric in self.directions

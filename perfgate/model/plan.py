@@ -85,7 +85,7 @@ class Plan(Struct, kw_only=True):
     scheduled: bool = False
     """Trust no cached profile, audit the skips, and judge by the last accepted level."""
     only: dict[str, str] = {}
-    """If any, just these benchmarks, each with its suite, are measured, and none is profiled."""
+    """If any, just these benchmarks, each with its suite, are measured."""
     audit: Audit = Audit()
     shards: int = 0
     benchmarks: list[Decision] = []

@@ -2,38 +2,31 @@
 
 import contextlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct
-
+from perfgate.common.checks import Check
 from perfgate.common.text import count
 from perfgate.config import sources
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
-from perfgate.metrics.energy import diagnosis
+from perfgate.harnesses import harness_named
+from perfgate.metrics import METRICS
 from perfgate.model.config import Config
-from perfgate.onboarding import toolchains
-from perfgate.probe import meters
 from perfgate.store.cache import Cache
+from perfgate.tracers.native import perf
 from perfgate.workspace import interpreter
 from perfgate.workspace.watcher import Watcher
-
-
-class Check(Struct):
-    name: str
-    status: Literal["ok", "limited", "problem"]
-    detail: str
 
 
 def examine(folder: Path, explicit: Path | None) -> list[Check]:
     config = _config(folder, explicit)
     every_rule = (config, *config.benchmarks.values(), *config.overrides.values())
-    tools = toolchains.checks(config)
-    energy = diagnosis.checks(is_required=any("energy" in (rules.metrics or ()) for rules in every_rule))
-    return [*_project(folder, explicit), *_machine(), *(Check(*line) for line in (*tools, *energy))]
+    required = {name for rules in every_rule for name in rules.metrics or ()}
+    metrics = [check for name, metric in METRICS.items() for check in metric.checks(name in required)]
+    return [*_project(folder, explicit), *metrics, *_machine(), *_tracers()]
 
 
 def _config(folder: Path, explicit: Path | None) -> Config:
@@ -68,22 +61,19 @@ def _project(folder: Path, explicit: Path | None) -> Iterator[Check]:
         yield Check("config", "ok", count(len(config.benchmarks), "benchmark table"))
     else:
         yield Check("config", "limited", "it names no benchmarks yet; run `perfgate init`")
-    yield from _python(repo, config or Config())
+    yield from _toolchains(repo, config or Config())
     yield from _suites(repo, config or Config())
 
 
-def _python(repo: Repository, config: Config) -> Iterator[Check]:
+def _toolchains(repo: Repository, config: Config) -> Iterator[Check]:
+    python = None
     try:
         python = interpreter.find(config, repo.root)
+        yield Check("python", "ok", f"{python.key} at {python.executable}")
     except PerfgateError as error:
         yield Check("python", "problem", str(error))
-        return
-    yield Check("python", "ok", f"{python.key} at {python.executable}")
-    uses_pytest = any(suite.harness == "pytest" for suite in config.benchmarks.values())
-    if uses_pytest and not (python.has("pytest") or config.build):
-        yield Check(
-            "pytest", "problem", f"it is not installed; run `{python.executable} -m pip install pytest`"
-        )
+    for name in sorted({suite.harness for suite in config.benchmarks.values()}):
+        yield from harness_named(name).checks(config, python)
 
 
 def _suites(repo: Repository, config: Config) -> Iterator[Check]:
@@ -102,21 +92,6 @@ def _suites(repo: Repository, config: Config) -> Iterator[Check]:
 
 
 def _machine() -> Iterator[Check]:
-    if any(meters.scheduler_times()):
-        yield Check("time", "ok", "wall time, less the wait for a CPU")
-    else:
-        yield Check(
-            "time",
-            "limited",
-            "plain wall time, which other programs disturb; Linux reports the wait for a CPU",
-        )
-    yield Check("cpu", "ok", "user and system time, finished child processes included")
-    if sys.platform == "linux":
-        yield Check("memory", "ok", "peak resident size")
-    else:
-        yield Check(
-            "memory", "limited", "a small command's peak is hidden by perfgate's own; measure it on Linux"
-        )
     with contextlib.closing(Watcher(interpreter.PROBE)) as watcher:
         if watcher.take() is None:
             fix = "raise fs.inotify.max_user_instances" if sys.platform == "linux" else "that needs Linux"
@@ -124,5 +99,21 @@ def _machine() -> Iterator[Check]:
         else:
             yield Check("files", "ok", "files opened by any program are seen")
     cores, load = os.cpu_count() or 1, os.getloadavg()[0]
-    busy = "; close other programs for quicker decisions" * (load > cores * 0.7)
+    busy = "; close other programs for quicker decisions" if load > cores * 0.7 else ""
     yield Check("load", "limited" if busy else "ok", f"{load:.1f} on {count(cores, 'core')}{busy}")
+
+
+def _tracers() -> Iterator[Check]:
+    programs = {"valgrind": "valgrind", "binutils": "addr2line"}
+    if missing := [package for package, program in programs.items() if not shutil.which(program)]:
+        yield Check(
+            "callgrind", "limited", f"C, C++ and Rust run for every change; install {' and '.join(missing)}"
+        )
+    else:
+        yield Check("callgrind", "ok", "traces C, C++ and Rust that have debug lines")
+    if obstacle := perf.obstacle():
+        yield Check(
+            "perf", "limited", f"the shares of native functions come from counts, not time; {obstacle}"
+        )
+    else:
+        yield Check("perf", "ok", "samples native code")

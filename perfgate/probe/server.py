@@ -23,10 +23,7 @@ if TYPE_CHECKING:
 def main(descriptor: int) -> None:
     channel = Channel(descriptor)
     suite = channel.receive()
-    if suite["harness"] == "pytest":
-        from .pytest_suite import load
-    else:
-        from .asv_suite import load
+    load = __import__(suite["loader"], globals(), level=1).load
     heap.shift(suite["seed"])
     recorder = footprint = None
     if suite["is_trial"]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from perfgate.common.numbers import percent as percent
 from perfgate.common.text import count, some
 from perfgate.model.plan import Since
 from perfgate.model.report import Comparison, Report, Row
@@ -28,10 +29,6 @@ def duration(seconds: float) -> str:
     if seconds >= 120:
         return f"{seconds / 60:.0f} min"
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
-
-
-def percent(change: float) -> str:
-    return f"{change:+,.0%}" if abs(change) >= 0.9995 else f"{change:+.1%}".replace("-0.0%", "+0.0%")
 
 
 def change(comparison: Comparison) -> str:

@@ -1,92 +1,85 @@
-"""One process on each side of a benchmark, and the pairs that the two make."""
+"""One fresh process for each arm of an experiment, and the runs in which they take turns."""
 
 import contextlib
 import random
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-from perfgate.harnesses.session import Reading, Session, Trial, Worker, new_seed
-from perfgate.metrics import instructions
-from perfgate.metrics.energy import meter
-from perfgate.metrics.energy.budget import EnergySampler
-from perfgate.metrics.energy.window import Window
-from perfgate.model.results import Pair
-from perfgate.sampling.experiment import BASE, HEAD, Experiment
+from perfgate.harnesses.session import BenchmarkProcess, Session, Trial
+from perfgate.sampling.experiment import BlockSample, Experiment, Meter, TimedRun
 from perfgate.workspace.processes import Failure, HarnessSkip
-
-_TROUBLE = (Failure, HarnessSkip)
+from perfgate.workspace.readings import Reading
+from perfgate.workspace.suite_instance import new_seed
 
 
 class Block:
-    """It keeps what it finds, as another lane may be at work on the same contest."""
+    """It changes nothing in its experiment, on which another parallel worker may be at work."""
 
-    def __init__(
-        self, experiment: Experiment, hosts: Mapping[int, Session], generator: random.Random
-    ) -> None:
-        self._contest = experiment
-        self._hosts = hosts
-        self._random = generator
-        self.start_seconds = 0.0
-        self.readings: list[tuple[Reading, Reading]] = []
-        self.count: Pair | None = None
-        self.trouble: dict[int, Failure | HarnessSkip] = {}
+    def __init__(self, experiment: Experiment, sessions: Mapping[int, Session], seed: int) -> None:
+        self._experiment = experiment
+        self._sessions = sessions
+        self._seed = seed
+        self._processes: dict[int, BenchmarkProcess] = {}
+        self.failures: dict[int, Failure | HarnessSkip] = {}
 
-    def trial(self, side: int, seed: int) -> Trial | None:
-        with contextlib.suppress(*_TROUBLE), self._worker(side, seed) as worker:
-            return worker.trial()
+    def trial(self, arm: int) -> Trial | None:
+        with contextlib.suppress(Failure, HarnessSkip), self._process(arm) as process:
+            return process.trial()
         return None
 
-    def sample(self, orders: Sequence[tuple[int, int]], energy: EnergySampler) -> None:
-        """One pair in each of these orders."""
-        experiment, seed, number = self._contest, new_seed(self._random), self._contest.number
-        workers: dict[int, Worker] = {}
-        started = time.monotonic()
-
-        def run(side: int, number: int, seed: int, window: Window | None = None) -> Reading:
-            with self._blaming(side):
-                if window:
-                    return meter.run_into(window, workers[side], number, seed)
-                return workers[side].run(number, seed)
-
-        with contextlib.suppress(*_TROUBLE), contextlib.ExitStack() as stack:
-            for side in self._random.sample((BASE, HEAD), 2):
-                workers[side] = stack.enter_context(self._worker(side, seed))
-                if experiment.trials[side].warm_up:
-                    run(side, number, seed)
-            self.start_seconds = time.monotonic() - started
-            with energy.pair(experiment, run) as windows:
+    def sample(
+        self, orders: Sequence[tuple[int, ...]], generator: random.Random, clock: Callable[[], float]
+    ) -> BlockSample | None:
+        """Run the arms once in each of these orders. Without a sample, `failures` says why."""
+        meters, started = self._experiment.active_meters, clock()
+        metered: dict[str, dict[int, float]] = {metric: {} for metric in meters}
+        with contextlib.suppress(Failure, HarnessSkip):
+            with contextlib.ExitStack() as stack:
+                run: TimedRun = partial(self._run, self._experiment.number)
+                for arm in generator.sample(list(self._experiment.arms), len(self._experiment.arms)):
+                    self._processes[arm] = stack.enter_context(self._process(arm))
+                    if self._experiment.trials[arm].warm_up:
+                        run(arm, self._seed)
+                start_seconds = clock() - started
+                for metric, meter in meters.items():
+                    run = stack.enter_context(meter.around_runs(self._in_process, metered[metric])) or run
+                # All arms of a run get one seed, and so the same inputs.
+                seeds, runs = random.Random(self._seed), []
                 for order in orders:
-                    seed = new_seed(self._random)
-                    pair = {side: run(side, number, seed, windows.get(side)) for side in order}
-                    self.readings.append((pair[BASE], pair[HEAD]))
-        if experiment.is_counting and not self.trouble:
-            self._count()
+                    seed = new_seed(seeds)
+                    runs.append({arm: run(arm, seed) for arm in order})
+            for metric, meter in meters.items():
+                metered[metric] |= self._own_runs(meter)
+            return BlockSample(runs, metered, start_seconds)
+        return None
 
-    def _count(self) -> None:
-        """Counting slows a program down, so it has runs of its own."""
-        experiment, seed, counts = self._contest, new_seed(self._random), []
-        counting = instructions.counting_for(experiment.harness, experiment.policy)
-        assert counting
-        with contextlib.suppress(*_TROUBLE):
-            for side in (BASE, HEAD):
-                with self._blaming(side):
-                    counts.append(
-                        self._hosts[side].instructions(experiment.name, counting, seed, experiment.timeout())
-                    )
-            self.count = counts[BASE], counts[HEAD]
+    def _run(self, number: int, arm: int, seed: int) -> Reading:
+        return self._in_process(arm, lambda process: process.run(number, seed))
 
-    @contextlib.contextmanager
-    def _worker(self, side: int, seed: int) -> Iterator[Worker]:
-        name, timeout = self._contest.name, self._contest.timeout()
-        with self._blaming(side), self._hosts[side].worker(name, timeout, seed) as worker:
-            yield worker
+    def _in_process(self, arm: int, action: Callable[[BenchmarkProcess], Reading]) -> Reading:
+        with self._blaming(arm):
+            return action(self._processes[arm])
+
+    def _own_runs(self, meter: Meter) -> dict[int, float]:
+        values = {}
+        for arm in self._experiment.arms:
+            with self._blaming(arm):
+                if (value := meter.in_own_run(arm, self._sessions[arm], self._seed)) is not None:
+                    values[arm] = value
+        return values
 
     @contextlib.contextmanager
-    def _blaming(self, side: int) -> Iterator[None]:
-        """Trouble belongs to the side where it starts, though it passes through the other's worker too."""
+    def _process(self, arm: int) -> Iterator[BenchmarkProcess]:
+        name, timeout = self._experiment.arms[arm].benchmark, self._experiment.timeout()
+        with self._blaming(arm), self._sessions[arm].process(name, timeout, self._seed) as process:
+            yield process
+
+    @contextlib.contextmanager
+    def _blaming(self, arm: int) -> Iterator[None]:
+        """A failure belongs to the arm where it starts, though it unwinds the others' processes too."""
         try:
             yield
-        except _TROUBLE as trouble:
-            if trouble not in self.trouble.values():
-                self.trouble[side] = trouble
+        except (Failure, HarnessSkip) as failure:
+            if failure not in self.failures.values():
+                self.failures[arm] = failure
             raise

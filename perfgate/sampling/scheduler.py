@@ -1,202 +1,166 @@
-"""Collects pairs until each benchmark is decided or the budget is spent."""
+"""The one sampling loop: rounds of fresh processes, until each experiment stops or the budget is spent."""
 
 import contextlib
 import math
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from perfgate.common.progress import Progress
-from perfgate.harnesses.hosts import start_host
-from perfgate.harnesses.session import Session, new_seed
-from perfgate.metrics import instructions
-from perfgate.metrics.energy.budget import EnergySampler
-from perfgate.model.results import Series
+from perfgate.harnesses.session import Session, SessionOptions
 from perfgate.sampling.block import Block
-from perfgate.sampling.experiment import BASE, HEAD, Experiment
-from perfgate.stats.sequential import LOOKS
-from perfgate.workspace import cores
-from perfgate.workspace.processes import Failure, HarnessSkip
+from perfgate.sampling.experiment import Experiment
+from perfgate.workspace.cores import Cores, ParallelWorker
+from perfgate.workspace.processes import Failure
+from perfgate.workspace.suite_instance import new_seed
 
 _CHEAP_LOADS = 1.0
 """Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
+_LAST_ROUNDS = 8
+"""Once the rest of the budget pays for fewer rounds than this, urgent experiments get all of it."""
 
 
-class Sampler:
-    def __init__(self, budget: float, progress: Progress, generator: random.Random) -> None:
-        self._budget = budget
-        self._progress = progress
-        self._random = generator
+class Scheduler:
+    def __init__(
+        self,
+        budget: float,
+        progress: Progress,
+        generator: random.Random | None = None,
+        clock: Callable[[], float] = time.monotonic,
+        cores: Cores | None = None,
+    ) -> None:
+        self.budget = budget
+        self.progress = progress
+        self.random = generator or random.Random()
+        self.clock = clock
+        self._cores = cores or Cores()
         self._lock = threading.Lock()
-        """Around each change of a contest, since the lanes share them."""
+        """Around each change of an experiment, since parallel workers share them."""
 
-    def try_out(self, experiments: list[Experiment]) -> None:
-        """Run each once on each side: it warms caches, finds what is broken and sizes the batches."""
-        for done, (experiment, hosts) in enumerate(self._hosted(experiments, is_trial=True)):
-            self._progress.step(f"Trying {experiment.name}", done, len(experiments))
-            seconds = {side: self._try(experiment, hosts, side, 1) for side in sorted(hosts)}
-            while BASE in hosts and experiment.forgives_base(seconds[BASE]):
-                self._try(experiment, hosts, BASE, new_seed(self._random))
-            if experiment.is_sound:
-                experiment.start_series()
-                _start_counting(experiment)
+    def try_out(self, experiments: Sequence[Experiment]) -> None:
+        """Run each arm once: it warms caches, finds what is broken and sizes the runs."""
+        options = SessionOptions([], new_seed(self.random), is_trial=True)
+        for done, (experiment, sessions) in enumerate(self._with_sessions(experiments, options)):
+            self.progress.step(f"Trying {experiment.name}", done, len(experiments))
+            seconds = {arm: self._try(experiment, sessions, arm, 1) for arm in sorted(sessions)}
+            for arm in sessions:
+                while arm in experiment.failures and experiment.forgive(arm, seconds[arm]):
+                    self._try(experiment, sessions, arm, new_seed(self.random))
 
-    def _try(self, experiment: Experiment, hosts: dict[int, Session], side: int, seed: int) -> float:
+    def _try(self, experiment: Experiment, sessions: dict[int, Session], arm: int, seed: int) -> float:
         """Returns the seconds that it took."""
-        started, bout = time.monotonic(), Block(experiment, hosts, self._random)
-        if trial := bout.trial(side, seed):
-            experiment.trials[side] = trial
-            experiment.load_seconds = max(experiment.load_seconds, hosts[side].load_seconds)
-        experiment.trouble |= bout.trouble
-        return time.monotonic() - started
+        started, block = self.clock(), Block(experiment, sessions, seed)
+        if trial := block.trial(arm):
+            experiment.trials[arm] = trial
+            experiment.load_seconds = max(experiment.load_seconds, sessions[arm].load_seconds)
+        experiment.failures |= block.failures
+        return self.clock() - started
 
-    def measure(self, experiments: list[Experiment]) -> list[str]:
-        """Sample in rounds of fresh processes. Returns warnings about the budget and the machine."""
-        energy = EnergySampler(experiments, self._budget, self._random)
-        warnings = self._budget_warnings(experiments) + energy.warnings
-        for warning in warnings:
-            self._progress.warn(warning)
-        deadline = time.monotonic() + self._budget
+    def run(self, experiments: Sequence[Experiment]) -> None:
+        """Sample those that have been tried out."""
+        deadline = self.clock() + self.budget
         while waiting := self._next_round(experiments, deadline):
-            done = sum(experiment.settled or not experiment.is_sound for experiment in experiments)
-            step = partial(self._progress.step, done=done, total=len(experiments))
-            processors = cores.free_processors(self._random)
-            sharing = [experiment for experiment in waiting if experiment.can_share and len(processors) > 1]
-            solitary = [experiment for experiment in waiting if not (experiment.can_share and sharing)]
-            self._round(solitary, energy, deadline, step)
-            if sharing:
-                cores.run(processors, partial(self._round, sharing, energy, deadline, step))
-        return warnings + energy.finish()
+            done = sum(not each.is_sound or each.is_settled for each in experiments)
+            step = partial(self.progress.step, done=done, total=len(experiments))
+            parallel = [each for each in waiting if each.can_run_in_parallel]
+            processors = self._cores.choose(self.random) if parallel else []
+            alone = [each for each in waiting if len(processors) < 2 or not each.can_run_in_parallel]
+            self._round(alone, deadline, step, ParallelWorker())
+            if len(processors) > 1:
+                self._cores.run(processors, partial(self._round, parallel, deadline, step))
+
+    def _next_round(self, experiments: Sequence[Experiment], deadline: float) -> list[Experiment]:
+        waiting = [each for each in experiments if each.is_sound and each.wants_more(self.budget)]
+        left = deadline - self.clock()
+        if left <= 0:
+            return []
+        if _LAST_ROUNDS * sum(each.seconds / max(each.processes, 1) for each in waiting) > left:
+            waiting = [each for each in waiting if each.is_urgent] or waiting
+        if not all(each.is_paired for each in waiting):
+            self.random.shuffle(waiting)
+        return waiting
 
     def _round(
         self,
         experiments: list[Experiment],
-        energy: EnergySampler,
         deadline: float,
         step: Callable[[str], None],
+        worker: ParallelWorker,
     ) -> None:
-        """One more process a side for each. Every lane has hosts of its own, and starts at its own place."""
-        lane = cores.LANE.get()
-        start = len(experiments) * lane.number // lane.of if lane else 0
-        for experiment, hosts in self._hosted(experiments[start:] + experiments[:start]):
-            if time.monotonic() > deadline:
+        """One more block for each. Every worker has its own sessions, seed and starting place."""
+        start = len(experiments) * worker.number // worker.of
+        options = SessionOptions([], new_seed(self.random), stop=worker.stop)
+        for experiment, sessions in self._with_sessions(experiments[start:] + experiments[:start], options):
+            if self.clock() > deadline:
                 break
             with self._lock:
-                if len(hosts) < 2:
-                    experiment.forgives_base(0)
-                    continue
-                if experiment.settled or not experiment.is_sound:
+                for arm in experiment.arms.keys() - sessions.keys():
+                    experiment.forgive(arm, 0)
+                if len(sessions) < len(experiment.arms) or not experiment.is_sound or experiment.is_settled:
                     continue
                 step(f"Measuring {experiment.name}")
-                head = hosts[HEAD]
-                pairs = experiment.pairs_for_next_process(
-                    head.runs_per_process, head.load_seconds / len(experiments)
-                )
-                orders = [experiment.turns.next(self._random) for _ in range(pairs)]
-            started, bout = time.monotonic(), Block(experiment, hosts, self._random)
-            bout.sample(orders, energy)
+                last = sessions[max(sessions)]
+                load_seconds = last.load_seconds / len(experiments)
+                orders = experiment.next_runs(last.runs_per_process, load_seconds, self.random)
+            started, block = self.clock(), Block(experiment, sessions, options.seed)
+            sample = block.sample(orders, self.random, self.clock)
+            seconds = self.clock() - started
             with self._lock:
-                _take_in(experiment, bout, time.monotonic() - started, lane)
+                experiment.failures |= block.failures
+                experiment.has_run_in_parallel |= worker.of > 1
+                experiment.seconds += seconds / worker.of
+                for arm in block.failures:
+                    experiment.forgive(arm, seconds)
+                if sample and experiment.is_sound:
+                    experiment.processes += 1
+                    experiment.add(sample)
 
-    def _budget_warnings(self, experiments: list[Experiment]) -> list[str]:
-        warnings = [
-            f"{experiment.name} cannot be decided within the budget: it needs about "
-            f"{experiment.least_seconds:,.1f} s, and 'budget' is {self._budget:g} s. Raise it."
-            for experiment in experiments
-            if experiment.least_seconds > self._budget
-        ]
-        needed = sum(
-            experiment.least_seconds for experiment in experiments if experiment.least_seconds <= self._budget
-        )
-        if needed > self._budget:
-            warnings.append(
-                f"Not all benchmarks can be decided within the budget: they need about {needed:,.1f} s, "
-                f"and 'budget' is {self._budget:g} s. Raise it."
-            )
-        return warnings
-
-    def _next_round(self, experiments: list[Experiment], deadline: float) -> list[Experiment]:
-        left = deadline - time.monotonic()
-        waiting = [
-            experiment for experiment in experiments if experiment.is_sound and self._wants_more(experiment)
-        ]
-        if left <= 0:
-            return []
-        # Where the rest of the budget will not go round many more times, suspects come first.
-        if 8 * sum(experiment.seconds / max(experiment.processes, 1) for experiment in waiting) > left:
-            return [each for each in waiting if each.leaning or each.processes < LOOKS[1]] or waiting
-        return waiting
-
-    def _wants_more(self, experiment: Experiment) -> bool:
-        if experiment.settled or experiment.processes >= LOOKS[-1]:
-            return False
-        if experiment.least_seconds > self._budget:
-            return False  # It would only starve the others.
-        timed = experiment.seconds - experiment.energy_seconds
-        return timed < experiment.allowance or experiment.processes < experiment.least_processes
-
-    def _hosted(
-        self, experiments: list[Experiment], *, is_trial: bool = False
+    def _with_sessions(
+        self, experiments: Sequence[Experiment], options: SessionOptions
     ) -> Iterator[tuple[Experiment, dict[int, Session]]]:
-        """Each contest with freshly started hosts, which those from the same files share."""
-        for batch in _batches(experiments):
-            seed = new_seed(self._random)
+        """Each experiment with fresh sessions, less those that failed to load."""
+        for group in _sharing_sessions(experiments):
             with contextlib.ExitStack() as stack:
-                hosts: dict[int, Session] = {}
-                failures: dict[int, Failure | HarnessSkip] = {}
-                for side in self._random.sample((BASE, HEAD), 2):
-                    if instance := batch[0].instances[side]:
-                        modules = sorted({experiment.modules[side] for experiment in batch})
-                        with _catching(failures, side):
-                            host = start_host(instance, modules, seed, is_trial)
-                            hosts[side] = stack.enter_context(contextlib.closing(host))
-                # Both sides load at once, and nothing is timed until both are done.
-                for side, host in hosts.items():
-                    with _catching(failures, side):
-                        host.wait_until_loaded()
-                for experiment in batch:
+                arms = group[0].arms
+                sessions: dict[int, Session] = {}
+                failures: dict[int, Failure] = {}
+                for arm in self.random.sample(list(arms), len(arms)):
+                    modules = sorted({each.arms[arm].module for each in group})
+                    with _noting_failure(failures, arm):
+                        session = arms[arm].source.open(options._replace(modules=modules))
+                        sessions[arm] = stack.enter_context(contextlib.closing(session))
+                # All load at once, and nothing is timed until all are done.
+                for arm, session in sessions.items():
+                    with _noting_failure(failures, arm):
+                        session.wait_until_loaded()
+                loaded = {arm: session for arm, session in sessions.items() if arm not in failures}
+                for experiment in group:
                     with self._lock:
-                        experiment.trouble |= failures
-                    yield experiment, {side: host for side, host in hosts.items() if side not in failures}
+                        experiment.failures |= failures
+                    yield experiment, loaded
 
 
-def _take_in(experiment: Experiment, bout: Block, seconds: float, lane: cores.Lane | None) -> None:
-    experiment.trouble |= bout.trouble
-    experiment.has_shared |= lane is not None
-    experiment.seconds += seconds / (lane.of if lane else 1)
-    if bout.trouble:
-        experiment.forgives_base(seconds)
-    elif experiment.is_sound:
-        experiment.start_seconds = bout.start_seconds
-        experiment.add_process(bout.readings, bout.count)
-
-
-def _start_counting(experiment: Experiment) -> None:
-    # A harness may report them itself, and a tracked value is not a run to count.
-    if "instructions" not in experiment.series and "time" in experiment.series:
-        with _catching(experiment.trouble, HEAD):
-            if instructions.counting_for(experiment.harness, experiment.policy):
-                experiment.series["instructions"], experiment.is_counting = Series(""), True
-
-
-def _batches(experiments: list[Experiment]) -> Iterator[list[Experiment]]:
-    by_suite: dict[object, dict[tuple[str, str], list[Experiment]]] = {}
-    for experiment in experiments:
-        key = tuple(each and (id(each.side), each.name, repr(each.suite)) for each in experiment.instances)
-        by_suite.setdefault(key, {}).setdefault(experiment.modules, []).append(experiment)
-    for by_module in by_suite.values():
-        loads = [group[0].load_seconds or math.inf for group in by_module.values()]
-        if sum(loads) <= _CHEAP_LOADS:
-            yield from by_module.values()
+def _sharing_sessions(experiments: Sequence[Experiment]) -> Iterator[list[Experiment]]:
+    """Those from the same files or, where loading each file apart is dear, from the same suites."""
+    by_sources: dict[object, dict[object, list[Experiment]]] = {}
+    for each in experiments:
+        sources = tuple((index, arm.source) for index, arm in each.arms.items())
+        modules = tuple(arm.module for arm in each.arms.values())
+        by_sources.setdefault(sources, {}).setdefault(modules, []).append(each)
+    for by_modules in by_sources.values():
+        groups = list(by_modules.values())
+        load_seconds = sum(group[0].load_seconds or math.inf for group in groups)
+        if load_seconds <= _CHEAP_LOADS or not groups[0][0].is_paired:
+            yield from groups
         else:
-            yield [experiment for group in by_module.values() for experiment in group]
+            yield [each for group in groups for each in group]
 
 
 @contextlib.contextmanager
-def _catching(failures: dict[int, Failure | HarnessSkip], side: int) -> Iterator[None]:
+def _noting_failure(failures: dict[int, Failure], arm: int) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        failures[side] = failure
+        failures[arm] = failure

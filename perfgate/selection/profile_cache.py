@@ -1,6 +1,5 @@
 """Which cached profiles still hold for a tree."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -8,18 +7,13 @@ from perfgate.common.text import lies_in
 from perfgate.diff.diff import Diff
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
+from perfgate.harnesses import harness_named
 from perfgate.languages.definitions import language_of
 from perfgate.languages.table import is_python
 from perfgate.model.config import Policy, Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.selection.analysis_cache import AnalysisCache
 from perfgate.selection.impact_analysis import ImpactAnalysis
-
-_DEFINES_BENCHMARKS = {
-    "go": re.compile(rb"testing\.T?B\b"),
-    "criterion": re.compile(rb"[Cc]riterion|\bbench_(function|with_input)\b"),
-    "google-benchmark": re.compile(rb"\bBENCHMARK|\bbenchmark::"),
-}
 
 
 @dataclass
@@ -103,9 +97,10 @@ def still_lists(
     inventory: Inventory, suite: Suite, analysis: ImpactAnalysis, policy: Policy | None = None
 ) -> bool:
     """Whether a suite is sure to hold the same benchmarks after a change."""
-    if suite.harness == "command":
+    harness = harness_named(suite.harness)
+    if harness.is_single_benchmark:
         return True
-    if sign := _DEFINES_BENCHMARKS.get(suite.harness):
+    if sign := harness.definition_pattern:
         sources = analysis.diff.read(file for file in analysis.diff.files if language_of(file.path))
         if any(
             not file.contents or (not file.is_cosmetic and sign.search(b"".join(file.contents)))

@@ -7,17 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from perfgate.common.documents import digest
+from perfgate.harnesses import harness_named
 from perfgate.model.config import Config
 from perfgate.workspace.interpreter import Interpreter
 from perfgate.workspace.untracked_inputs import input_paths
 
 _HASHED_AT_EACH_END = 1 << 20
-_NATIVE = ("cc", "c++", "rustc", "valgrind", "perf")
-_TOOLS = {
-    **dict.fromkeys(("command", "results"), (*_NATIVE, "node")),
-    **dict.fromkeys(("criterion", "google-benchmark"), _NATIVE),
-    "go": ("go",),
-}
 
 
 def recipe(config: Config, suite: str) -> str:
@@ -39,7 +34,7 @@ def environment(config: Config, suite: str, interpreter: Interpreter, work_tree:
 @cache
 def _tools(harness: str, search_path: str | None) -> list[str]:
     """A tool's size stands for its version, which would take a process to ask for."""
-    found = ((name, shutil.which(name, path=search_path)) for name in _TOOLS.get(harness, ()))
+    found = ((name, shutil.which(name, path=search_path)) for name in harness_named(harness).tools)
     return [f"{name} {os.path.getsize(path)}" for name, path in found if path]
 
 

@@ -8,8 +8,6 @@ import re
 import time
 from functools import partial
 
-from perfgate.harnesses.runners.results import with_name
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.languages.definitions import language_of
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers import imported
@@ -21,7 +19,8 @@ from perfgate.tracers.node import NodeProfiler
 from perfgate.tracers.python import records, spawned_programs
 from perfgate.tracers.python.reach import Loaded
 from perfgate.tracers.python.records import GRACE, SEED
-from perfgate.workspace.timed_command import Invocation, execute
+from perfgate.workspace.suite_instance import SuiteInstance
+from perfgate.workspace.timed_command import Invocation, execute, with_name
 from perfgate.workspace.watcher import Watcher
 
 LONG_RUN = 60.0

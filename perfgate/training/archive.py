@@ -13,7 +13,6 @@ from perfgate.common.progress import Progress
 from perfgate.config.policy import policy_for
 from perfgate.errors import PerfgateError
 from perfgate.gate.run import run_plan
-from perfgate.gate.sides import profiler_for
 from perfgate.gate.verdict import make_report
 from perfgate.git import Repository
 from perfgate.model.config import Setup
@@ -21,6 +20,7 @@ from perfgate.model.plan import Plan, Revision
 from perfgate.model.profile import Snapshot
 from perfgate.model.report import Report
 from perfgate.selection import profile_keys
+from perfgate.selection.profiling import profiler_for
 from perfgate.selection.selector import Selector
 from perfgate.store.packing import pack, unpack
 from perfgate.workspace import interpreter
@@ -95,7 +95,16 @@ class Archive:
         if report is None:
             plan = Plan(base=base, head=head, full=True, setup=self._setup)
             report = make_report(
-                plan, [run_plan(Selector(self._repo, plan), self._progress, caching=False, looks_back=False)]
+                plan,
+                [
+                    run_plan(
+                        Selector(self._repo, plan),
+                        self._progress,
+                        caching=False,
+                        looks_back=False,
+                        workspace=self._workspace,
+                    )
+                ],
             )
             documents.write(path, pack(report))
         return report

@@ -12,7 +12,7 @@ from perfgate.workspace import interpreter as interpreters
 from perfgate.workspace import pins, processes
 from perfgate.workspace.checkout import Checkout
 from perfgate.workspace.processes import Failure
-from perfgate.workspace.untracked_inputs import bring
+from perfgate.workspace.untracked_inputs import copy_inputs
 
 if TYPE_CHECKING:
     from perfgate.workspace.side import Side
@@ -25,7 +25,7 @@ _INSTALLS = re.compile(
 def make(side: "Side", checkout: Checkout) -> None:
     checkout.gaps = check_out(side.repo, side.revision.commit, side.revision.tree, side.root)
     checkout.guard_pointers()
-    bring(side.repo.root, side.config.inputs, side.root)
+    copy_inputs(side.repo.root, side.config.inputs, side.root)
     _install_pins(side, checkout)
     _build(side, checkout)
 

@@ -82,8 +82,12 @@ class Checkout:
             return False
         try:
             for path in sorted(present.keys() - self._as_built.keys()):
-                if os.path.lexists(path):
-                    os.unlink(path) if present[path] else shutil.rmtree(path)
+                if not os.path.lexists(path):
+                    continue
+                if present[path]:
+                    os.unlink(path)
+                else:
+                    shutil.rmtree(path)
             for name in ("tmp", "scratch"):
                 shutil.rmtree(self.home / name)
                 (self.home / name).mkdir()

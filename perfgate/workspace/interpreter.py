@@ -85,7 +85,7 @@ def find(config: Config, work_tree: Path) -> Interpreter:
             )
     else:
         active = os.environ.get("VIRTUAL_ENV")
-        candidates = [f"{active}/bin/python"] * bool(active)
+        candidates = [f"{active}/bin/python"] if active else []
         candidates += [f"{work_tree}/.venv/bin/python", f"{work_tree}/venv/bin/python", "python", "python3"]
         path = next(filter(None, map(shutil.which, candidates)), sys.executable)
     env = clean_environment()

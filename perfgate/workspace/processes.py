@@ -13,7 +13,8 @@ MARKER = "PERFGATE_WORKSPACE"
 _OWNER = "PERFGATE_OWNER"
 _OUTPUT_KEPT = 4000
 LARGEST_OUTPUT = 256 << 20
-PATROL = 0.25
+USUAL_TIMEOUT = 900.0
+POLL_SECONDS = 0.25
 """Seconds between looks at a running process and the size of its output."""
 
 
@@ -59,10 +60,8 @@ class Log:
 
     def tail(self) -> str:
         start = max(0, os.fstat(self.descriptor).st_size - _OUTPUT_KEPT)
-        return (
-            "…" * bool(start)
-            + os.pread(self.descriptor, _OUTPUT_KEPT, start).decode(errors="replace").strip()
-        )
+        text = os.pread(self.descriptor, _OUTPUT_KEPT, start).decode(errors="replace").strip()
+        return f"…{text}" if start else text
 
     def whole(self) -> bytes:
         size = os.fstat(self.descriptor).st_size

@@ -5,19 +5,14 @@ import os
 from collections.abc import Iterable, Iterator
 
 from perfgate.git import GitError, Repository
-from perfgate.harnesses.runners import RUNNERS
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.workspace.checkout import stamps
 from perfgate.workspace.processes import Failure
+from perfgate.workspace.side import Side
 
 
 @contextlib.contextmanager
-def undoing_writes(instance: SuiteInstance) -> Iterator[None]:
+def undoing_writes(side: Side) -> Iterator[None]:
     """Ignored files stay, as they may be a tool's cache, and so does what the build made or changed."""
-    side = instance.side
-    if instance.suite.harness in RUNNERS:
-        yield  # These build as they go.
-        return
     with contextlib.suppress(Failure):
         side.prepare()
     # Not by `git status`, which opens files. That is what marks a Git LFS pointer as used.

@@ -1,4 +1,4 @@
-"""The harness for any shell command: each run is a process."""
+"""Runs a shell command once on a side, and reads its time, CPU time and peak memory."""
 
 import contextlib
 import ctypes
@@ -13,19 +13,15 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.session import Reading, SuiteInstance, Trial
-from perfgate.metrics.energy import meter
 from perfgate.probe import meters
 from perfgate.workspace import processes
 from perfgate.workspace.processes import Failure, Log
+from perfgate.workspace.readings import Counters, Reading, Span
+from perfgate.workspace.suite_instance import SuiteInstance
 
-if TYPE_CHECKING:
-    from perfgate.metrics.instructions import Counting
-
-UNITS = {"time": "s", "cpu": "s", "memory": "B"}
 _PR_SET_CHILD_SUBREAPER = 36
 # A process starts with its parent's size as its peak. So a small shell forks the command and exits,
 # perfgate adopts the orphan, and a line on the socket starts the clock and the command together.
@@ -51,42 +47,13 @@ class Finished(NamedTuple):
     wall: float
     """Seconds, the wait for a CPU included."""
     output: bytes = b""
+    span: Span | None = None
+    """If counters were read."""
 
 
-class CommandHost:
-    runs_per_process = 1
-    load_seconds = 0.0
-
-    def __init__(self, instance: SuiteInstance) -> None:
-        refuse_work_tree(instance)
-        self._instance = instance
-
-    def wait_until_loaded(self) -> None:
-        self._instance.side.prepare()
-
-    @contextlib.contextmanager
-    def worker(self, name: str, timeout: float, seed: int) -> Iterator["_CommandWorker"]:
-        yield _CommandWorker(self._instance, timeout, seed)
-
-    def instructions(self, name: str, counting: "Counting", seed: int, timeout: float) -> float:
-        return counting.process(self._instance, Invocation(self._instance.suite.command or ""), seed, timeout)
-
-    def close(self) -> None:
-        """Nothing stays loaded between runs."""
-
-
-class _CommandWorker:
-    def __init__(self, instance: SuiteInstance, timeout: float, seed: int) -> None:
-        self._instance = instance
-        self._timeout = timeout
-        self._seed = seed
-
-    def trial(self) -> Trial:
-        return Trial(self.run(1, self._seed)["time"], UNITS)
-
-    def run(self, number: int, seed: int) -> Reading:
-        invocation = Invocation(self._instance.suite.command or "")
-        return execute(self._instance, invocation, seed, self._timeout).reading
+def with_name(template: str, name: str) -> str:
+    """The name goes in as one word, whether or not the placeholder was written in quotes."""
+    return re.sub(r"""(["']?)\{name\}\1""", lambda _: shlex.quote(name), template)
 
 
 def refuse_work_tree(instance: SuiteInstance) -> None:
@@ -105,6 +72,7 @@ def execute(
     *,
     grace: float = 0,
     keeps_output: bool = False,
+    counters: Counters | None = None,
 ) -> Finished:
     """Run a command once. What it leaves running is killed, after `grace` seconds to wind up."""
     side = instance.side
@@ -126,7 +94,7 @@ def execute(
         watchdog = _Watchdog(pid, log, timeout)
         try:
             watchdog.start()
-            code, finished = _time(pid, ours)
+            code, finished = _time(pid, ours, counters)
             watchdog.stop()
             shell.returncode = 0
             if grace:
@@ -163,7 +131,7 @@ class _Watchdog(threading.Thread):
         self.has_expired = False
 
     def run(self) -> None:
-        while not self._is_over.wait(min(processes.PATROL, self._deadline - time.monotonic())):
+        while not self._is_over.wait(min(processes.POLL_SECONDS, self._deadline - time.monotonic())):
             if time.monotonic() >= self._deadline:
                 self.has_expired = True
                 with contextlib.suppress(ProcessLookupError):
@@ -177,9 +145,8 @@ class _Watchdog(threading.Thread):
             self.join()
 
 
-def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
-    tap = meter.TAP.get()
-    first_mark = tap.meter.mark() if tap else []
+def _time(pid: int, trigger: socket.socket, counters: Counters | None) -> tuple[int, Finished]:
+    first_mark = counters.mark() if counters else []
     waited_before = meters.scheduler_times(str(pid))[1]
     own_wait = meters.scheduler_times()[1]
     start = time.perf_counter()
@@ -190,7 +157,7 @@ def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     elapsed = time.perf_counter() - start
     woken_late = meters.scheduler_times()[1] - own_wait - own_wait_to_start
-    last_mark = tap.meter.mark() if tap else []
+    last_mark = counters.mark() if counters else []
     ran, waited = meters.scheduler_times(str(pid))
     _, status, usage = os.wait4(pid, 0)
     elapsed = elapsed - woken_late if hasattr(os, "waitid") else time.perf_counter() - start
@@ -200,9 +167,8 @@ def _time(pid: int, trigger: socket.socket) -> tuple[int, Finished]:
         "cpu": cpu,
         "memory": usage.ru_maxrss * meters.RUSAGE_BYTES,
     }
-    if tap:
-        tap.spans.append(meter.Span(first_mark, last_mark, elapsed, reading["time"]))
-    return os.waitstatus_to_exitcode(status), Finished(reading, elapsed)
+    span = Span(first_mark, last_mark, elapsed, reading["time"]) if counters else None
+    return os.waitstatus_to_exitcode(status), Finished(reading, elapsed, span=span)
 
 
 @contextlib.contextmanager

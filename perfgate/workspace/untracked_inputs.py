@@ -1,4 +1,4 @@
-"""The config's `inputs`: files that git does not hold, brought from the work tree to each side."""
+"""The config's `inputs`: files that git does not hold, copied from the work tree to each side."""
 
 import glob
 import os
@@ -12,7 +12,7 @@ def input_paths(work_tree: Path, pattern: str) -> list[str]:
     return sorted(glob.glob(pattern.rstrip("/"), root_dir=work_tree, recursive=True, include_hidden=True))
 
 
-def bring(work_tree: Path, patterns: list[str], root: Path) -> None:
+def copy_inputs(work_tree: Path, patterns: list[str], root: Path) -> None:
     for pattern in patterns:
         found = input_paths(work_tree, pattern)
         if not found:

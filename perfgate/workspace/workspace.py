@@ -8,7 +8,6 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Hashable, Iterator
-from contextvars import ContextVar
 from pathlib import Path
 
 from perfgate.errors import PerfgateError
@@ -18,11 +17,10 @@ from perfgate.workspace.processes import kill_marked
 _PREFIX = "perfgate-run-"
 _MOST_IDLE = 16
 _LEAST_ROOM = 1 << 20
-_OPEN: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
 
 
 class Workspace:
-    """One that is opened inside another shares its folder, and leaves its checkouts there for the next."""
+    """A folder of checkouts. Those that a finished scope leaves behind can serve a later one."""
 
     def __init__(self, path: Path, outer: "Workspace | None" = None) -> None:
         self.path = path
@@ -30,6 +28,21 @@ class Workspace:
         self._serial: Iterator[int] = outer._serial if outer else itertools.count()
         self._idle: list[Checkout] = outer._idle if outer else []
         self._room_at_first: int = outer._room_at_first if outer else self._room()
+
+    @contextlib.contextmanager
+    def scope(self) -> Iterator["Workspace"]:
+        """One comparison among several. Its processes end with it, and its checkouts stay for the next."""
+        inner = Workspace(self.path, self)
+        try:
+            yield inner
+            inner.verify()
+        finally:
+            self._idle += inner.checkouts
+            kill_marked(self.path)
+
+    def close(self) -> None:
+        for checkout in (*self._idle, *self.checkouts):
+            checkout.close()
 
     def fresh(self, kind: str) -> Path:
         """An unused path. All of one kind are equally long, as path length can shift timings."""
@@ -70,21 +83,9 @@ class Workspace:
 
 @contextlib.contextmanager
 def open_workspace() -> Iterator[Workspace]:
-    outer = _OPEN.get()
-    with contextlib.nullcontext(outer.path) if outer else _folder() as path:
-        workspace = Workspace(path, outer)
-        token = _OPEN.set(workspace)
-        try:
-            yield workspace
-            workspace.verify()
-        finally:
-            _OPEN.reset(token)
-            workspace._idle += workspace.checkouts
-            if outer:
-                kill_marked(path)
-            else:
-                for checkout in workspace._idle:
-                    checkout.close()
+    with _folder() as path, contextlib.closing(Workspace(path)) as workspace:
+        yield workspace
+        workspace.verify()
 
 
 @contextlib.contextmanager

@@ -14,15 +14,16 @@ from perfgate.assertions.commands import assert_on_files, run_assertions
 from perfgate.assertions.due import due_assertions
 from perfgate.common.progress import Progress
 from perfgate.config.sources import load_setup
-from perfgate.diff.diff import Diff
 from perfgate.errors import PerfgateError
-from perfgate.gate.sides import Sides, profiler_for
+from perfgate.gate.sides import Sides
 from perfgate.git import revisions
 from perfgate.git.remote import Remote
 from perfgate.model.assertion import AssertionDecision, AssertionOutcome
 from perfgate.model.plan import Decision, Plan
 from perfgate.report import assertions as claims
 from perfgate.report import markdown
+from perfgate.selection.profiling import profiler_for
+from perfgate.selection.revision_pair import RevisionPair
 from perfgate.testing import evaluate
 from perfgate.workspace.workspace import open_workspace
 
@@ -49,12 +50,12 @@ def gate(project, *formulas, dropped=(), remote=None, progress=None, listed=Fals
     plan = Plan(base=base, head=head, setup=load_setup(repo, base, head))
     due = [AssertionDecision(formula=f, run=True, reasons=["why"], dropped=f in dropped) for f in formulas]
     with open_workspace() as workspace:
-        sides = Sides(repo, plan, Diff(repo, base.tree, head.tree), workspace)
+        sides = Sides(RevisionPair(repo, plan.setup, base, head), workspace)
         inventories = [
             {"s": profiler_for(side, "s", Progress()).inventory()} if listed else {}
             for side in (sides.base, sides.head)
         ]
-        return run_assertions(plan, sides, *inventories, due, 0.005, progress, remote)
+        return run_assertions(plan, sides.base, sides.head, *inventories, due, 0.005, progress, remote)
 
 
 def logging(project, tmp_path, config=""):

@@ -2,10 +2,10 @@ import pytest
 
 from perfgate.assertions import grammar
 from perfgate.assertions.formula import FormulaError
-from perfgate.assertions.labels import parameter_names
 from perfgate.assertions.names import Catalogue
 from perfgate.assertions.parsing import parse
 from perfgate.errors import PerfgateError
+from perfgate.harnesses.asv.parameters import parameter_names
 from perfgate.testing import evaluate
 
 EXACT = {"low": [1, 1], "medium": [2, 2], "high": [4, 4], "a b": [3, 3], "low@v1.0": [10, 10]}

@@ -13,11 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from testbed import simulated_assertions
 
 from perfgate.assertions.bootstrap import resampled_means
-from perfgate.assertions.evaluation import Data
-from perfgate.assertions.parsing import parse
-from perfgate.assertions.sequential import SequentialTest, pursue
 from perfgate.errors import PerfgateError
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, USUAL_ALPHA, Interpretation
 from perfgate.testing import Prepared, UndecidedWarning, assert_performance, evaluate
@@ -161,16 +159,7 @@ def test_one_run_decides_only_where_runs_are_pooled(interpretation):
 
 
 def simulated(text, draw, alpha, budget=math.inf):
-    formula = parse(text)
-    data = {operand: Data(operand.call, None, "time", "s") for operand in formula.operands}
-    test = SequentialTest(formula, data, alpha)
-
-    def measure(tests, done):
-        for each in test.measured:
-            each.runs.append([draw(each.benchmark)])
-
-    pursue([test], measure, budget)
-    return test.outcome
+    return simulated_assertions.simulate(text, draw, alpha, budget, random.Random(0))
 
 
 def test_looks_and_bindings_are_paid_for():

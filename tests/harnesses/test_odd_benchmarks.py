@@ -1,5 +1,6 @@
 """Benchmarks as they really are. Outcomes here never depend on timing."""
 
+import random
 import signal
 import subprocess
 
@@ -12,8 +13,9 @@ from perfgate.config.sources import from_revision
 from perfgate.gate.profile import profile_all
 from perfgate.git.revisions import resolve
 from perfgate.harnesses.session import Trial
+from perfgate.metrics.judging import MetricRule
 from perfgate.model.config import Config
-from perfgate.sampling.experiment import Experiment
+from perfgate.sampling.paired import PairedExperiment
 from perfgate.tracers import command
 from perfgate.workspace import processes
 
@@ -169,12 +171,13 @@ def test_a_call_of_nanoseconds_is_timed_in_batches(counted):
 
 
 def test_a_run_of_five_minutes_is_waited_for_and_measured_as_little_as_can_decide():
-    experiment = Experiment("slow", (None, None), ("", ""), policy_for(Config(), "s", "slow"))
+    policy = policy_for(Config(), "s", "slow")
+    experiment = PairedExperiment("slow", {}, policy, MetricRule(policy))
     assert experiment.timeout() >= 2 * 300
     experiment.trials = {side: Trial(300, {"time": "s"}) for side in (0, 1)}
     experiment.start_series()
     assert experiment.timeout() >= 2 * 300
-    assert (experiment.number, experiment.pairs_for_next_process(15)) == (1, 1)
+    assert (experiment.number, len(experiment.next_runs(15, 0, random.Random(1)))) == (1, 1)
     assert experiment.least_seconds == 6 * 2 * 300
 
 

@@ -3,7 +3,6 @@
 import json
 import random
 from contextlib import nullcontext
-from types import SimpleNamespace
 
 import pytest
 from testbed.projects import ASV
@@ -11,20 +10,22 @@ from testbed.simulated_rapl import INTEL, LOAD, Machine
 
 from perfgate.common.progress import Progress
 from perfgate.config.policy import policy_for
-from perfgate.gate import acceptance
+from perfgate.gate import acceptance, measuring
 from perfgate.gate.verdict import conclude
-from perfgate.harnesses.session import SuiteInstance, Trial
-from perfgate.metrics.energy import meter, verdict
+from perfgate.harnesses.session import BenchmarkProcess, Session, Trial
+from perfgate.metrics.energy import verdict
 from perfgate.metrics.energy.rapl import Rapl
-from perfgate.metrics.judging import judge
-from perfgate.model.config import Config, Suite
+from perfgate.metrics.judging import MetricRule, judge
+from perfgate.model.config import Config
 from perfgate.model.plan import Revision
 from perfgate.model.report import Acceptance, Comparison, Report, Row
 from perfgate.probe.counters import Count
 from perfgate.report import markdown, terminal
-from perfgate.sampling import scheduler
-from perfgate.sampling.experiment import Experiment
+from perfgate.sampling.experiment import Arm
+from perfgate.sampling.paired import PairedExperiment
+from perfgate.sampling.scheduler import Scheduler
 from perfgate.store.history import HistoryStore
+from perfgate.workspace.readings import Span
 
 LIBRARY = "from load import draw\n\n\ndef work():\n    draw({}, 0.004)\n\n\ndef rest():\n    return 1\n"
 EVERY_HARNESS = {
@@ -121,43 +122,58 @@ def test_an_assertion_can_be_about_energy(project, tmp_path):
 
 
 class Bench:
-    """Stands in for the hosts and the counter: runs take no time, and draw what `watts` says."""
+    """Stands in for the sessions, the clock and the counter: runs draw what `watts` says."""
 
-    def __init__(self, monkeypatch, watts, seconds=0.001, number=0):
+    def __init__(self, watts, seconds=0.001, number=0, **kind):
         self.clock, self.joules, self.runs = 0.0, 0.0, []
-        self._watts, self._trial = watts, Trial(seconds, {"time": "s", "cpu": "s"}, number)
-        monkeypatch.setattr(scheduler, "start_host", lambda instance, *_: self._host(instance.side))
+        self.watts = watts
+        self.trial = Trial(seconds, {"time": "s", "cpu": "s"}, number, **{"can_be_metered": True} | kind)
 
-    def _host(self, side):
-        worker = SimpleNamespace(trial=lambda: self._trial, run=lambda number, seed: self._run(side, number))
-        nothing = dict.fromkeys(("wait_until_loaded", "close"), lambda: None)
-        return SimpleNamespace(
-            runs_per_process=15, load_seconds=0, worker=lambda *_: nullcontext(worker), **nothing
-        )
-
-    def _run(self, side, number):
-        first, seconds = self._mark(), number * self._trial.seconds
-        self.joules += self._watts(side, self.clock) * seconds
-        self.clock += seconds
-        if tap := meter.TAP.get():
-            tap.spans.append(meter.Span(first, self._mark(), seconds, seconds))
-            self.runs.append((side, number))
-        return dict.fromkeys(self._trial.units, self._trial.seconds)
-
-    def _mark(self):
+    def mark(self):
         return [Count(self.clock, round(self.joules * 1e6), self.clock)]
 
-    def measure(self, budget=600, benchmarks=1, harness="asv", **rules):
-        policy = policy_for(Config(**rules), "s", "s")
-        instances = tuple(SuiteInstance(side, "s", Suite(harness=harness)) for side in (0, 1))
-        experiments = [Experiment(f"s/{index}", instances, ("", ""), policy) for index in range(benchmarks)]
-        sampler = scheduler.Sampler(budget, Progress(), random.Random(1))
-        sampler.try_out(experiments)
-        self.warnings = [each for each in sampler.measure(experiments) if "Something else" not in each]
+    def measure(self, budget=600, benchmarks=1, **rules):
+        policy, sides = policy_for(Config(**rules), "s", "s"), [BenchSide(self, side) for side in (0, 1)]
+        experiments = [
+            PairedExperiment(name, {each.side: Arm(name, each) for each in sides}, policy, MetricRule(policy))
+            for name in (f"s/{index}" for index in range(benchmarks))
+        ]
+        scheduler = Scheduler(budget, Progress(), random.Random(1), lambda: self.clock)
+        scheduler.try_out(experiments)
+        warnings = measuring.measure(experiments, 0.01, scheduler)
+        self.warnings = [each for each in warnings if "Something else" not in each]
         self.experiments, self.energy = experiments, experiments[0].series.get("energy")
         return {
             metric: each.comparison for metric, each in judge(experiments[0].series, policy, 0.01).items()
         }
+
+
+class BenchSide(Session, BenchmarkProcess):
+    runs_per_process = 15
+
+    def __init__(self, bench, side):
+        self._bench, self.side = bench, side
+
+    def open(self, options):
+        return self
+
+    def process(self, name, timeout, seed):
+        return nullcontext(self)
+
+    def trial(self):
+        return self._bench.trial
+
+    def run(self, number, seed):
+        bench, seconds = self._bench, number * self._bench.trial.seconds
+        bench.joules += bench.watts(self.side, bench.clock) * seconds
+        bench.clock += seconds
+        return dict.fromkeys(bench.trial.units, bench.trial.seconds)
+
+    def metered_run(self, number, seed, counters):
+        bench, seconds = self._bench, number * self._bench.trial.seconds
+        bench.runs.append((self.side, number))
+        first, reading = bench.mark(), self.run(number, seed)
+        return reading, Span(first, bench.mark(), seconds, seconds)
 
 
 @pytest.fixture
@@ -168,8 +184,7 @@ def bench(tmp_path, monkeypatch):
     meter.paces["package-0"] = meter.paces["package-0"]._replace(interval=0.001)
     monkeypatch.setattr("perfgate.metrics.energy.budget.Rapl", lambda: meter)
     monkeypatch.setattr("perfgate.metrics.energy.surroundings.idle_watts", lambda meter: 10)
-    monkeypatch.setattr("perfgate.metrics.instructions.has_counters", lambda: False)
-    return lambda *args, **options: Bench(monkeypatch, *args, **options)
+    return Bench
 
 
 def test_short_calls_fill_the_window_and_time_keeps_its_own(bench):
@@ -222,15 +237,13 @@ def test_a_small_budget_drops_energy_before_time_unless_it_is_required(bench):
     assert "Energy cannot be decided within the budget" in machine.warnings[0]
 
 
-def test_energy_that_stays_undecided_stops_at_its_allowance_and_time_goes_on(bench, monkeypatch):
+def test_energy_that_stays_undecided_stops_at_its_allowance_and_time_goes_on(bench):
     noise = random.Random(3)
     machine = bench(lambda side, clock: noise.uniform(5, 50))
-    for module in ("sampling.scheduler", "metrics.energy.budget"):
-        monkeypatch.setattr(f"perfgate.{module}.time", SimpleNamespace(monotonic=lambda: machine.clock))
     found = machine.measure(benchmark_budget="2s", threshold={"energy": "0.1%"})
     assert (found["energy"].outcome, found["time"].outcome) == ("inconclusive", "unchanged")
     assert found["time"].note is None
-    assert 2 < machine.experiments[0].energy_seconds < 6.5
+    assert 2 < machine.experiments[0].meters["energy"].seconds < 6.5
 
 
 def test_a_counter_that_stops_midway_leaves_no_reading(bench):
@@ -239,18 +252,22 @@ def test_a_counter_that_stops_midway_leaves_no_reading(bench):
     assert (machine.energy.groups, machine.energy.missing) == ([], "the RAPL counters stopped moving")
 
 
-@pytest.mark.parametrize(("harness", "estimated"), [("go", True), ("asv", False)])
-def test_only_harnesses_that_time_themselves_give_estimates(bench, harness, estimated):
-    machine = bench(lambda side, clock: 20)
-    row = Row(name="s", outcome="unchanged", metrics=machine.measure(harness=harness))
-    verdict.add_detail(row, machine.experiments[0].series, machine.experiments[0].policy)
-    assert ("an estimate" in (row.metrics["energy"].note or "")) == estimated
+@pytest.mark.parametrize("is_self_timed", [True, False])
+def test_only_harnesses_that_time_themselves_give_estimates(bench, is_self_timed):
+    machine = bench(lambda side, clock: 20, is_self_timed=is_self_timed)
+    row = Row(name="s", outcome="unchanged", metrics=machine.measure())
+    verdict.add_detail(row, machine.energy, machine.experiments[0].policy)
+    assert ("an estimate" in (row.metrics["energy"].note or "")) == is_self_timed
 
 
-def test_a_results_command_cannot_be_metered(bench):
-    machine = bench(lambda side, clock: 20)
-    machine.measure(harness="results", metrics=["time", "energy"])
-    assert "`results` command" in machine.energy.missing
+def test_a_results_command_cannot_be_metered(project, tmp_path):
+    table = """[benchmarks.r]\nharness = "results"\ncommand = "printf 'benchmark,value,unit\\\\na,1,s'"\n"""
+    project.commit({"perfgate.toml": 'metrics = ["time", "energy"]\n' + table})
+    project.commit({})
+    with Machine(tmp_path / "sys").running() as machine:
+        answer = project.check("--all", env=machine.env)
+    assert answer.outcomes == {"r/a": "error"}
+    assert "`results` command" in answer["energy"]["reason"]
 
 
 def report_of(**changes):

@@ -12,14 +12,14 @@ from testbed.projects import ASV, is_alive
 
 from perfgate.config.sources import from_revision
 from perfgate.git.revisions import resolve
-from perfgate.harnesses.hosts import start_host
-from perfgate.harnesses.session import SuiteInstance
+from perfgate.harnesses.session import SessionOptions, SuiteSource
 from perfgate.workspace import cores, interpreter
 from perfgate.workspace.side import Side
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.workspace import open_workspace
 
 needs_two_cores = pytest.mark.skipif(
-    len(cores.free_processors(random.Random(0))) < 2, reason="this machine has one free core"
+    len(cores.Cores().choose(random.Random(0))) < 2, reason="this machine has one free core"
 )
 IMPORTS = "import ctypes, fcntl, os, socket, sqlite3, subprocess, threading, time\n"
 PRIVATE = {
@@ -28,7 +28,7 @@ PRIVATE = {
     "imports": "import lazy",
     "has_a_database_in_memory": "sqlite3.connect(':memory:').close()",
 }
-REACHING_OUT = {
+WITH_SIDE_EFFECTS = {
     "writes": "open('out', 'w').close()",
     "writes_natively": "ctypes.CDLL(None).write(2, b'x', 1)",
     "makes_a_folder": "os.makedirs('made', exist_ok=True)",
@@ -42,36 +42,38 @@ REACHING_OUT = {
 }
 
 
-def keeping_to_themselves(project, module, names):
+def self_contained(project, module, names):
     config = from_revision(project.repo, head := resolve(project.repo, "HEAD"))
     with open_workspace() as workspace:
         side = Side("head", project.repo, head, config, interpreter.find(config, project.root), workspace)
         instance = SuiteInstance(side, "s", config.benchmarks["s"])
-        with contextlib.closing(start_host(instance, [module], 1, is_trial=True)) as host:
+        with contextlib.closing(
+            SuiteSource(instance).open(SessionOptions([module], 1, is_trial=True))
+        ) as session:
 
             def is_private(name):
-                with host.worker(f"s/{name}", 60, 1) as worker:
-                    return worker.trial().keeps_to_itself
+                with session.process(f"s/{name}", 60, 1) as process:
+                    return process.trial().is_self_contained
 
             # The kernel may make any process wait once.
             return {name for name in names if any(is_private(name) for _ in range(2))}
 
 
-def test_a_trial_tells_which_benchmarks_keep_to_themselves(project):
-    bodies = PRIVATE | REACHING_OUT
+def test_a_trial_tells_which_benchmarks_are_self_contained(project):
+    bodies = PRIVATE | WITH_SIDE_EFFECTS
     suite = IMPORTS + "".join(f"def time_{name}():\n    {body}\n" for name, body in bodies.items())
     suite += "def track_value(): return 1\n"
     suite += "class Late:\n    def setup(self): open('x', 'w').close()\n    def time_it(self): pass\n"
     project.commit({"perfgate.toml": ASV, "lazy.py": "", "benchmarks/b.py": suite})
     names = [*(f"b.time_{name}" for name in bodies), "b.track_value", "b.Late.time_it"]
-    assert keeping_to_themselves(project, "benchmarks/b.py", names) == {f"b.time_{name}" for name in PRIVATE}
+    assert self_contained(project, "benchmarks/b.py", names) == {f"b.time_{name}" for name in PRIVATE}
 
 
 def test_what_an_import_does_counts_too(project):
     project.commit(
         {"perfgate.toml": ASV, "benchmarks/b.py": "open('data', 'w').close()\ndef time_it(): pass\n"}
     )
-    assert not keeping_to_themselves(project, "benchmarks/b.py", ["b.time_it"])
+    assert not self_contained(project, "benchmarks/b.py", ["b.time_it"])
 
 
 def test_pytest_s_own_files_do_not_count_but_a_fixture_s_do(project):
@@ -86,10 +88,10 @@ def test_pytest_s_own_files_do_not_count_but_a_fixture_s_do(project):
     config = '[benchmarks.s]\nharness = "pytest"\npath = "test_b.py"\n'
     project.commit({"perfgate.toml": config, "test_b.py": suite})
     names = [f"test_b.py::test_{name}" for name in ("plain", "fixture", "copy")]
-    assert keeping_to_themselves(project, "test_b.py", names) == {names[0]}
+    assert self_contained(project, "test_b.py", names) == {names[0]}
 
 
-IN_A_LANE = "len(os.sched_getaffinity(0)) == 1"
+IS_PINNED = "len(os.sched_getaffinity(0)) == 1"
 SUITE = {"benchmarks/b.py": "import lib\ndef time_a(): lib.a()\ndef time_b(): lib.b()\n"}
 
 
@@ -98,24 +100,24 @@ def library(a="pass", b="pass"):
 
 
 @needs_two_cores
-def test_a_benchmark_that_fails_in_a_lane_is_an_error_that_names_the_way_out(project):
+def test_a_benchmark_that_fails_in_parallel_is_an_error_that_names_the_way_out(project):
     config = 'metrics = ["memory"]\nalone = ["b.time_b"]\n' + ASV
     project.commit({"perfgate.toml": config} | SUITE | library())
-    project.commit(library(*[f"assert not {IN_A_LANE}"] * 2))
+    project.commit(library(*[f"assert not {IS_PINNED}"] * 2))
     answer = project.check()
     assert answer.outcomes == {"s/b.time_a": "error", "s/b.time_b": "unchanged"}
     assert "list it under 'alone'" in answer.rows["s/b.time_a"]["notes"][-1]
 
 
 @needs_two_cores
-def test_nothing_runs_beside_a_benchmark_that_reaches_out_at_head_only(project):
+def test_nothing_runs_beside_a_benchmark_that_has_side_effects_at_head_only(project):
     project.commit({"perfgate.toml": 'metrics = ["memory"]\n' + ASV} | SUITE | library())
-    project.commit(library(a=f"os.mkdir('held'); os.rmdir('held'); assert not {IN_A_LANE}", b="int()"))
+    project.commit(library(a=f"os.mkdir('held'); os.rmdir('held'); assert not {IS_PINNED}", b="int()"))
     assert set(project.check().outcomes.values()) == {"unchanged"}
 
 
 @needs_two_cores
-def test_lanes_catch_a_regression_and_leave_each_benchmark_its_own_profile(project):
+def test_parallel_workers_catch_a_regression_and_leave_each_benchmark_its_own_profile(project):
     project.commit({"perfgate.toml": 'metrics = ["cpu"]\n' + ASV} | SUITE | library())
     project.commit(library(*["sum(range(500))"] * 2))
     assert set(project.check().outcomes.values()) == {"regressed"}
@@ -133,8 +135,8 @@ def test_a_file_that_one_benchmark_comes_to_open_is_not_laid_to_its_neighbour(pr
 
 
 @needs_two_cores
-def test_an_interrupt_ends_both_lanes(project, tmp_path):
-    hang = f"if {IN_A_LANE}: open(f'{tmp_path}/pid-{{os.getpid()}}', 'w').close(); time.sleep(600)"
+def test_an_interrupt_ends_both_workers(project, tmp_path):
+    hang = f"if {IS_PINNED}: open(f'{tmp_path}/pid-{{os.getpid()}}', 'w').close(); time.sleep(600)"
     project.commit({"perfgate.toml": 'timeout = "10m"\n' + ASV} | SUITE | library())
     project.commit(library(hang, hang))
     with project.start("check", "--base", "HEAD~1", "--head", "HEAD") as process:
@@ -149,19 +151,20 @@ def test_an_interrupt_ends_both_lanes(project, tmp_path):
     assert not list((tmp_path / "tmp").iterdir())
 
 
-def test_an_error_in_one_lane_stops_the_other():
+def test_an_error_in_one_worker_stops_the_other():
     both = threading.Barrier(2)
 
-    def work():
-        both.wait()
-        if cores.LANE.get().number:
-            raise KeyError("the second lane")
-        cores.LANE.get().stop.wait(120)
-        cores.heed_stop()
-        pytest.fail("the first lane went on")
+    stopped = []
 
-    with pytest.raises(KeyError, match="the second lane"):
-        cores.run([0, 0], work, is_bound=False)
+    def work(worker):
+        both.wait()
+        if worker.number:
+            raise KeyError("the second worker")
+        stopped.append(worker.stop.wait(120))
+
+    with pytest.raises(KeyError, match="the second worker"):
+        cores.Cores().run([0, 0], work, pinned=False)
+    assert stopped == [True]
 
 
 @needs_two_cores
@@ -175,7 +178,7 @@ def test_an_error_in_one_lane_stops_the_other():
         ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
     ],
 )
-def test_a_container_s_quota_limits_the_lanes(project, files, count):
+def test_a_container_s_quota_limits_the_workers(project, files, count):
     project.write(files)
-    found = cores.free_processors(random.Random(1), project.root)
+    found = cores.Cores(project.root).choose(random.Random(1))
     assert len(set(found) & os.sched_getaffinity(0)) == count

@@ -5,30 +5,34 @@ import random
 
 import pytest
 from scipy import stats
-from testbed.simulation import NOISES, POLICY, one_run_in_ten, simulate, steady
+from testbed.simulation import NOISES, POLICY, Machine, one_run_in_ten, simulate, steady
 
 from perfgate.metrics.judging import judge
 from perfgate.model.results import Series
 from perfgate.stats.estimates import Estimate, trimmed_mean
 from perfgate.stats.sequential import PairedCriteria, compare
 
-QUESTION = PairedCriteria(threshold=0.05, alpha=0.01)
+CRITERIA = PairedCriteria(threshold=0.05, alpha=0.01)
 each_noise = pytest.mark.parametrize("noise", NOISES)
 each_harness = pytest.mark.parametrize("runs", [1, 15], ids=["command", "in-process"])
+
+
+def checks(count, generator, noise, slowdowns, **options):
+    return [each for _ in range(count) for each in simulate(generator, noise, slowdowns, **options)]
 
 
 @each_noise
 @each_harness
 def test_half_the_threshold_fails_at_most_one_check_in_a_hundred(noise, runs):
     generator = random.Random(1)
-    found = [simulate(generator, noise, steady(1.025), runs_per_process=runs) for _ in range(200)]
+    found = checks(200, generator, noise, [steady(1.025)], runs_per_process=runs)
     assert sum(each.outcome == "regressed" for each in found) <= 2
 
 
 @each_noise
 def test_many_benchmarks_share_the_false_alarms(noise):
     generator = random.Random(2)
-    found = [simulate(generator, noise, steady(1.025), benchmarks=10) for _ in range(500)]
+    found = checks(50, generator, noise, [steady(1.025)] * 10)
     assert not [each for each in found if each.outcome == "regressed"]
 
 
@@ -36,9 +40,7 @@ def test_many_benchmarks_share_the_false_alarms(noise):
 @each_harness
 def test_twice_the_threshold_is_caught_or_the_budget_is_blamed(noise, runs):
     generator = random.Random(3)
-    found = [
-        simulate(generator, noise, steady(1.1), benchmarks=20, runs_per_process=runs) for _ in range(100)
-    ]
+    found = checks(5, generator, noise, [steady(1.1)] * 20, runs_per_process=runs)
     undecided = [each for each in found if each.outcome == "inconclusive"]
     assert all("budget ran out" in each.note for each in undecided)
     assert sum(each.outcome == "regressed" for each in found) + len(undecided) >= 95
@@ -49,25 +51,46 @@ def test_twice_the_threshold_is_caught_or_the_budget_is_blamed(noise, runs):
 @each_harness
 def test_a_slowdown_in_one_run_in_ten_is_caught(runs):
     generator = random.Random(4)
-    found = [simulate(generator, "normal", one_run_in_ten(0.1), runs_per_process=runs) for _ in range(400)]
+    found = checks(400, generator, "normal", [one_run_in_ten(0.1)], runs_per_process=runs)
     caught = [each for each in found if each.outcome == "regressed"]
     assert len(caught) >= 380
     assert sum("slow tail" in (each.note or "") for each in caught) > 300
 
 
+def test_two_workers_nearly_halve_the_time_of_a_check():
+    class OneCore(Machine):
+        def choose(self, generator):
+            return [0]
+
+    one, two = OneCore(), Machine()
+    for machine in (one, two):
+        found = simulate(random.Random(1), "normal", [steady(1)] * 20, machine=machine)
+        assert {each.outcome for each in found} == {"unchanged"}
+    assert (one.parallel_rounds, two.parallel_rounds > 0) == (0, True)
+    assert 0.45 < two.now / one.now < 0.65
+
+
+def test_a_spent_budget_stops_the_check_and_passes_nothing():
+    machine = Machine()
+    found = simulate(random.Random(1), "normal", [steady(1.1)] * 20, budget=5, machine=machine)
+    assert 5 < machine.now < 6
+    assert {each.outcome for each in found} == {"inconclusive"}
+    assert all("budget ran out" in each.note for each in found)
+
+
 def test_one_slow_process_is_not_a_slow_tail():
     groups = [[(1.0, 1.0)] * 12 for _ in range(19)] + [[(1.0, 3.0)] * 12]
-    assert compare(groups, QUESTION).comparison.outcome != "regressed"
+    assert compare(groups, CRITERIA).comparison.outcome != "regressed"
 
 
 def test_many_runs_in_few_processes_decide_nothing():
-    found = compare([[(1.0, 2.0)] * 1000] * 3, QUESTION).comparison
+    found = compare([[(1.0, 2.0)] * 1000] * 3, CRITERIA).comparison
     assert found.outcome == "inconclusive"
     assert "3 of the 6 processes" in found.note
 
 
 def test_too_few_pairs_for_the_tail_are_admitted():
-    found = compare([[(1.0, 1.0)]] * 8, QUESTION)
+    found = compare([[(1.0, 1.0)]] * 8, CRITERIA)
     assert not found.settled
     assert "budget ran out" in found.comparison.note
 
@@ -83,13 +106,13 @@ def test_too_few_pairs_for_the_tail_are_admitted():
     ],
 )
 def test_zero_and_negative_values(base, head, outcome):
-    found = compare([[(base, head)]] * 8, QUESTION._replace(has_tail=False)).comparison
+    found = compare([[(base, head)]] * 8, CRITERIA._replace(has_tail=False)).comparison
     assert found.outcome == outcome
     assert math.isfinite(found.change)
 
 
 def test_higher_can_be_better():
-    found = compare([[(100, 50)]] * 8, QUESTION._replace(higher_is_better=True, has_tail=False)).comparison
+    found = compare([[(100, 50)]] * 8, CRITERIA._replace(higher_is_better=True, has_tail=False)).comparison
     assert (found.outcome, found.change) == ("regressed", pytest.approx(-0.5))
 
 
@@ -122,27 +145,27 @@ def processes(*changes):
 
 
 def test_six_processes_under_twice_the_threshold_show_no_change_by_their_range():
-    question = QUESTION._replace(has_tail=False)
-    found = compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.09), question)
+    criteria = CRITERIA._replace(has_tail=False)
+    found = compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.09), criteria)
     assert found.settled
     assert (found.comparison.low, found.comparison.high) == pytest.approx((-0.09, 0.09))
-    assert not compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.11), question).settled
+    assert not compare(processes(-0.09, -0.06, 0, 0, 0.06, 0.11), criteria).settled
 
 
 def test_an_earlier_look_holds_only_while_the_change_stays_small():
     calm = [0.0] * 6
-    assert compare(processes(*calm, 0.2, -0.2, 0.2, -0.2), QUESTION).comparison.outcome == "unchanged"
-    assert compare(processes(*calm, *[0.2] * 4), QUESTION).comparison.outcome == "inconclusive"
+    assert compare(processes(*calm, 0.2, -0.2, 0.2, -0.2), CRITERIA).comparison.outcome == "unchanged"
+    assert compare(processes(*calm, *[0.2] * 4), CRITERIA).comparison.outcome == "inconclusive"
 
 
 @pytest.mark.parametrize("spread", [0.05, 0.1, 0.3])
 def test_wild_processes_let_few_slowdowns_pass(spread):
-    generator, question = random.Random(6), QUESTION._replace(has_tail=False)
+    generator, criteria = random.Random(6), CRITERIA._replace(has_tail=False)
     samples = ([[(1.0, 1.1 * generator.lognormvariate(0, spread))] for _ in range(26)] for _ in range(500))
-    assert sum(compare(groups, question).comparison.outcome == "unchanged" for groups in samples) <= 20
+    assert sum(compare(groups, criteria).comparison.outcome == "unchanged" for groups in samples) <= 20
 
 
 def test_an_improvement_needs_less_proof_than_a_regression():
-    changes, question = [0.06, 0.08, 0.1, 0.12, 0.14] * 2, PairedCriteria(0.05, 0.0003, has_tail=False)
-    assert compare(processes(*changes), question).comparison.outcome == "inconclusive"
-    assert compare(processes(*(-each for each in changes)), question).comparison.outcome == "improved"
+    changes, criteria = [0.06, 0.08, 0.1, 0.12, 0.14] * 2, PairedCriteria(0.05, 0.0003, has_tail=False)
+    assert compare(processes(*changes), criteria).comparison.outcome == "inconclusive"
+    assert compare(processes(*(-each for each in changes)), criteria).comparison.outcome == "improved"

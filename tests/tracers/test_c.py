@@ -7,12 +7,12 @@ import pytest
 from support.toolchains import Profiled, needs
 
 from perfgate.git.revisions import resolve
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.metrics import instructions
 from perfgate.model.config import Config, Suite
 from perfgate.tracers.native import perf
 from perfgate.workspace.interpreter import find
 from perfgate.workspace.side import Side
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation
 from perfgate.workspace.workspace import Workspace
 

@@ -259,14 +259,14 @@ def test_a_checkout_is_used_again_only_as_it_was_built(counted):
     repo, config = counted.repo, Config()
 
     def used(action):
-        with open_workspace() as workspace:
+        with outer.scope() as workspace:
             side = Side("head", repo, resolve(repo, "HEAD"), config, find(config, repo.root), workspace)
             side.prepare()
             found = side.root, sorted(each.name for each in side.root.iterdir())
             action(side.root)
             return found
 
-    with open_workspace():
+    with open_workspace() as outer:
         first = used(lambda root: (root / "litter").mkdir())
         assert used(lambda root: (root / "lib.py").write_text("")) == first
         assert used(lambda root: None)[0] != first[0]

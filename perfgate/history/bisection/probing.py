@@ -12,23 +12,23 @@ from perfgate.common.text import some
 from perfgate.config import sources
 from perfgate.config.policy import matches, policy_for
 from perfgate.errors import PerfgateError, suggest
-from perfgate.gate.run import run_plan
-from perfgate.gate.sides import profiler_for
-from perfgate.gate.verdict import make_report
+from perfgate.gate.pairing import measure_benchmarks
+from perfgate.gate.verdict import row_of
 from perfgate.git import Repository, revisions
 from perfgate.harnesses.profiler import Profiler
+from perfgate.metrics import METRICS
 from perfgate.model.bisection import Found, Probe
-from perfgate.model.config import METRICS, Config, Rules, Setup
-from perfgate.model.plan import Plan
+from perfgate.model.config import Config, Rules, Setup
 from perfgate.model.profile import Profile
 from perfgate.model.report import Comparison, Outcome, Row
 from perfgate.selection import profile_keys
 from perfgate.selection.profile_cache import ProfileCache
-from perfgate.selection.selector import Selector
+from perfgate.selection.profiling import profiler_for
+from perfgate.selection.revision_pair import RevisionPair
 from perfgate.workspace import interpreter
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.side import Side
-from perfgate.workspace.workspace import Workspace, open_workspace
+from perfgate.workspace.workspace import Workspace
 
 _EVERY_NAME = "*" * 3
 """A pattern that no config is likely to have already, so that it comes last."""
@@ -37,9 +37,15 @@ MOVED = ("regressed", "improved")
 
 class Prober:
     def __init__(
-        self, repo: Repository, config: Path | None, progress: Progress, end: str, name: str
+        self,
+        repo: Repository,
+        config: Path | None,
+        workspace: Workspace,
+        progress: Progress,
+        end: str,
+        name: str,
     ) -> None:
-        self._repo, self._progress = repo, progress
+        self._repo, self._workspace, self._progress = repo, workspace, progress
         self._resolve = cache(lambda commit: revisions.resolve(repo, commit))
         self._rules = sources.load_setup(repo, self._resolve(end), self._resolve(end), config).head
         self._is_given = config is not None
@@ -55,7 +61,7 @@ class Prober:
         owners = [suite for suite in suites if name == suite or name.startswith(f"{suite}/")]
         listed: dict[str, str] = {}
         for suite in owners or suites:
-            with open_workspace() as workspace:
+            with self._workspace.scope() as workspace:
                 try:
                     inventory = self._profiler(end, suite, workspace).inventory()
                 except Failure as failure:
@@ -93,7 +99,7 @@ class Prober:
 
     def _profile(self, commit: str) -> Profile | None:
         if commit not in self._profiles:
-            with open_workspace() as workspace, contextlib.suppress(Failure):
+            with self._workspace.scope() as workspace, contextlib.suppress(Failure):
                 self._profiles[commit] = None
                 profiler = self._profiler(commit, self.suite, workspace, self._config(commit))
                 if (module := profiler.inventory().modules.get(self.name)) is not None:
@@ -118,24 +124,20 @@ class Prober:
     def row(self, base: str, head: str, metric: str | None, threshold: float | None) -> Row:
         limit = f"{100 * threshold:.6f}%" if threshold else None
         rules = Rules(
-            threshold=dict.fromkeys((*METRICS, metric or "value"), limit) if limit else None,
+            threshold=dict.fromkeys([*METRICS, metric] if metric else METRICS, limit) if limit else None,
             metrics=[metric] if metric else None,
             exclude=False,
         )
         judging = replace(self._rules, overrides=self._rules.overrides | {_EVERY_NAME: rules})
-        plan = Plan(
-            base=self._resolve(base),
-            head=self._resolve(head),
-            full=True,
-            only={self.name: self.suite},
-            setup=Setup(base=self._config(base), head=self._config(head), policy=judging),
-        )
+        setup = Setup(base=self._config(base), head=self._config(head), policy=judging)
+        pair = RevisionPair(self._repo, setup, self._resolve(base), self._resolve(head))
         try:
-            results = run_plan(Selector(self._repo, plan), self._progress, caching=False, looks_back=False)
+            found = measure_benchmarks(pair, {self.name: self.suite}, self._workspace, self._progress)
         except PerfgateError as error:
             return Row(name=self.name, outcome="error", notes=[str(error)])
-        rows = (row for row in make_report(plan, [results]).benchmarks if row.name == self.name)
-        return next(rows, Row(name=self.name, outcome="error", notes=["neither commit has it"]))
+        if self.name not in found:
+            return Row(name=self.name, outcome="error", notes=["neither commit has it"])
+        return row_of(found[self.name], judging)
 
     def probe(self, against: str, commit: str, metric: str, whole: Comparison) -> Probe:
         """Whether a commit has made at least half of the whole change."""
@@ -146,7 +148,7 @@ class Prober:
         row = self.row(base, head, metric, half)
         measured = row.metrics.get(metric)
         if measured is None:
-            return Probe(commit=commit, against=against, found="broken", note=trouble(row))
+            return Probe(commit=commit, against=against, found="broken", note=why_unmeasured(row))
         found: Found = "changed" if measured.outcome == "regressed" else "same"
         if measured.outcome == "inconclusive":
             found = "undecided"
@@ -155,7 +157,7 @@ class Prober:
         return Probe(commit=commit, against=against, found=found, measured=measured, note=note)
 
 
-def trouble(row: Row) -> str:
+def why_unmeasured(row: Row) -> str:
     said = row.output.strip().splitlines()[-1:]
     return "; ".join([*(row.notes or [f"it is {row.outcome}"]), *said])
 

@@ -9,8 +9,9 @@ from perfgate.common.text import count
 from perfgate.errors import PerfgateError, suggest
 from perfgate.git import Repository, revisions
 from perfgate.git.remote import parents
-from perfgate.history.bisection.probing import MOVED, Prober, trouble
+from perfgate.history.bisection.probing import MOVED, Prober, why_unmeasured
 from perfgate.history.events import size_of
+from perfgate.metrics import PRIMARY, TRACKED_VALUE
 from perfgate.model.bisection import Bisection, Candidate, Found, Probe
 from perfgate.model.history import Finding
 from perfgate.model.report import Comparison
@@ -37,8 +38,8 @@ def bisect(
     if start in ("", end):
         fix = "Run `git fetch --unshallow`." if repo.is_shallow and not start else "Put the older one first."
         raise PerfgateError(f"There are no commits from {span[0]} to {span[1]}. {fix}")
-    with open_workspace():  # Each probe leaves its checkouts there for the next.
-        prober = Prober(repo, config, progress, end, series[0])
+    with open_workspace() as workspace:
+        prober = Prober(repo, config, workspace, progress, end, series[0])
         found = Bisection(
             benchmark=prober.name,
             metric=series[1] or "",
@@ -53,21 +54,21 @@ def bisect(
 
 def _measure_whole(prober: Prober, found: Bisection, expected: Finding | None) -> Comparison | None:
     """The change from start to end, if there is one to look for."""
-    usual = prober.policy.thresholds.get(found.metric, prober.policy.thresholds["value"])
+    usual = prober.policy.thresholds.get(found.metric, prober.policy.thresholds[TRACKED_VALUE.name])
     # At half the expected size, "unchanged" rules that size out.
     threshold = min(usual, size_of(expected.change) / 2) if expected else None
     row = prober.row(found.start, found.end, found.metric or None, threshold)
     if not row.metrics:
         raise PerfgateError(
             f"{found.benchmark} cannot be compared from {found.start[:10]} to {found.end[:10]}: "
-            f"{trouble(row)}. Choose ends on which it runs."
+            f"{why_unmeasured(row)}. Choose ends on which it runs."
         )
     if found.metric and found.metric not in row.metrics:
         raise PerfgateError(
             f"{found.benchmark} has no metric '{found.metric}'. {suggest(found.metric, row.metrics)}"
         )
     moved = [name for name, each in row.metrics.items() if each.outcome in MOVED]
-    found.metric = found.metric or min(moved or row.metrics, key=lambda name: name != "time")
+    found.metric = found.metric or min(moved or row.metrics, key=lambda name: name != PRIMARY.name)
     whole = row.metrics[found.metric]
     is_moved = whole.outcome in MOVED and not (expected and expected.change * whole.change < 0)
     is_open = whole.outcome == "inconclusive" or (not is_moved and _may_hold(whole, expected))

@@ -2,46 +2,142 @@
 
 import contextlib
 import math
-import random
 import statistics
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from perfgate.common.text import count, some
-from perfgate.harnesses.runners import RUNNERS
-from perfgate.harnesses.session import new_seed
-from perfgate.metrics.energy import meter
+from perfgate.metrics.energy.meter import can_lengthen, fill, run_into, window_length
 from perfgate.metrics.energy.rapl import Rapl
 from perfgate.metrics.energy.surroundings import Surroundings
-from perfgate.metrics.energy.window import MOST_STRETCH, Unmeasurable, Window, typical_domains
+from perfgate.metrics.energy.window import MOST_STRETCH, Window, typical_domains
 from perfgate.metrics.energy.zones import Unavailable
+from perfgate.metrics.metric import Metering, Unmeasurable
 from perfgate.model.energy import Draw, Power
 from perfgate.model.results import Series
-from perfgate.sampling.experiment import BASE, HEAD, Experiment, Turns
+from perfgate.sampling.experiment import InProcess, Meter, TimedRun
+from perfgate.sampling.paired import BASE, HEAD, PairedExperiment, Turns
+from perfgate.sampling.scheduler import Scheduler
+from perfgate.workspace.readings import Reading
 
-Run = Callable[[int, int, int, Window], object]
-"""Makes one run: on a side, of a number of calls, with a seed, into a window."""
 _BETWEEN_RUNS = 0.002
 """About the seconds that it takes to start a command, or to set a call up."""
 _RESERVED_FOR_TIME = 2
 """Times the least that the other metrics need, since loading and forking come on top of that."""
 
 
-@dataclass
-class _Track:
-    experiment: Experiment
-    length: float
-    pairs: list[dict[int, Window]] = field(default_factory=list)
-    turns: Turns = field(default_factory=Turns)
+class EnergyBudget(Metering):
+    """Does nothing where there are no counters, but to leave the reason with each benchmark."""
+
+    def __init__(self, experiments: Sequence[PairedExperiment], scheduler: Scheduler) -> None:
+        super().__init__()
+        self.scheduler = scheduler
+        self.is_warm = False
+        """False while the machine has just rested, for its idle power to be read."""
+        self._meters: list[PairedMeter] = []
+        self._missing: dict[PairedExperiment, str] = {}
+        self._spare = scheduler.budget - _RESERVED_FOR_TIME * sum(each.least_seconds for each in experiments)
+        wanting = [experiment for experiment in experiments if _wants_energy(experiment)]
+        if not wanting:
+            return
+        try:
+            self.rapl = Rapl()
+        except Unavailable as unavailable:
+            for experiment in wanting:
+                self.give_up(experiment, unavailable.reason)
+            return
+        self._admit(wanting)
+        if self._meters:
+            self._surroundings = Surroundings(self.rapl)
+        else:
+            self.rapl.close()
+
+    def _admit(self, experiments: list[PairedExperiment]) -> None:
+        """Energy that nobody asked for must not leave time undecided."""
+        budget, left, dropped = self.scheduler.budget, self._spare, []
+        for experiment in sorted(experiments, key=lambda each: not _is_required(each)):
+            if reason := experiment.trials[HEAD].why_unmetered:
+                self.give_up(experiment, reason)
+                continue
+            experiment.series["energy"] = Series("J")
+            meter = PairedMeter(experiment, self)
+            if _is_required(experiment) or meter.least_seconds <= max(left, 0):
+                left -= meter.least_seconds
+                experiment.meters["energy"] = meter
+                self._meters.append(meter)
+            else:
+                dropped.append(meter)
+                self.give_up(experiment, "the budget is too small for it")
+        if dropped:
+            needed = budget - left + sum(meter.least_seconds for meter in dropped)
+            self.warnings.append(
+                f"The energy of {count(len(dropped), 'benchmark')} is not measured "
+                f"({some(meter.experiment.name for meter in dropped)}): that needs about {needed:,.1f} s, "
+                f"and 'budget' is {budget:g} s. Raise it."
+            )
+        least = sum(each.least_seconds + each.experiment.least_seconds for each in self._meters)
+        if least > budget and any(meter.least_seconds for meter in self._meters):
+            self.warnings.append(
+                f"Energy cannot be decided within the budget: it needs about {least:,.1f} s, "
+                f"and 'budget' is {budget:g} s. Raise it."
+            )
+
+    def give_up(self, experiment: PairedExperiment, reason: str) -> None:
+        experiment.series.pop("energy", None)
+        if experiment.policy.requested == {"energy"}:
+            experiment.give_up()
+        self._missing[experiment] = reason
+
+    def has_spent_its_share(self, meter: "PairedMeter") -> bool:
+        """What the decided ones have left over is shared among the others."""
+        experiment = meter.experiment
+        if len(meter.pairs) < experiment.least_processes or not meter.least_seconds:
+            return False
+        if _is_required(experiment) or experiment.is_leaning:
+            return meter.seconds > experiment.allowance
+        spent = sum(each.seconds for each in self._meters if not each.is_active)
+        share = (self._spare - spent) / sum(each.is_active for each in self._meters)
+        return meter.seconds > min(share, experiment.allowance)
+
+    def finish(self) -> list[str]:
+        for experiment, reason in self._missing.items():
+            experiment.series["energy"] = Series("J", missing=reason)
+        if not self._meters:
+            return []
+        watts = []
+        for meter in self._meters:
+            if meter.pairs and (series := meter.experiment.series["energy"]).groups:
+                series.power = self._power(meter)
+                watts.append(series.power.base.watts)
+        with contextlib.closing(self.rapl):
+            return self._surroundings.warnings(statistics.fmean(watts)) if watts else []
+
+    def _power(self, meter: "PairedMeter") -> Power:
+        base, head = (_draw([pair[side] for pair in meter.pairs]) for side in (BASE, HEAD))
+        return Power(
+            base=base,
+            head=head,
+            total=self.rapl.totalled,
+            idle_watts=self._surroundings.idle_watts,
+            window=meter.length,
+            estimated=meter.experiment.trials[HEAD].is_self_timed,
+        )
+
+
+class PairedMeter(Meter):
+    """One window a side in each pair of processes."""
+
+    def __init__(self, experiment: PairedExperiment, budget: EnergyBudget) -> None:
+        self.experiment = experiment
+        self._budget = budget
+        self.length = window_length(budget.rapl, experiment.policy)
+        self.pairs: list[dict[int, Window]] = []
+        self._turns = Turns()
 
     @property
     def uses_timed_runs(self) -> bool:
         """Each run cuts through two updates, so brief ones count only if there can be no longer ones."""
-        experiment = self.experiment
-        return experiment.pair_seconds > self.length or not meter.can_lengthen(
-            list(experiment.trials.values())
-        )
+        return self.experiment.pair_seconds > self.length or not can_lengthen(self.experiment)
 
     @property
     def least_seconds(self) -> float:
@@ -52,155 +148,48 @@ class _Track:
             missing = max(missing - experiment.pair_seconds, 0) * min(stretch, MOST_STRETCH)
         return experiment.least_processes * missing
 
-
-class EnergySampler:
-    """Does nothing where there are no counters, but to leave the reason with each benchmark."""
-
-    def __init__(self, experiments: list[Experiment], budget: float, generator: random.Random) -> None:
-        self.warnings: list[str] = []
-        self._random = generator
-        self._tracks: dict[int, _Track] = {}
-        self._missing: list[tuple[Experiment, str]] = []
-        self._is_warm = False
-        self._spare = budget - _RESERVED_FOR_TIME * sum(
-            experiment.least_seconds for experiment in experiments
-        )
-        wanting = [experiment for experiment in experiments if _wants_energy(experiment)]
-        if not wanting:
-            return
-        try:
-            self._meter = Rapl()
-        except Unavailable as unavailable:
-            for experiment in wanting:
-                self._give_up(experiment, unavailable.reason)
-            return
-        self._admit(wanting, budget)
-        if self._tracks:
-            self._surroundings = Surroundings(self._meter)
-        else:
-            self._meter.close()
-
-    def _admit(self, experiments: list[Experiment], budget: float) -> None:
-        """Energy that nobody asked for must not leave time undecided."""
-        left, dropped = self._spare, []
-        for experiment in sorted(experiments, key=lambda experiment: not _is_required(experiment)):
-            if not meter.can_meter(experiment.harness, experiment.trials[HEAD]):
-                self._give_up(experiment, "perfgate cannot tell the operations of a `results` command apart")
-                continue
-            experiment.series["energy"] = Series("J")
-            track = _Track(experiment, meter.window_length(self._meter, experiment.policy))
-            if _is_required(experiment) or track.least_seconds <= max(left, 0):
-                left -= track.least_seconds
-                self._tracks[id(experiment)], experiment.is_metering = track, True
-            else:
-                dropped.append(track)
-                self._give_up(experiment, "the budget is too small for it")
-        if dropped:
-            needed = budget - left + sum(track.least_seconds for track in dropped)
-            self.warnings.append(
-                f"The energy of {count(len(dropped), 'benchmark')} is not measured "
-                f"({some(track.experiment.name for track in dropped)}): that needs about {needed:,.1f} s, "
-                f"and 'budget' is {budget:g} s. Raise it."
-            )
-        least = sum(each.least_seconds + each.experiment.least_seconds for each in self._tracks.values())
-        if least > budget and any(track.least_seconds for track in self._tracks.values()):
-            self.warnings.append(
-                f"Energy cannot be decided within the budget: it needs about {least:,.1f} s, "
-                f"and 'budget' is {budget:g} s. Raise it."
-            )
-
-    def _give_up(self, experiment: Experiment, reason: str) -> None:
-        experiment.series.pop("energy", None)
-        experiment.is_metering = False
-        experiment.settled |= experiment.policy.requested == {"energy"}
-        self._missing.append((experiment, reason))
-
     @contextlib.contextmanager
-    def pair(self, experiment: Experiment, run: Run) -> Iterator[dict[int, Window]]:
-        """Around one process's timed runs: gives the windows that they count in, and then fills those."""
-        if not experiment.is_metering:
-            yield {}
-            return
-        track = self._tracks[id(experiment)]
-        windows = self._new_windows(track)
-        yield windows if track.uses_timed_runs else {}
-        started = time.monotonic()
+    def around_runs(self, in_process: InProcess, values: dict[int, float]) -> Iterator[TimedRun | None]:
+        experiment, budget, scheduler = self.experiment, self._budget, self._budget.scheduler
+        windows = self._new_windows()
+
+        def timed_run(side: int, seed: int) -> Reading:
+            return in_process(side, partial(run_into, windows[side], experiment.number, seed))
+
+        yield timed_run if self.uses_timed_runs else None
+        started = scheduler.clock()
         try:
-            # The machine has just rested, for its idle power to be read.
-            if not self._is_warm and not any(window.is_full() for window in windows.values()):
-                self._fill(experiment, windows, run)
-                windows = self._new_windows(track)
-            self._is_warm = True
-            self._fill(experiment, windows, run)
+            if not budget.is_warm and not any(window.is_full() for window in windows.values()):
+                fill(windows, experiment, in_process, scheduler.random)
+                windows = self._new_windows()
+            budget.is_warm = True
+            fill(windows, experiment, in_process, scheduler.random)
         except Unmeasurable as reason:
-            self._give_up(experiment, str(reason))
+            self.is_active = False
+            budget.give_up(experiment, str(reason))
             return
         finally:
-            experiment.energy_seconds += time.monotonic() - started
-        track.pairs.append(windows)
-        experiment.series["energy"].groups.append([(windows[BASE].joules, windows[HEAD].joules)])
-        experiment.is_metering = not self._has_spent_its_share(track)
+            self.seconds += scheduler.clock() - started
+        self.pairs.append(windows)
+        values |= {side: window.joules for side, window in windows.items()}
+        self.is_active = not budget.has_spent_its_share(self)
 
-    def _new_windows(self, track: _Track) -> dict[int, Window]:
+    def _new_windows(self) -> dict[int, Window]:
         """In the order of their turns."""
-        return {side: Window(self._meter, track.length) for side in track.turns.next(self._random)}
-
-    def _fill(self, experiment: Experiment, windows: dict[int, Window], run: Run) -> None:
-        def run_each(calls: dict[int, int]) -> None:
-            seed = new_seed(self._random)
-            for side, number in calls.items():
-                run(side, number, seed, windows[side])
-
-        meter.fill(windows, experiment.trials, experiment.number, experiment.policy, run_each)
-
-    def _has_spent_its_share(self, track: _Track) -> bool:
-        """What the decided ones have left over is shared among the others."""
-        experiment = track.experiment
-        if len(track.pairs) < experiment.least_processes or not track.least_seconds:
-            return False
-        if _is_required(experiment) or experiment.leaning:
-            return experiment.energy_seconds > experiment.allowance
-        metered = [each.experiment for each in self._tracks.values()]
-        spent = sum(each.energy_seconds for each in metered if not each.is_metering)
-        share = (self._spare - spent) / sum(each.is_metering for each in metered)
-        return experiment.energy_seconds > min(share, experiment.allowance)
-
-    def finish(self) -> list[str]:
-        """Complete each benchmark's series. Returns the warnings that only show afterwards."""
-        for experiment, reason in self._missing:
-            experiment.series["energy"] = Series("J", missing=reason)
-        if not self._tracks:
-            return []
-        watts = []
-        for track in self._tracks.values():
-            if track.pairs and (series := track.experiment.series["energy"]).groups:
-                series.power = self._power(track)
-                watts.append(series.power.base.watts)
-        with contextlib.closing(self._meter):
-            return self._surroundings.warnings(statistics.fmean(watts)) if watts else []
-
-    def _power(self, track: _Track) -> Power:
-        base, head = (_draw([pair[side] for pair in track.pairs]) for side in (BASE, HEAD))
-        return Power(
-            base=base,
-            head=head,
-            total=self._meter.totalled,
-            idle_watts=self._surroundings.idle_watts,
-            window=track.length,
-            estimated=track.experiment.harness in RUNNERS,
-        )
+        order = self._turns.next(self._budget.scheduler.random)
+        return {side: Window(self._budget.rapl, self.length) for side in order}
 
 
-def _wants_energy(experiment: Experiment) -> bool:
+def _wants_energy(experiment: PairedExperiment) -> bool:
     """A harness may report energy itself, and a tracked value is not a run to meter."""
     if not experiment.is_sound or "energy" not in experiment.policy.metrics or "energy" in experiment.series:
         return False
-    if experiment.harness == "results":
+    if experiment.trials[HEAD].why_unmetered:
         return _is_required(experiment)
-    return all(meter.can_meter(experiment.harness, trial) for trial in experiment.trials.values())
+    return all(trial.can_be_metered for trial in experiment.trials.values())
 
 
-def _is_required(experiment: Experiment) -> bool:
+def _is_required(experiment: PairedExperiment) -> bool:
     return "energy" in experiment.policy.requested
 
 

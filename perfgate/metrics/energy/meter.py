@@ -1,104 +1,87 @@
 """Fills windows of energy with a benchmark's runs, whichever harness makes them."""
 
+import contextlib
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
-from typing import NamedTuple
+import random
+from collections.abc import Iterator, Mapping
+from functools import partial
 
-from perfgate.harnesses.session import Reading, Trial, Worker
+from perfgate.harnesses.session import BenchmarkProcess
 from perfgate.metrics.energy.rapl import Rapl
-from perfgate.metrics.energy.window import Unmeasurable, Window
+from perfgate.metrics.energy.window import Window
+from perfgate.metrics.energy.zones import Unavailable
+from perfgate.metrics.metric import Unmeasurable
 from perfgate.model.config import Policy
-from perfgate.probe.counters import Mark
 from perfgate.probe.timing import BRIEF
+from perfgate.sampling.experiment import Experiment, InProcess, Meter
+from perfgate.workspace.readings import Reading
+from perfgate.workspace.suite_instance import new_seed
 
 _ALIKE = 2
-"""Sides whose speeds are within this factor make the same number of calls."""
+"""Arms whose speeds are within this factor make the same number of calls."""
 
 
-class Span(NamedTuple):
-    """A process, or a batch of calls in one, between two marks of the counters."""
-
-    first: Mark
-    last: Mark
-    elapsed: float
-    time: float
-    """The same stretch as the `time` metric counts it, which tells how many operations it held."""
-
-
-class Tap(NamedTuple):
-    meter: Rapl
-    spans: list[Span]
-
-
-TAP: ContextVar[Tap | None] = ContextVar("tap", default=None)
-"""Set during a metered run. The two places that start a clock look here, so no harness needs to know."""
-
-
-def run_into(window: Window, worker: Worker, number: int, seed: int) -> Reading:
-    tap = Tap(window.meter, [])
-    token = TAP.set(tap)
-    try:
-        with window.open():
-            reading = worker.run(number, seed)
-            if not tap.spans or reading["time"] <= 0:
-                window.refuse("its harness gives no time to share the energy by")
-            else:
-                span = tap.spans[-1]
-                window.add(span.first, span.last, span.elapsed, operations=span.time / reading["time"])
-    finally:
-        TAP.reset(token)
+def run_into(window: Window, number: int, seed: int, process: BenchmarkProcess) -> Reading:
+    with window.open():
+        reading, span = process.metered_run(number, seed, window.meter)
+        if span and reading["time"] > 0:
+            window.add(span.first, span.last, span.elapsed, operations=span.time / reading["time"])
+        else:
+            window.refuse("its harness gives no time to share the energy by")
     return reading
 
 
-def can_meter(harness: str, trial: Trial) -> bool:
-    """Energy is known wherever CPU time is measured by perfgate, and for the same stretch."""
-    return "cpu" in trial.units and harness != "results"
-
-
-def window_length(meter: Rapl, policy: Policy) -> float:
+def window_length(rapl: Rapl, policy: Policy) -> float:
     is_set = policy.window != Policy().window
-    return meter.window(policy.window if is_set else None)
+    return rapl.window(policy.window if is_set else None)
 
 
-def can_lengthen(trials: Sequence[Trial]) -> bool:
+def can_lengthen(experiment: Experiment) -> bool:
     """Whether one run may make as many calls as a window needs."""
-    return all(not trial.number and trial.seconds < BRIEF for trial in trials)
+    return all(not trial.number and trial.seconds < BRIEF for trial in experiment.trials.values())
 
 
 def fill(
-    windows: Mapping[int, Window],
-    trials: Mapping[int, Trial],
-    number: int,
-    policy: Policy,
-    run_each: Callable[[dict[int, int]], None],
+    windows: Mapping[int, Window], experiment: Experiment, in_process: InProcess, generator: random.Random
 ) -> None:
-    """Let the sides take turns, in the order given and then back, until each window is full.
+    """Let the arms take turns, in the order given and then back, until each window is full.
 
-    `run_each` gets the calls that each side makes next: `number`, or more if a run can be lengthened.
     Raises Unmeasurable.
     """
-    order = list(windows)
-    while unfilled := [side for side in order if not windows[side].is_full()]:
-        calls = dict.fromkeys(unfilled, number)
-        if can_lengthen(list(trials.values())):
-            longest = (policy.timeout or math.inf) / 2
-            calls = {side: windows[side].calls_to_fill(trials[side].seconds, longest) for side in unfilled}
+    order, trials = list(windows), experiment.trials
+    while unfilled := [arm for arm in order if not windows[arm].is_full()]:
+        calls = dict.fromkeys(unfilled, experiment.number)
+        if can_lengthen(experiment):
+            longest = (experiment.policy.timeout or math.inf) / 2
+            calls = {arm: windows[arm].calls_to_fill(trials[arm].seconds, longest) for arm in unfilled}
             if max(calls.values()) <= _ALIKE * min(calls.values()):
                 calls = dict.fromkeys(unfilled, max(calls.values()))
-        run_each(calls)
+        seed = new_seed(generator)
+        for arm, number in calls.items():
+            in_process(arm, partial(run_into, windows[arm], number, seed))
         order.reverse()
 
 
-def joules_of(worker: Worker, trial: Trial, number: int, seed: int, policy: Policy, meter: Rapl) -> Reading:
-    """One window of one benchmark on its own, or nothing if it cannot be read."""
-    window = Window(meter, window_length(meter, policy))
+class SingleMeter(Meter):
+    """For an assertion: a window after the timed runs. One that cannot be read is left out."""
 
-    def run(calls: dict[int, int]) -> None:
-        run_into(window, worker, calls[0], seed)
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment = experiment
+        if not all(trial.can_be_metered for trial in experiment.trials.values()):
+            benchmark = experiment.arms[0].benchmark
+            raise Unmeasurable(f"energy is not measured for a benchmark of the kind of {benchmark}")
+        try:
+            self._rapl = Rapl()
+        except Unavailable as unavailable:
+            raise Unmeasurable(f"energy cannot be measured here: {unavailable}") from None
 
-    try:
-        fill({0: window}, {0: trial}, number, policy, run)
-    except Unmeasurable:
-        return {}
-    return {"energy": window.joules}
+    @contextlib.contextmanager
+    def around_runs(self, in_process: InProcess, values: dict[int, float]) -> Iterator[None]:
+        yield
+        experiment = self._experiment
+        length = window_length(self._rapl, experiment.policy)
+        windows = {arm: Window(self._rapl, length) for arm in experiment.arms}
+        with contextlib.suppress(Unmeasurable):
+            # Every operand has made as many processes, so all get the same inputs.
+            fill(windows, experiment, in_process, random.Random(experiment.processes))
+            values |= {arm: window.joules for arm, window in windows.items()}

@@ -42,7 +42,7 @@ class Surroundings:
         """What may have disturbed benchmarks that drew `watts`. Their processes must have been reaped."""
         before, after = self.idle_watts, idle_watts(self._meter)
         cores = (_others_cpu_seconds() - self._others) / (now() - self._started)
-        signs = [f"other programs kept {cores:.1f} cores busy"] * (cores > _BUSY_CORES)
+        signs = [f"other programs kept {cores:.1f} cores busy"] if cores > _BUSY_CORES else []
         if before and after and abs(after - before) > _IDLE_SHIFT * watts:
             signs.append(f"idle power went from {before:.3g} W to {after:.3g} W")
         lacking = [f"Energy: {remark}." for remark in self._meter.remarks]

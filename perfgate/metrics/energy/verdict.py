@@ -1,24 +1,23 @@
 """What the verdict says of energy: its detail, its absence, and where time disagrees. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from perfgate.common.numbers import percent
 from perfgate.metrics.energy.summary import describe
 from perfgate.model.config import Policy
 from perfgate.model.energy import EnergyStatus
 from perfgate.model.report import DECIDED, Report, Row
 from perfgate.model.results import Measurement, Series
-from perfgate.report.wording import percent
 
 
-def add_detail(row: Row, series: Mapping[str, Series], policy: Policy) -> None:
-    energy = series.get("energy")
-    if energy and (found := row.metrics.get("energy")) and energy.unit == "J":
+def add_detail(row: Row, energy: Series, policy: Policy) -> None:
+    if (found := row.metrics.get("energy")) and energy.unit == "J":
         base, head = zip(*(pair for group in energy.groups[: found.processes] for pair in group), strict=True)
         found.detail = describe(base, head, energy.power)
         if energy.power and energy.power.estimated:
             estimate = "an estimate, from the process's mean power and the harness's time for one operation"
             found.note = "; ".join(filter(None, (found.note, estimate)))
-    elif energy and "energy" in policy.requested:
+    elif "energy" in policy.requested:
         reason = energy.missing or "the budget ran out"
         row.notes.append(f"energy is unavailable, and 'metrics' requires it: {reason}; see `perfgate doctor`")
         if energy.missing and row.outcome != "regressed":
@@ -32,8 +31,8 @@ def status(rows: Sequence[Row], measurements: Sequence[Measurement]) -> EnergySt
     is_measured = any("energy" in row.metrics for row in rows)
     if not missing:
         return EnergyStatus(status="measured") if is_measured else None
-    for row in rows if is_measured else ():
-        if row.name in missing and not any(missing[row.name] in note for note in row.notes):
+    for row in rows:
+        if is_measured and row.name in missing and not any(missing[row.name] in note for note in row.notes):
             row.notes.append(f"energy is unavailable: {missing[row.name]}")
     reason = "; ".join(dict.fromkeys(missing.values()))
     return EnergyStatus(status="partial" if is_measured else "unavailable", reason=reason)
@@ -57,7 +56,7 @@ def _disagreement(row: Row) -> str | None:
     if not is_apart or energy.outcome not in DECIDED or time.outcome not in DECIDED:
         return None
     said = [
-        f"{name} {'is ' * (each.outcome == 'unchanged')}{each.outcome} ({percent(each.change)})"
+        f"{name} {'is unchanged' if each.outcome == 'unchanged' else each.outcome} ({percent(each.change)})"
         for name, each in (("energy", energy), ("time", time))
     ]
     return f"energy and time disagree: {said[0]}, while {said[1]}"

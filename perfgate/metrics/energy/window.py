@@ -6,17 +6,14 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from perfgate.metrics.energy.rapl import Misread, Rapl
-from perfgate.probe.counters import Count, Mark, now
+from perfgate.metrics.metric import Unmeasurable
+from perfgate.probe.counters import Mark, now
 
 _MOST_MISREADS = 6
 _MARGIN = 1.05
 """Calls are sized to overfill a window a little, as a second batch would add two more cut updates."""
 MOST_STRETCH = 15
 """A window may take this many times its length, with the set-ups between its runs."""
-
-
-class Unmeasurable(Exception):
-    """This benchmark's energy cannot be measured. The message says why."""
 
 
 class Window:
@@ -100,8 +97,3 @@ def typical_domains(windows: Sequence[Window]) -> dict[str, float]:
     readings = [window.domains for window in windows]
     common = [domain for domain in readings[0] if all(domain in each for each in readings)]
     return {domain: statistics.median(each[domain] for each in readings) for domain in common}
-
-
-def received(counts: Sequence[Sequence[float] | None]) -> Mark:
-    """A mark that came from another process as JSON."""
-    return [Count(each[0], int(each[1]), each[2]) if each else None for each in counts]

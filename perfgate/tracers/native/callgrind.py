@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.workspace.processes import Failure
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, execute
 
 SLOWDOWN = 100

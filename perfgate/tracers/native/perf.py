@@ -8,9 +8,9 @@ import tempfile
 from collections import Counter
 from functools import cache
 
-from perfgate.harnesses.session import SuiteInstance
-from perfgate.metrics import instructions
+from perfgate.tracers.native import counting
 from perfgate.workspace.processes import Failure
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, execute
 
 _MAPPING = re.compile(r"PERF_RECORD_MMAP2? .*?\[(\w+)\((\w+)\) @ (\w+)[^]]*\]: \S*x\S* (.*)")
@@ -23,7 +23,7 @@ _MOST_REPEATS = 40
 
 def _recorder(output: str) -> list[str]:
     # Left to fall back by itself, perf may record nothing.
-    event = "cycles:u" if instructions.has_counters() else "cpu-clock:u"
+    event = "cycles:u" if counting.has_counters() else "cpu-clock:u"
     options = ["--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--freq=2000"]
     return ["perf", "record", *options, "-e", event, "-o", output, "--"]
 

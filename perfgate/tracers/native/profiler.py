@@ -8,13 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from perfgate.common.text import lies_in
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers.coverage import Coverage, Line, Sources
 from perfgate.tracers.native import callgrind, perf
 from perfgate.tracers.native.binary import Binary, Symbol
 from perfgate.tracers.native.reach import ADD_LINES, CompiledReach
 from perfgate.workspace.processes import Failure
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation
 
 

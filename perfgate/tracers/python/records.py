@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from perfgate.harnesses.session import SuiteInstance
 from perfgate.languages.python.source import Source
 from perfgate.model.profile import MODULE, Cost, Reach
 from perfgate.tracers.python import spawned_programs
 from perfgate.tracers.python.places import Places
 from perfgate.workspace.side import Side
+from perfgate.workspace.suite_instance import SuiteInstance
 
 Record = dict[str, Any]
 GRACE = 1.0

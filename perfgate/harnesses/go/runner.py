@@ -4,22 +4,26 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from perfgate import formats
-from perfgate.harnesses.runners.base import (
+from perfgate.harnesses.self_timed.compiled import PlainRun
+from perfgate.harnesses.self_timed.runner import (
     LEAST_WINDOW,
     Entry,
     HarnessOutput,
     Listing,
     Runner,
+    RunRequest,
     exactly,
     invoke,
     readable,
 )
-from perfgate.metrics.instructions import Counting
+from perfgate.model.profile import Profile
+from perfgate.tracers.native.counting import Counting
+from perfgate.tracers.python.records import SEED
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.timed_command import Invocation
 
@@ -33,6 +37,8 @@ _STEADY_RUNTIME = {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"}
 
 
 class GoRunner(Runner):
+    counts_whole_process = True
+
     @cached_property
     def packages(self) -> dict[str, Package]:
         """Those under the suite's paths, by import path."""
@@ -94,7 +100,9 @@ class GoRunner(Runner):
                 listing.broken.update({each.module: f"It {failure}.\n{failure.output}" for each in functions})
                 continue
             for function in functions:
-                for name in self._leaves(function) if function.own_name in real.split() else ():
+                if function.own_name not in real.split():
+                    continue
+                for name in self._leaves(function):
                     listing.entries[f"{path}.{name}"] = function._replace(own_name=name)
         return listing
 
@@ -108,9 +116,10 @@ class GoRunner(Runner):
         parents = {name[: found.start()] for name in announced for found in re.finditer("/", name)}
         return [name for name in dict.fromkeys(announced) if name not in parents] or [function.own_name]
 
-    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
-        length = f"{number}x" if number else f"{LEAST_WINDOW}s"
-        process = self._execute(self.invocation(self.entry(name), length), seed, timeout)
+    def run(self, request: RunRequest) -> HarnessOutput:
+        name = request.name
+        length = f"{request.number}x" if request.number else f"{LEAST_WINDOW}s"
+        process = self._execute(self.invocation(self.entry(name), length), request)
         if re.search(rb"^\s*--- SKIP: ", process.output, re.MULTILINE):
             said = re.findall(rb"^\s+\S+\.go:\d+: (.*)", process.output, re.MULTILINE)
             raise HarnessSkip(said[-1].decode(errors="replace") if said else "it gives no reason")
@@ -131,3 +140,13 @@ class GoRunner(Runner):
             for number in (2, 2 + extra)
         )
         return max(long - short, 0) / extra
+
+    def profile(self, name: str, timeout: float) -> Profile:
+        from perfgate.harnesses.go.tracer import GoProfiler
+
+        entry = self.entry(name)
+        self.binary(entry.program)
+        plain = PlainRun(self, name, timeout)
+        key = self.instance.name, GoProfiler, entry.program
+        go = self.side.once(key, partial(GoProfiler, self, entry.program))
+        return plain.complete(go.profile(entry, go.observe(entry, plain.pace, SEED, timeout)))

@@ -5,8 +5,8 @@ import posixpath
 import re
 from pathlib import Path
 
-from perfgate.harnesses.runners.base import LEAST_WINDOW, Entry
-from perfgate.harnesses.runners.go import TEST_FILES, GoRunner, Package
+from perfgate.harnesses.go.runner import TEST_FILES, GoRunner, Package
+from perfgate.harnesses.self_timed.runner import LEAST_WINDOW, Entry
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers import pprof
 from perfgate.tracers.coverage import Coverage, Sources

@@ -1,19 +1,19 @@
-"""Any command that prints or writes results in a format that perfgate reads."""
+"""Runs the command, and reads what it printed or wrote."""
 
-import re
-import shlex
 import shutil
 from functools import partial
+
+from msgspec.structs import replace
 
 from perfgate import formats
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.runners.base import Entry, HarnessOutput, Listing, Runner, readable
-from perfgate.harnesses.session import SuiteInstance
-from perfgate.metrics.instructions import Counting
-from perfgate.sampling.experiment import USUAL_TIMEOUT
-from perfgate.workspace.processes import Failure
-from perfgate.workspace.timed_command import Invocation, refuse_work_tree
+from perfgate.harnesses.self_timed.runner import Entry, HarnessOutput, Listing, Runner, RunRequest, readable
+from perfgate.model.profile import Profile, Reach
+from perfgate.tracers.command import profile_command
+from perfgate.workspace.processes import USUAL_TIMEOUT
+from perfgate.workspace.suite_instance import SuiteInstance
+from perfgate.workspace.timed_command import Invocation, refuse_work_tree, with_name
 
 
 class ResultsRunner(Runner):
@@ -33,22 +33,20 @@ class ResultsRunner(Runner):
                 "so that each side writes its own."
             )
 
-    def invocation(self, name: str | None) -> Invocation:
+    def invocation(self, name: str) -> Invocation:
+        """For one benchmark or, with an empty name, for all."""
         command = (self.suite.command or "").strip()
-        if name is None or not self.suite.filter:
+        if not (name and self.suite.filter):
             return Invocation(command)
         return Invocation(f"{command} {with_name(self.suite.filter, name)}")
 
     def _list(self) -> Listing:
         timeout = seconds(self.suite.timeout or self.side.config.timeout or USUAL_TIMEOUT)
-        results = self._results(None, 1, timeout).results
+        results = self.run(RunRequest("", None, 1, timeout)).results
         names = [*results.benchmarks, *results.failed, *results.skipped]
         return Listing({name: Entry("") for name in names}, {})
 
-    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
-        return self._results(name, seed, timeout)
-
-    def _results(self, name: str | None, seed: int, timeout: float) -> HarnessOutput:
+    def run(self, request: RunRequest) -> HarnessOutput:
         path = self.side.root / self.suite.results if self.suite.results else None
         # A committed file, or the last run's, must not pass for this run's.
         if path and path.is_dir():
@@ -56,14 +54,18 @@ class ResultsRunner(Runner):
             path.mkdir()
         elif path:
             path.unlink(missing_ok=True)
-        process = self._execute(self.invocation(name), seed, timeout)
+        process = self._execute(self.invocation(request.name), request)
         read = partial(formats.read, path) if path else partial(formats.parse, process.output, "The output")
-        return HarnessOutput(readable(read, process), name or "", process)
+        return HarnessOutput(readable(read, process), request.name, process)
 
-    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        raise Failure("reports no instructions, and perfgate cannot tell its operations from its harness's")
+    def profile(self, name: str, timeout: float) -> Profile:
+        """Without a filter, all benchmarks share one run."""
+        invocation = self.invocation(name)
+        trace = partial(profile_command, self.instance, invocation, timeout)
+        return replace(self.side.once((self.instance.name, invocation.line), trace))
 
-
-def with_name(template: str, name: str) -> str:
-    """The name goes in as one word, whether or not the placeholder was written in quotes."""
-    return re.sub(r"""(["']?)\{name\}\1""", lambda _: shlex.quote(name), template)
+    def reach_of_listing(self) -> Reach:
+        """Any part of a command may add results."""
+        if self.suite.profile or self.suite.profiler == "none":
+            return Reach(gaps={"its command decides which benchmarks there are"})
+        return self.profile("", USUAL_TIMEOUT).reach

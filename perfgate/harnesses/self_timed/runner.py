@@ -12,10 +12,13 @@ from typing import NamedTuple
 
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.session import SuiteInstance
-from perfgate.metrics.instructions import Counting
-from perfgate.model.samples import ResultSet
-from perfgate.workspace.processes import Failure
+from perfgate.harnesses.profiler import untraced
+from perfgate.model.profile import Profile, Reach
+from perfgate.model.samples import ResultSet, Sample
+from perfgate.tracers.native.counting import Counting
+from perfgate.workspace.processes import Failure, HarnessSkip
+from perfgate.workspace.readings import Counters
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Finished, Invocation, execute
 
 LEAST_WINDOW = 0.05
@@ -37,17 +40,39 @@ class Listing(NamedTuple):
     broken: dict[str, str]
 
 
+class RunRequest(NamedTuple):
+    name: str
+    number: int | None
+    """About so many operations. Without a number, a short trial."""
+    seed: int
+    timeout: float
+    counters: Counters | None = None
+
+
 class HarnessOutput(NamedTuple):
     results: ResultSet
     key: str
     """The benchmark's name in the results."""
     process: Finished
 
+    @property
+    def samples(self) -> dict[str, Sample]:
+        results = self.results
+        if self.key in results.failed:
+            raise Failure("failed", results.failed[self.key])
+        if self.key in results.skipped:
+            raise HarnessSkip(results.skipped[self.key] or "it gives no reason")
+        if self.key not in results.benchmarks:
+            raise Failure("is missing from the results", self.process.output[-4000:].decode(errors="replace"))
+        return results.benchmarks[self.key]
+
 
 class Runner(ABC):
     times_one_benchmark = True
     """Whether a process spends nearly all its time in the benchmark that was asked for."""
     runs_all_at_once = False
+    counts_whole_process = False
+    """Whether `instructions` needs only the counts of whole processes, and so no Valgrind."""
 
     def __init__(self, instance: SuiteInstance) -> None:
         self.instance = instance
@@ -70,22 +95,39 @@ class Runner(ABC):
     def _list(self) -> Listing: ...
 
     @abstractmethod
-    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
-        """About `number` operations of one benchmark. Without a number, a short trial."""
+    def run(self, request: RunRequest) -> HarnessOutput: ...
 
-    @abstractmethod
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
         """Per operation."""
+        raise Failure("reports no instructions, and perfgate cannot tell its operations from its harness's")
 
-    def _window(self, name: str, number: int | None) -> float:
-        return number * self.pace[name] if number and name in self.pace else LEAST_WINDOW
+    def profile(self, name: str, timeout: float) -> Profile:
+        return untraced("its harness has no tracer")
 
-    def _execute(self, invocation: Invocation, seed: int, timeout: float) -> Finished:
-        return execute(self.instance, invocation, seed, timeout, keeps_output=True)
+    def reach_of_listing(self) -> Reach:
+        """What decides which benchmarks there are, for a harness without a `definition_pattern`."""
+        return Reach(gaps={"its harness decides which benchmarks there are"})
+
+    def _window(self, request: RunRequest) -> float:
+        if request.number and request.name in self.pace:
+            return request.number * self.pace[request.name]
+        return LEAST_WINDOW
+
+    def _execute(self, invocation: Invocation, request: RunRequest) -> Finished:
+        return execute(
+            self.instance,
+            invocation,
+            request.seed,
+            request.timeout,
+            keeps_output=True,
+            counters=request.counters,
+        )
 
     def _ask(self, invocation: Invocation) -> str:
         """The output of a step that lists or describes."""
-        done = self._execute(invocation, 1, seconds(self.side.config.load_timeout))
+        done = execute(
+            self.instance, invocation, 1, seconds(self.side.config.load_timeout), keeps_output=True
+        )
         return done.output.decode(errors="replace")
 
     def _require(self, program: str, source: str) -> None:

@@ -1,4 +1,4 @@
-"""The harness for asv and pytest suites, which a probe serves from inside the user's Python."""
+"""One Python with a suite imported, and the processes that it forks."""
 
 import contextlib
 import json
@@ -6,20 +6,19 @@ import math
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.session import Reading, SuiteInstance, Trial
-from perfgate.metrics.energy import meter
-from perfgate.metrics.energy.window import received
-from perfgate.metrics.instructions import Counting
-from perfgate.tracers.native import callgrind
-from perfgate.workspace import cores, processes
+from perfgate.harnesses.fork_server import ForkServerHarness
+from perfgate.harnesses.session import BenchmarkProcess, SessionOptions, Trial
+from perfgate.probe.counters import Count, Mark
+from perfgate.workspace import processes
+from perfgate.workspace.cores import Stopped
 from perfgate.workspace.interpreter import PROBE
 from perfgate.workspace.processes import Failure, HarnessSkip, Log
+from perfgate.workspace.readings import Counters, Reading, Span
+from perfgate.workspace.suite_instance import SuiteInstance
 
 _METRICS = {
     "time": {"time": "s", "cpu": "s", "memory": "B"},
@@ -27,24 +26,24 @@ _METRICS = {
     "memory": {"memory": "B"},
 }
 _UNIT_NAMES = {"seconds": "s", "bytes": "B", "joules": "J"}
-_FENCE = callgrind.Fence("getresuid", "getresgid")
 _FENCED_SECONDS = 0.2
 Message = dict[str, Any]
 
 
 class Server:
-    """One Python with the suite imported. It starts loading at once, and is waited for when needed."""
+    """It starts loading at once, and is waited for when needed."""
 
     def __init__(
         self,
+        harness: ForkServerHarness,
         instance: SuiteInstance,
-        modules: list[str],
-        seed: int,
+        options: SessionOptions,
         trace: Message | None = None,
         tool: Sequence[str] = (),
-        is_trial: bool = False,
     ) -> None:
         self.instance = instance
+        self._harness = harness
+        self._stop = options.stop
         side, suite = instance.side, instance.suite
         side.prepare()
         self.log = Log(side.workspace.fresh("log"))
@@ -58,35 +57,40 @@ class Server:
         self.strays = processes.Strays()
         with theirs:
             command = [*tool, side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
-            env = instance.environment(seed) | self.strays.environment
+            env = instance.environment(options.seed) | self.strays.environment
             self._process = processes.start(command, side.root, env, self.log, [theirs.fileno()])
         self.send(
-            harness=suite.harness,
+            loader=harness.loader,
             paths=suite.paths,
             args=suite.args,
-            modules=modules,
-            seed=seed,
+            modules=options.modules,
+            seed=options.seed,
             trace=trace,
-            is_trial=is_trial,
+            is_trial=options.is_trial,
             # A profile must see setup_cache run, so it gets no folder to find the result in.
             scratch="" if trace else str(side.home / "scratch"),
         )
 
     @property
     def listing(self) -> Message:
-        # Not a cached_property: before Python 3.12, that has one lock for all lanes to wait at.
-        self._listing = self._listing or self._load()
+        # Not a cached_property: before Python 3.12, that has one lock for all threads to wait at.
+        self.wait_until_loaded()
+        assert self._listing
         return self._listing
+
+    def wait_until_loaded(self) -> None:
+        self._listing = self._listing or self._load()
 
     def _load(self) -> Message:
         try:
             listing = self.receive(seconds(self.instance.side.config.load_timeout), "load_timeout")
         except Failure as failure:
-            if "No module named 'pytest'" in failure.output:
-                raise PerfgateError(
-                    f"pytest is not installed in {self.instance.side.interpreter.executable}. Install it "
-                    "there, or set 'python' in the config to your project's interpreter."
-                ) from None
+            for package in self._harness.python_packages:
+                if f"No module named '{package}'" in failure.output:
+                    raise PerfgateError(
+                        f"{package} is not installed in {self.instance.side.interpreter.executable}. Install "
+                        "it there, or set 'python' in the config to your project's interpreter."
+                    ) from None
             raise Failure(f"{failure} while loading its suite", failure.output) from None
         self.load_seconds = time.monotonic() - self._started
         return listing
@@ -98,9 +102,10 @@ class Server:
     def receive(self, timeout: float, key: str = "timeout") -> Message:
         deadline = time.monotonic() + timeout
         while b"\n" not in self._buffer:
-            cores.heed_stop()
+            if self._stop and self._stop.is_set():
+                raise Stopped
             # Wakes now and then, as a forked child can hold the socket open after the server has died.
-            self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), processes.PATROL))
+            self._socket.settimeout(min(max(deadline - time.monotonic(), 0.001), processes.POLL_SECONDS))
             try:
                 chunk = self._socket.recv(1 << 20)
             except TimeoutError:
@@ -132,31 +137,31 @@ class Server:
         return self._process.wait()
 
     @contextlib.contextmanager
-    def fork(self, name: str, timeout: float, seed: int, grace: float = 0) -> Iterator["ServedWorker"]:
+    def fork(self, name: str, timeout: float, seed: int, grace: float = 0) -> Iterator["ForkedProcess"]:
         """Run one benchmark in a process of its own, up to the point where it has something to say."""
         own_name = name.removeprefix(f"{self.instance.name}/")
         if own_name not in self.listing["modules"]:
-            for reason in self.listing["skipped"].values():
-                raise HarnessSkip(reason)
+            if skipped := self.listing["skipped"]:
+                raise HarnessSkip(next(iter(skipped.values())))
             broken = "\n".join(self.listing["broken"].values())
             raise Failure("could not be loaded" if broken else "is not in the suite", broken[-4000:])
         self.log.clear()
         self.send(name=own_name, seed=seed)
         pid = self.receive(timeout)["pid"]
-        worker = ServedWorker(self, timeout)
+        forked = ForkedProcess(self, timeout)
         try:
-            yield worker
-            worker.finish()
+            yield forked
+            forked.finish()
         finally:
-            if grace and worker.has_ended:
+            if grace and forked.has_ended:
                 processes.wind_up(pid, grace)
             processes.signal_group(pid)
-            if worker.has_been_timed:
+            if forked.has_been_timed:
                 self.strays.kill()
             self.is_usable &= not self.listing["single_use"]
             with contextlib.suppress(Failure):
-                while self.is_usable and not worker.has_exited:
-                    worker.has_exited = "exit" in self.receive(5)
+                while self.is_usable and not forked.has_exited:
+                    forked.has_exited = "exit" in self.receive(5)
 
     def close(self) -> None:
         processes.signal_group(self._process.pid)
@@ -167,7 +172,7 @@ class Server:
         self.log.close()
 
 
-class ServedWorker:
+class ForkedProcess(BenchmarkProcess):
     def __init__(self, server: Server, timeout: float) -> None:
         self._server = server
         self._timeout = timeout
@@ -176,8 +181,12 @@ class ServedWorker:
 
     @property
     def greeting(self) -> Message:
-        self._greeting = self._greeting or self._answer(self._timeout)
+        self.wait_until_set_up()
+        assert self._greeting
         return self._greeting
+
+    def wait_until_set_up(self) -> None:
+        self._greeting = self._greeting or self._answer(self._timeout)
 
     def trial(self) -> Trial:
         self._ask(self._timeout, do="first call")
@@ -190,16 +199,19 @@ class ServedWorker:
             units,
             answer["number"],
             answer["warm_up"],
-            keeps_to_itself=answer["is_private"],
+            is_self_contained=answer["is_private"],
+            can_be_metered="cpu" in units,
         )
 
     def run(self, number: int, seed: int) -> Reading:
-        tap = meter.TAP.get()
-        counters = tap.meter.sources if tap else []
-        reading = self._ask(self._timeout, do="batch", number=number, seed=seed, counters=counters)
-        if tap:
-            first, last = map(received, reading.pop("marks"))
-            tap.spans.append(meter.Span(first, last, reading["elapsed"], reading["time"] * number))
+        return self._checked(self._ask(self._timeout, do="batch", number=number, seed=seed, counters=[]))
+
+    def metered_run(self, number: int, seed: int, counters: Counters) -> tuple[Reading, Span | None]:
+        reading = self._ask(self._timeout, do="batch", number=number, seed=seed, counters=counters.sources)
+        first, last = map(_as_mark, reading.pop("marks"))
+        return self._checked(reading), Span(first, last, reading["elapsed"], reading["time"] * number)
+
+    def _checked(self, reading: Message) -> Reading:
         if math.isnan(reading.get("value", 0)):
             raise HarnessSkip("it returned NaN, which asv takes for no result")
         if math.isinf(reading.get("value", 0)):
@@ -222,7 +234,7 @@ class ServedWorker:
         self._answer(self._timeout)
 
     def _ask(self, timeout: float, **request: object) -> Message:
-        assert self.greeting
+        self.wait_until_set_up()
         if not self.has_been_timed:
             # What a fixture or `setup_cache` started may have to serve later processes.
             self._server.strays.spare_present()
@@ -244,46 +256,6 @@ class ServedWorker:
         return answer
 
 
-class ServedHost:
-    """A server that is replaced when a benchmark takes it down."""
-
-    runs_per_process = 15
-
-    def __init__(self, instance: SuiteInstance, modules: list[str], seed: int, is_trial: bool) -> None:
-        self._start = partial(Server, instance, modules, seed, is_trial=is_trial)
-        self._server = self._start()
-        self._counted: tuple[Server, Path] | None = None
-        """A second server, under Valgrind, with the folder of its counts."""
-        self._closing = contextlib.ExitStack()
-
-    @property
-    def load_seconds(self) -> float:
-        return self._server.load_seconds
-
-    def wait_until_loaded(self) -> None:
-        if not self._server.is_usable:
-            self._server.close()
-            self._server = self._start()
-        assert self._server.listing
-
-    @contextlib.contextmanager
-    def worker(self, name: str, timeout: float, seed: int) -> Iterator[ServedWorker]:
-        self.wait_until_loaded()
-        with self._server.fork(name, timeout, seed) as worker:
-            assert worker.greeting
-            yield worker
-
-    def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        if not (self._counted and self._counted[0].is_usable):
-            recording = callgrind.recording(self._server.instance, _FENCE, addresses=False)
-            tool, folder = self._closing.enter_context(recording)
-            self._counted = self._closing.enter_context(contextlib.closing(self._start(tool=tool))), folder
-        server, folder = self._counted
-        with server.fork(name, callgrind.patience(timeout), seed) as worker:
-            number = worker.run_fenced(seed)
-            dumps = callgrind.take_finished(folder)
-        return callgrind.Trace(dumps, callgrind.inside(dumps, _FENCE), number).per_operation
-
-    def close(self) -> None:
-        self._closing.close()
-        self._server.close()
+def _as_mark(counts: Sequence[Sequence[float] | None]) -> Mark:
+    """From JSON."""
+    return [Count(each[0], int(each[1]), each[2]) if each else None for each in counts]

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from perfgate import formats
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.runners.base import (
+from perfgate.harnesses.self_timed.compiled import NativeRunner
+from perfgate.harnesses.self_timed.runner import (
     Entry,
     HarnessOutput,
     Listing,
-    Runner,
+    RunRequest,
     exactly,
     invoke,
     named_apart,
     readable,
 )
-from perfgate.metrics.instructions import Counting
 from perfgate.model.samples import ResultSet
 from perfgate.tracers.native import callgrind
+from perfgate.tracers.native.counting import Counting
 from perfgate.workspace.timed_command import Finished, Invocation
 
 _SIGNS = (b"benchmark_list_tests", b"_ZN9benchmark5State")
@@ -29,7 +30,7 @@ _FENCE = callgrind.Fence("benchmark::State::StartKeepRunning*", "benchmark::Stat
 _COUNTED_SECONDS = "0.02"
 
 
-class GoogleRunner(Runner):
+class GoogleRunner(NativeRunner):
     @cached_property
     def _programs(self) -> list[Path]:
         """Those that `path` names or holds. If it names their sources, all that the build made."""
@@ -78,10 +79,11 @@ class GoogleRunner(Runner):
         options += [f"out={output}", "out_format=json"] if output else []
         return invoke(entry.program, *self.suite.args, *(f"--benchmark_{option}" for option in options))
 
-    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
+    def run(self, request: RunRequest) -> HarnessOutput:
+        name = request.name
         output = self.side.workspace.fresh("results")
-        invocation = self.invocation(name, f"{self._window(name, number):.6f}", output)
-        process = self._execute(invocation, seed, timeout)
+        invocation = self.invocation(name, f"{self._window(request):.6f}", output)
+        process = self._execute(invocation, request)
         return HarnessOutput(_taken(output, process), self.entry(name).own_name, process)
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
@@ -96,7 +98,6 @@ class GoogleRunner(Runner):
         return trace._replace(timed=trace.timed[-1:], operations=max(sample.iterations if sample else 0, 1))
 
     def busy(self, name: str) -> Invocation:
-        """A run long enough to sample."""
         return self.invocation(name, "0.1")
 
 
@@ -110,7 +111,9 @@ def _taken(output: Path, process: Finished) -> ResultSet:
 def _programs_in(path: Path) -> Iterator[Path]:
     if path.is_file() and os.access(path, os.X_OK):
         yield path
-    for file in sorted(path.rglob("*")) if path.is_dir() else ():
+    if not path.is_dir():
+        return
+    for file in sorted(path.rglob("*")):
         is_program = file.is_file() and not file.is_symlink() and os.access(file, os.X_OK)
         # A vendored copy of the library builds its own tests.
         if is_program and file.stat().st_size and not re.search(r"\.so\b|/_deps/|/\.git/", str(file)):

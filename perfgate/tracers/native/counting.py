@@ -6,14 +6,10 @@ import subprocess
 from functools import cache
 from typing import NamedTuple
 
-from perfgate.harnesses.session import SuiteInstance
-from perfgate.model.config import Policy
 from perfgate.tracers.native import callgrind
 from perfgate.workspace.processes import Failure
+from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, execute
-
-_WHOLE_PROCESSES = ("command", "go")
-"""The others need a fence around their loop, which only Valgrind can place."""
 
 
 class Counting(NamedTuple):
@@ -38,18 +34,6 @@ class Counting(NamedTuple):
 
 
 HARDWARE, VALGRIND = Counting("instructions:u"), Counting(None)
-
-
-def counting_for(harness: str, policy: Policy) -> Counting | None:
-    """Hardware counters serve unasked. Valgrind is slow, so `metrics` must name instructions."""
-    is_asked = "instructions" in policy.requested
-    if policy.requested and not is_asked:
-        return None
-    if harness in _WHOLE_PROCESSES and has_counters():
-        return HARDWARE
-    if is_asked and not callgrind.is_installed():
-        raise Failure("cannot have its instructions counted: install valgrind, or take them out of 'metrics'")
-    return VALGRIND if is_asked else None
 
 
 @cache

@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from perfgate import formats
-from perfgate.harnesses.runners.base import (
+from perfgate.harnesses.self_timed.compiled import NativeRunner
+from perfgate.harnesses.self_timed.runner import (
     Entry,
     HarnessOutput,
     Listing,
-    Runner,
+    RunRequest,
     exactly,
     invoke,
     named_apart,
     readable,
 )
-from perfgate.metrics.instructions import Counting
 from perfgate.tracers.native import callgrind
+from perfgate.tracers.native.counting import Counting
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.timed_command import Invocation
 
@@ -30,7 +31,7 @@ _WITH_LINES = ("profile.bench.debug=1", "profile.bench.strip=false", 'profile.be
 _BRIEF = ("--noplot", "--sample-size=10", "--nresamples=1001")
 
 
-class CriterionRunner(Runner):
+class CriterionRunner(NativeRunner):
     @cached_property
     def _targets(self) -> list[tuple[str, Path, Path]]:
         """Each bench program, with its source and its crate's folder."""
@@ -105,14 +106,15 @@ class CriterionRunner(Runner):
             return False
         return True
 
-    def run(self, name: str, number: int | None, seed: int, timeout: float) -> HarnessOutput:
-        home, window = self.side.workspace.fresh("results"), self._window(name, number)
+    def run(self, request: RunRequest) -> HarnessOutput:
+        name = request.name
+        home, window = self.side.workspace.fresh("results"), self._window(request)
         times = (
             f"--warm-up-time={self._seconds(name, window / 4)}",
             f"--measurement-time={self._seconds(name, window)}",
         )
         try:
-            process = self._execute(self._one(name, *_BRIEF, *times, home=home), seed, timeout)
+            process = self._execute(self._one(name, *_BRIEF, *times, home=home), request)
             return HarnessOutput(
                 readable(lambda: formats.read(home), process), self.entry(name).own_name, process
             )
@@ -133,5 +135,4 @@ class CriterionRunner(Runner):
         return once._replace(dumps=once.dumps + more.dumps)
 
     def busy(self, name: str) -> Invocation:
-        """A run long enough to sample."""
         return self._one(name, "--profile-time=1")

@@ -1,0 +1,116 @@
+"""From some suites' experiments to their measurements, for the gate, earlier commits and bisection."""
+
+from collections.abc import Mapping, Sequence
+
+from perfgate.common.progress import Progress
+from perfgate.common.quantities import seconds
+from perfgate.gate import failures, measuring
+from perfgate.gate.edited_benchmarks import BenchmarkEdit
+from perfgate.gate.measuring import BenchmarkExperiment
+from perfgate.gate.sides import Sides
+from perfgate.gate.suite_pair import SuitePair
+from perfgate.model.results import Measurement
+from perfgate.sampling.paired import BASE, HEAD
+from perfgate.sampling.scheduler import Scheduler
+from perfgate.selection.revision_pair import RevisionPair
+from perfgate.stats.sequential import FALSE_ALARM_RATE
+from perfgate.workspace.workspace import Workspace
+
+
+def measure_benchmarks(
+    pair: RevisionPair,
+    suite_of: Mapping[str, str],
+    workspace: Workspace,
+    progress: Progress,
+    alpha: float = FALSE_ALARM_RATE,
+) -> dict[str, Measurement]:
+    """Measure just these between two revisions. Each may spend `alpha`, and none is selected or profiled."""
+    with workspace.scope() as scope:
+        sides = Sides(pair, scope)
+        suites = [SuitePair(suite, pair, sides, progress) for suite in dict.fromkeys(suite_of.values())]
+        for suite in suites:
+            for name in suite.names():
+                if name in suite_of:
+                    suite.include(name, [])
+        measurer = PairMeasurer(pair, sides, suites, progress)
+        measurer.measure(measurer.try_out(), alpha)
+    return {name: result for suite in suites for name, result in suite.results.items()}
+
+
+class PairMeasurer:
+    def __init__(
+        self, pair: RevisionPair, sides: Sides, suites: Sequence[SuitePair], progress: Progress
+    ) -> None:
+        self._analysis = pair.analysis
+        self._sides = sides
+        self._suites = suites
+        self._scheduler = Scheduler(seconds(pair.setup.policy.budget), progress)
+
+    def try_out(self) -> list[BenchmarkExperiment]:
+        """Returns the experiments that run on both sides."""
+        self._scheduler.try_out([each for suite in self._suites for each in suite.experiments])
+        for suite in self._suites:
+            self._compare_like_for_like(suite)
+        return [each for suite in self._suites for each in suite.experiments if each.is_sound]
+
+    def measure(self, sound: list[BenchmarkExperiment], alpha: float) -> list[str]:
+        """Fill in each suite's results. Returns warnings about the budget and the machine."""
+        warnings = measuring.measure(sound, alpha, self._scheduler)
+        for suite in self._suites:
+            for experiment in suite.experiments:
+                self._conclude(suite, experiment)
+            for result in suite.results.values():
+                failures.refuse_full_disk(result)
+        return warnings
+
+    def _compare_like_for_like(self, suite: SuitePair) -> None:
+        modules = {module for experiment in suite.experiments for module in experiment.modules}
+        waiting = {}
+        for index, experiment in enumerate(suite.experiments):
+            if experiment.is_sound:
+                edit = BenchmarkEdit(
+                    experiment,
+                    suite.known.profiles.get(experiment.name),
+                    self._analysis,
+                    modules,
+                )
+                result = suite.results[experiment.name]
+                result.edited = edit.is_edited
+                if edit.is_separable:
+                    waiting[index] = edit.variants(self._sides)
+                elif edit.is_edited:
+                    result.notes.append("this change edits the script that it runs; each side ran its own")
+        while attempts := {index: found for index, each in waiting.items() if (found := next(each, None))}:
+            self._scheduler.try_out([variant for variant, _ in attempts.values()])
+            for index, (variant, version) in attempts.items():
+                if variant.is_sound:
+                    del waiting[index]
+                    suite.experiments[index] = variant
+                    suite.results[variant.name].notes.append(
+                        f"this change edits it; both sides ran {version}'s version"
+                    )
+        for index in waiting:
+            result = suite.results[suite.experiments[index].name]
+            result.status = "incomparable"
+            result.notes.append(
+                "this change edits it, and neither version runs on both sides; each ran its own"
+            )
+
+    def _conclude(self, suite: SuitePair, experiment: BenchmarkExperiment) -> None:
+        result = suite.results[experiment.name]
+        if not experiment.is_sound:
+            profile = suite.known.profiles.get(experiment.name)
+            has_run = profile is not None and profile.reach.evidence != "static"
+            failures.explain(result, experiment, base_should_work=has_run or bool(self._sides.caveat))
+            return
+        result.series, result.alpha, result.seconds = (
+            experiment.series,
+            experiment.alpha,
+            round(experiment.seconds, 3),
+        )
+        if not experiment.processes:
+            first, second = (experiment.trials[side].seconds for side in (BASE, HEAD))
+            result.notes.append(f"a single trial took {first:.3g} s at base and {second:.3g} s at head")
+        result.caveat = self._sides.caveat
+        if experiment.forgiven:
+            failures.explain_flaky_base(result, experiment.forgiven)

@@ -1,0 +1,55 @@
+"""Any shell command, timed from outside. Each run is a process."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from perfgate.harnesses import node_scripts
+from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles
+from perfgate.harnesses.harness import NATIVE_TOOLS, Harness
+from perfgate.model.config import Suite
+
+if TYPE_CHECKING:
+    from perfgate.common.progress import Progress
+    from perfgate.harnesses.profiler import Profiler
+    from perfgate.harnesses.session import Session, SessionOptions
+    from perfgate.model.profile import Snapshot
+    from perfgate.workspace.suite_instance import SuiteInstance
+
+
+_SCRIPT = rb"__name__ ==|^(?!import |from |def |class |[#@\s)\]}\"'])[^=\n]*[(:]"
+
+
+class Command(Harness):
+    is_single_benchmark = True
+    tools = (*NATIVE_TOOLS, "node")
+
+    def _problem_with_workload(self, suite: Suite, where: str) -> str | None:
+        if not (suite.command or "").strip() or suite.paths or suite.args:
+            return f"[{where}] needs either 'command' alone, or 'harness' and 'path'."
+        return None
+
+    def detect(self, project: ProjectFiles) -> Iterator[Detected]:
+        yield from node_scripts.detect(project, self.name, printing_results=False)
+        for path, source in project.python_sources().items():
+            name = posixpath.basename(path).removesuffix(".py")
+            is_helper = name.startswith(("_", "conftest", "setup"))
+            if BENCHMARK_PATH.search(path) and re.search(_SCRIPT, source, re.MULTILINE) and not is_helper:
+                yield Detected(name, Suite(command=f"python {shlex.quote(path)}"), is_fallback=True)
+
+    def usual_unit(self, benchmark: str) -> str:
+        return "s"
+
+    def profiler(self, instance: SuiteInstance, snapshot: Snapshot, progress: Progress) -> Profiler:
+        from perfgate.harnesses.command.profiler import CommandProfiler
+
+        return CommandProfiler(instance, snapshot, progress)
+
+    def open(self, instance: SuiteInstance, options: SessionOptions) -> Session:
+        from perfgate.harnesses.command.session import CommandSession
+
+        return CommandSession(instance)

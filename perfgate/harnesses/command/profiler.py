@@ -1,0 +1,14 @@
+"""Profiles a command."""
+
+from perfgate.harnesses.profiler import ProgramProfiler
+from perfgate.model.profile import Inventory, Profile, Reach
+from perfgate.tracers.command import profile_command
+from perfgate.workspace.timed_command import Invocation
+
+
+class CommandProfiler(ProgramProfiler):
+    def _list(self) -> Inventory:
+        return Inventory(modules={self.instance.name: ""}, reach=Reach())
+
+    def _trace(self, name: str, timeout: float) -> Profile:
+        return profile_command(self.instance, Invocation(self.instance.suite.command or ""), timeout)

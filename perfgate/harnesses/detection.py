@@ -1,0 +1,75 @@
+"""What harnesses look through when `init` asks them for their suites."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from perfgate.common.text import lies_in
+from perfgate.diff.kinds import is_documentation
+from perfgate.git import Repository
+from perfgate.model.config import Suite
+
+BENCHMARK_PATH = re.compile(r"(^|[/_-])(bench|perf(ormance)?([/_.-]|$)|asv)", re.IGNORECASE)
+_NOT_THE_PROJECT = re.compile(
+    r"(.*/)?(vendor|third.?party|extern(al)?|node_modules|testdata|examples?|docs?)/"
+)
+
+
+class Detected(NamedTuple):
+    name: str
+    suite: Suite
+    build: str = ""
+    """A step that the config's `build` must have."""
+    fallback_build: str = ""
+    """The config's `build`, if nothing else asks for one."""
+    is_fallback: bool = False
+    """It is proposed only where no other kind of suite is found."""
+
+
+class ProjectFiles:
+    """The files of the project in one folder of a tree. Paths begin at the root of the repository."""
+
+    def __init__(self, repo: Repository, tree: str, folder: str) -> None:
+        self._repo = repo
+        self._tree = tree
+        self.folder = folder
+        self._prefix = "" if folder == "." else f"{folder}/"
+        self._entries = repo.files(tree)
+        self.paths = [path for path in self._entries if lies_in(path, folder)]
+
+    def has(self, name: str) -> bool:
+        """Whether the project's own folder holds this file."""
+        return self._prefix + name in self._entries
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        ids = {path: self._entries[path].id for path in paths}
+        blobs = self._repo.blobs(ids.values())
+        return {path: blobs.get(blob, b"") for path, blob in ids.items()}
+
+    def python_sources(self, also: Callable[[str], bool] = lambda path: False) -> dict[str, bytes]:
+        """Those whose paths suggest benchmarks or tests."""
+        modules = (path for path in self.paths if path.endswith(".py") and not is_documentation(path))
+        return self.read(
+            path for path in modules if BENCHMARK_PATH.search(path) or "test" in path or also(path)
+        )
+
+    def grep(self, pattern: str, *globs: str) -> list[str]:
+        """The files that hold a pattern, without vendored code and examples."""
+        found = self._repo.grep(self._tree, pattern, *(self._prefix + each for each in globs))
+        return [path for path in found if not _NOT_THE_PROJECT.match(path.removeprefix(self._prefix))]
+
+    def folders_with(self, manifest: str, above: Iterable[str]) -> list[str]:
+        """For each of some paths, the nearest folder above it that has a manifest."""
+        found = set()
+        for path in above:
+            folder = posixpath.dirname(path)
+            while folder and posixpath.join(folder, manifest) not in self._entries:
+                folder = posixpath.dirname(folder)
+            found.add(folder or ".")
+        return sorted(found)
+
+
+def one_or_many(paths: list[str]) -> str | list[str]:
+    """As a person would write `path`."""
+    return paths[0] if len(paths) == 1 else paths

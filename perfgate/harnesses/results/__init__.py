@@ -1,0 +1,35 @@
+"""Any command that prints or writes results in a format that perfgate reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from perfgate.harnesses import node_scripts
+from perfgate.harnesses.detection import Detected, ProjectFiles
+from perfgate.harnesses.harness import NATIVE_TOOLS
+from perfgate.harnesses.self_timed import SelfTimedHarness
+from perfgate.model.config import Suite
+
+if TYPE_CHECKING:
+    from perfgate.harnesses.self_timed.runner import Runner
+    from perfgate.workspace.suite_instance import SuiteInstance
+
+
+class Results(SelfTimedHarness):
+    tools = (*NATIVE_TOOLS, "node")
+
+    def problem_with(self, suite: Suite, where: str) -> str | None:
+        if suite.filter and "{name}" not in suite.filter:
+            return f"'{where}.filter' must hold {{name}}, as in \"--only {{name}}\"."
+        if not (suite.command or "").strip() or suite.paths or suite.args:
+            return f"[{where}] reads results, so it needs 'command' and takes no 'path' or 'args'."
+        return None
+
+    def detect(self, project: ProjectFiles) -> Iterator[Detected]:
+        return node_scripts.detect(project, self.name, printing_results=True)
+
+    def _new_runner(self, instance: SuiteInstance) -> Runner:
+        from perfgate.harnesses.results.runner import ResultsRunner
+
+        return ResultsRunner(instance)

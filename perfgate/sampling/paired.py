@@ -1,0 +1,201 @@
+"""One benchmark at base and at head: its pairs as they accumulate, and what to take next."""
+
+import random
+from collections.abc import Mapping
+from typing import Protocol
+
+from perfgate.model.config import Policy
+from perfgate.model.results import Group, Series
+from perfgate.sampling.experiment import Arm, BlockSample, Experiment
+from perfgate.stats.sequential import (
+    FALSE_ALARM_RATE,
+    LOOKS,
+    PAIRS_TO_CLEAR_TAIL,
+    MetricDecision,
+    processes_needed,
+)
+from perfgate.workspace.processes import Failure
+
+BASE, HEAD = 0, 1
+_LEANING_BUDGET = 3
+"""A benchmark that leans towards a regression may take this many times its budget."""
+_PAIRS_A_PROCESS = PAIRS_TO_CLEAR_TAIL // LOOKS[0]
+_FEWEST_PAIRS = 3
+_FAILURES_FORGIVEN = 4
+_QUICK_FAILURE = 10.0
+"""Seconds. What takes longer to fail is not tried again."""
+
+
+class Turns:
+    """Of every two pairs, each side starts one."""
+
+    def __init__(self) -> None:
+        self._starters: list[int] = []
+
+    def next(self, generator: random.Random) -> tuple[int, int]:
+        self._starters = self._starters or generator.sample((BASE, HEAD), 2)
+        first = self._starters.pop()
+        return first, 1 - first
+
+
+class StoppingRule(Protocol):
+    """What the metrics make of the samples."""
+
+    def counted(self, metric: str, pairs: Group) -> Group:
+        """Those of one process's pairs that tell something new."""
+
+    def needs_many_pairs(self, series: Mapping[str, Series]) -> bool:
+        """Whether a test for rare slow runs is among those to be passed."""
+
+    def judge(
+        self, series: Mapping[str, Series], alpha: float, earlier: Mapping[str, MetricDecision]
+    ) -> dict[str, MetricDecision]: ...
+
+
+class PairedExperiment(Experiment):
+    """Without an arm at base, head is only tried."""
+
+    def __init__(self, name: str, arms: Mapping[int, Arm], policy: Policy, rule: StoppingRule) -> None:
+        super().__init__(name, arms, policy)
+        self._rule = rule
+        self.alpha = FALSE_ALARM_RATE
+        self.series: dict[str, Series] = {}
+        self.decisions: dict[str, MetricDecision] = {}
+        """As of the last look."""
+        self.forgiven: list[Failure] = []
+        """The failures of base after which it was tried again."""
+        self.pairs = 0
+        self.is_leaning = False
+        """Undecided, and worse than half the threshold so far."""
+        self._is_settled = False
+        self._start_seconds = 0.0
+        self._pairs_for_the_tail = 0
+        self._turns = Turns()
+
+    @property
+    def is_sound(self) -> bool:
+        return len(self.trials) == 2 and not self.failures
+
+    @property
+    def is_settled(self) -> bool:
+        return self._is_settled
+
+    def give_up(self) -> None:
+        """No metric that gates it can be read."""
+        self._is_settled = True
+
+    @property
+    def is_self_contained(self) -> bool:
+        trials = self.trials.values()
+        return self.is_sound and not self.policy.alone and all(trial.is_self_contained for trial in trials)
+
+    @property
+    def can_run_in_parallel(self) -> bool:
+        return self.is_self_contained and not self.active_meters
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.is_leaning or self.processes < LOOKS[1]
+
+    @property
+    def pair_seconds(self) -> float:
+        return self.number * sum(trial.seconds for trial in self.trials.values())
+
+    @property
+    def least_processes(self) -> int:
+        return processes_needed(self.alpha / max(len(self.series), 1))
+
+    @property
+    def least_seconds(self) -> float:
+        """What the earliest possible decision costs."""
+        return self.least_processes * (2 if self.trials[HEAD].warm_up else 1) * self.pair_seconds
+
+    @property
+    def allowance(self) -> float:
+        """Seconds for the timed runs, and as many for each meter's, so that none starves another."""
+        return self.policy.benchmark_budget * (_LEANING_BUDGET if self.is_leaning else 1)
+
+    def wants_more(self, budget: float) -> bool:
+        if self.is_settled or self.processes >= LOOKS[-1]:
+            return False
+        if self.least_seconds > budget:
+            return False  # It would only starve the others.
+        timed = self.seconds - sum(meter.seconds for meter in self.meters.values())
+        return timed < self.allowance or self.processes < self.least_processes
+
+    def next_runs(self, most: int, load_seconds: float, generator: random.Random) -> list[tuple[int, ...]]:
+        return [self._turns.next(generator) for _ in range(self._pairs_to_take(most, load_seconds))]
+
+    def _pairs_to_take(self, most: int, load_seconds: float) -> int:
+        """Enough to clear the tail at the first look."""
+        is_quick = self.pair_seconds * PAIRS_TO_CLEAR_TAIL < self.policy.benchmark_budget / 2
+        if not (is_quick and self._rule.needs_many_pairs(self.series)):
+            return 1
+        if not self.decisions:
+            return min(most, _PAIRS_A_PROCESS)
+        # Whether processes or runs are the noisier, half the time on each is at worst twice the best split.
+        balanced = int((load_seconds + self._start_seconds) / max(self.pair_seconds, 1e-9))
+        # The next look is at least two processes away.
+        return min(most, max(balanced, self._pairs_for_the_tail // 2 + _FEWEST_PAIRS))
+
+    def forgive(self, arm: int, seconds: float) -> bool:
+        """Go on after base alone has failed: a flaky base must not hide a regression."""
+        failure = self.failures.get(BASE)
+        if HEAD in self.failures or not isinstance(failure, Failure) or seconds > _QUICK_FAILURE:
+            return False
+        if len(self.forgiven) >= _FAILURES_FORGIVEN + self.processes:
+            return False
+        self.forgiven.append(failure)
+        del self.failures[BASE]
+        return True
+
+    def start_series(self) -> None:
+        """One for each metric that base's trial gave. Those that head's does not match say so."""
+        base, head = self.trials[BASE], self.trials[HEAD]
+        self.series = {}
+        for metric, unit in base.units.items():
+            if metric in self.policy.requested or metric not in base.incidental:
+                self.series[metric] = Series(unit, higher_is_better=metric in head.higher_is_better)
+                if metric not in head.units:
+                    self.series[metric].missing = "head no longer reports it"
+                elif head.units[metric] != unit:
+                    self.series[metric].missing = f"its unit changed from '{unit}' to '{head.units[metric]}'"
+
+    def add(self, sample: BlockSample) -> None:
+        self.pairs += len(sample.runs)
+        self._start_seconds = sample.start_seconds
+        for metric, series in self.series.items():
+            if values := sample.metered.get(metric):
+                series.groups.append([(values[BASE], values[HEAD])])
+                continue
+            whole = [run for run in sample.runs if metric in run[BASE] and metric in run[HEAD]]
+            if whole and not series.missing:
+                pairs = [(run[BASE][metric], run[HEAD][metric]) for run in whole]
+                series.groups.append(self._rule.counted(metric, pairs))
+        if self.processes in LOOKS:
+            self._look()
+
+    def _look(self) -> None:
+        self.decisions = self._rule.judge(self.series, self.alpha, self.decisions)
+        decisions = dict(self.decisions)
+        for metric in self.meters.keys() & decisions.keys():
+            if decisions[metric].settled:
+                self.meters[metric].is_active = False
+            elif not self.meters[metric].is_active:
+                # Its share of the budget is spent, so more processes would not help.
+                decisions[metric] = decisions[metric]._replace(settled=True, leaning=False)
+        self._is_settled = _are_settled(list(decisions.values()))
+        self.is_leaning = any(each.leaning for each in decisions.values())
+        self._pairs_for_the_tail = max((each.pairs_for_the_tail for each in decisions.values()), default=0)
+
+
+def _are_settled(decisions: list[MetricDecision]) -> bool:
+    """Whether sampling can stop. After a regression, the other metrics get only a short while more."""
+    regressed = [each.comparison for each in decisions if each.comparison.outcome == "regressed"]
+    waiting = [each for each in decisions if not each.settled]
+    if regressed:
+        return all(
+            each.pairs_for_the_tail or each.comparison.processes >= 2 * regressed[0].processes
+            for each in waiting
+        )
+    return not waiting
