@@ -47,7 +47,7 @@ def one_run_in_ten(mean_change):
 class Machine(Cores):
     """A clock that moves only when told to, and two cores.
 
-    Parallel workers are real threads. The one that is furthest behind in time runs, so a seed repeats a check.
+    Parallel workers are real threads. The one furthest behind in time runs, so a seed repeats a check.
     """
 
     def __init__(self):

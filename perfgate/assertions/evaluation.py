@@ -8,6 +8,7 @@ from perfgate.assertions.formula import Comparison, Formula, Linear, Node, Opera
 from perfgate.assertions.interpretations import Expression, OperandSamples, PValues, compare
 from perfgate.assertions.units import check_units, common_unit
 from perfgate.errors import PerfgateError, suggest
+from perfgate.metrics import PRIMARY, TRACKED_VALUE
 from perfgate.model.assertion import (
     MOST_ALPHA,
     AssertionOutcome,
@@ -44,13 +45,13 @@ class Data:
     @property
     def label(self) -> str:
         name = self.benchmark + (f"@{self.revision}" if self.revision else "")
-        return name if self.metric in ("time", "value") else f"{self.metric}({name})"
+        return name if self.metric in (PRIMARY.name, TRACKED_VALUE.name) else f"{self.metric}({name})"
 
 
 def pick_metric(formula: Formula, operand: Operand, name: str, wanted: str | None, has: Sequence[str]) -> str:
     """Without a metric, a benchmark stands for its time, or else for the only metric that it has."""
-    if wanted in has or (wanted is None and (len(has) == 1 or "time" in has)):
-        return wanted or ("time" if "time" in has else has[0])
+    if wanted in has or (wanted is None and (len(has) == 1 or PRIMARY.name in has)):
+        return wanted or (PRIMARY.name if PRIMARY.name in has else has[0])
     if wanted is None:
         message = f"{name} has no time. Name one of its metrics, as in metric(name): {', '.join(has)}."
     else:

@@ -1,4 +1,4 @@
-"""Measures the operands of assertions: each is an experiment with one arm, and a fresh process for each run."""
+"""Measures the operands of assertions. Each is an experiment with one arm, and each run a fresh process."""
 
 import random
 from collections.abc import Sequence

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from perfgate.assertions.formula import Comparison, Formula, Operand
-from perfgate.model.config import BASE_UNITS
+from perfgate.metrics import METRICS
 
-_UNITS = BASE_UNITS | {"instructions": "instructions"}
+_UNITS = {name: metric.unit or name for name, metric in METRICS.items() if metric.unit is not None}
+"""A count is in the unit of what it counts."""
 _WORDS = {"s": "seconds", "B": "bytes", "J": "joules"}
 
 

@@ -11,8 +11,7 @@ from perfgate.config.metrics import named_metrics, near_miss
 from perfgate.config.policy import idle_patterns
 from perfgate.errors import PerfgateError
 from perfgate.gate.verdict import WORST_FIRST, conclude
-from perfgate.metrics.energy.summary import describe
-from perfgate.metrics.judging import cpu_leeway
+from perfgate.metrics import PRIMARY, metric_named
 from perfgate.model.config import Config, Policy
 from perfgate.model.plan import Revision
 from perfgate.model.report import Comparison, Report, Row
@@ -93,8 +92,8 @@ def _judge(
 ) -> Comparison:
     base, head, summaries, gates = metrics[name]
     share, amount = policy.threshold_of(name, base.unit)
-    if name == "cpu" and "time" in metrics:
-        share *= cpu_leeway(summaries.base.typical, metrics["time"].summaries.base.typical)
+    metric = metric_named(name)
+    share *= metric.threshold_factor({key: each.summaries.base.typical for key, each in metrics.items()})
     usual = unpaired.USUAL_PROCESS_DEVIATION
     if base.unit not in ("s", "J") and not base.unit.endswith("/s"):
         # A fine threshold on a count says that the count is steady.
@@ -112,9 +111,8 @@ def _judge(
         erratic=head.erratic,
     )
     found = replace(unpaired.compare(summaries, criteria), unit=base.unit, gates=gates)
-    if name == "energy" and base.unit == "J" and not (base.summary or head.summary):
-        found.detail = describe(base.values, head.values)
-    if found.outcome == "unchanged" and name == "time":
+    metric.describe_samples(found, base, head)
+    if found.outcome == "unchanged" and metric is PRIMARY:
         found.note = unpaired.slow_tail(base, head, found.threshold)
         found.outcome = "inconclusive" if found.note else "unchanged"
     smaller, larger = sorted((found.base, found.head))

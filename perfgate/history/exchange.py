@@ -36,9 +36,10 @@ def import_file(repo: Repository, config: Config, path: Path, suite: str | None)
     store = HistoryStore(repo, config.store)
     present = set(map(documents.encode, observations(repo, config)))
     kind, imported, warnings = files.read(path)
-    asv_suites = [name for name, each in config.benchmarks.items() if each.harness == "asv"]
-    if suite is None and kind == "asv" and len(asv_suites) == 1:
-        suite = asv_suites[0]
+    # A harness's own results lack the name that the config gives their suite.
+    own_suites = [name for name, each in config.benchmarks.items() if each.harness == kind]
+    if suite is None and len(own_suites) == 1:
+        suite = own_suites[0]
     if suite:
         for each in imported:
             each.benchmark = f"{suite}/{each.benchmark}"

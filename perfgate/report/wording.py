@@ -4,6 +4,7 @@ from collections import Counter
 
 from perfgate.common.numbers import percent as percent
 from perfgate.common.text import count, some
+from perfgate.metrics import PRIMARY, metric_named
 from perfgate.model.plan import Since
 from perfgate.model.report import Comparison, Report, Row
 
@@ -50,14 +51,15 @@ def outcome(row: Row) -> str:
 def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
     """The metrics that gave a row its outcome. For an unchanged row, just the first.
 
-    Energy and time are read together, so where there is energy, both are shown.
+    Metrics that are read together, as energy is with time, are shown together.
     """
-    metrics = sorted(row.metrics.items(), key=lambda item: item[0] != "time")
+    metrics = sorted(row.metrics.items(), key=lambda item: item[0] != PRIMARY.name)
     leading = [
         (name, each) for name, each in metrics if each.outcome == row.outcome and each.gates
     ] or metrics
     leading = leading[:1] if row.outcome == "unchanged" else leading
-    beside = {"time", "energy"} - dict(leading).keys() if "energy" in row.metrics else set()
+    together = [{name, *others} for name in row.metrics if (others := metric_named(name).shown_with)]
+    beside = set().union(*together) - dict(leading).keys()
     return leading + [(name, each) for name, each in metrics if name in beside]
 
 

@@ -9,6 +9,8 @@ from perfgate import __version__
 from perfgate.common.text import dig
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
+from perfgate.harnesses import harness_named
+from perfgate.harnesses.harness import Harness
 from perfgate.model.config import Config
 from perfgate.workspace import interpreter
 from perfgate.workspace.layout import layouts
@@ -54,10 +56,12 @@ def _own_origin() -> str:
     return f"{repository[1]}@{commit}" if repository and commit else f"{PLACEHOLDER}@v{__version__}"
 
 
+def _harnesses(config: Config) -> list[Harness]:
+    return [harness_named(name) for name in sorted({suite.harness for suite in config.benchmarks.values()})]
+
+
 def _system_packages(config: Config) -> str:
-    harnesses = {suite.harness for suite in config.benchmarks.values()}
-    wanted = ["valgrind"] * bool(harnesses & {"criterion", "google-benchmark"})
-    return " ".join(wanted + ["libbenchmark-dev"] * ("google-benchmark" in harnesses))
+    return " ".join(dict.fromkeys(name for each in _harnesses(config) for name in each.system_packages))
 
 
 def _install_command(repo: Repository, config: Config) -> str | None:
@@ -70,6 +74,7 @@ def _install_command(repo: Repository, config: Config) -> str | None:
             "build-system",
         }:
             wanted.append(f"--editable {shlex.quote('.' if layout.folder == '.' else './' + layout.folder)}")
-    wanted += ["pytest"] * any(suite.harness == "pytest" for suite in config.benchmarks.values())
-    wanted += ["setuptools"] * ("setup.py" in (config.build or ""))
+    wanted += [name for each in _harnesses(config) for name in each.python_packages]
+    if "setup.py" in (config.build or ""):
+        wanted.append("setuptools")
     return f"python -m pip install {' '.join(wanted)}" if wanted else None
