@@ -9,8 +9,7 @@ from typing import NamedTuple
 from perfgate.formats.collector import Collector
 from perfgate.formats.source import Source
 from perfgate.formats.table import LONGEST_NUMBER, MOST_LINES_ABOVE, Line, Numbers, as_text, find_table
-from perfgate.formats.units import Unit, understand
-from perfgate.metrics import METRICS
+from perfgate.formats.units import METRICS, Unit, understand
 
 COLUMNS = ("benchmark", "value", "unit", "metric", "run", "commit", "time")
 _TOO_MANY_CELLS = "the row has too many cells. Put names and numbers that hold commas in quotes."

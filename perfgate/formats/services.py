@@ -6,7 +6,7 @@ import msgspec
 
 from perfgate.formats.collector import Collector
 from perfgate.formats.source import has_entries
-from perfgate.metrics import METRICS
+from perfgate.formats.units import METRICS
 
 _MEASURES = {
     "latency": ("ns", "time"),

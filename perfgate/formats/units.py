@@ -26,6 +26,8 @@ _COUNTED = re.compile(r"([kKMG]) ?(ops?|Hz|elem|items?|req|requests|msgs?|bits?|
 _HIGHER = re.compile(
     r"throughput|bandwidth|per[_ -]?sec|/s(ec)?$|^(ops|fps|qps|rps|tps|iops)$", re.IGNORECASE
 )
+METRICS = (*BASE_UNITS, "value", "instructions")
+"""Those that a file may name in any letter case."""
 
 
 class Unit(NamedTuple):

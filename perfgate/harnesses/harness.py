@@ -41,6 +41,8 @@ class Harness(ABC):
     """It builds inside the checkout as it goes, so what profiling leaves there must stay."""
     keeps_processes_alive = False
     """Both sides' processes live at once and may write into the checkout, so they cannot share one."""
+    history_format = ""
+    """The format of its own records of past results, which name no suite."""
     reports_own_metrics = False
     """Its benchmarks may have metrics that perfgate does not know."""
 

@@ -9,6 +9,7 @@ from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
+from perfgate.harnesses import harness_named
 from perfgate.history import files, ordering, records
 from perfgate.model.config import Config
 from perfgate.model.history import Observation, Observations
@@ -37,7 +38,9 @@ def import_file(repo: Repository, config: Config, path: Path, suite: str | None)
     present = set(map(documents.encode, observations(repo, config)))
     kind, imported, warnings = files.read(path)
     # A harness's own results lack the name that the config gives their suite.
-    own_suites = [name for name, each in config.benchmarks.items() if each.harness == kind]
+    own_suites = [
+        name for name, each in config.benchmarks.items() if harness_named(each.harness).history_format == kind
+    ]
     if suite is None and len(own_suites) == 1:
         suite = own_suites[0]
     if suite:

@@ -7,9 +7,9 @@ import sys
 import zlib
 
 import pytest
-from hosting import Trigger
-from projects import ASV
 from released.golden import ROOT, V1, assert_kept, assert_round_trips, load, read, unpacked
+from testbed.hosting import Trigger
+from testbed.projects import ASV
 
 from perfgate.model.plan import Plan
 from perfgate.model.predictor import Predictor

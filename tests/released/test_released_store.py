@@ -7,8 +7,8 @@ import subprocess
 import venv
 
 import pytest
-from hosting import Trigger
 from released.golden import V1, assert_kept, assert_round_trips, load, read
+from testbed.hosting import Trigger
 
 from perfgate.model.history import Observations
 from perfgate.model.profile import Snapshot

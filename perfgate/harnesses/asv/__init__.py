@@ -18,6 +18,7 @@ _UNITS = {r"[Tt]ime(raw)?[A-Z_]": "s", r"(peakmem|PeakMem|[Mm]em)[A-Z_]": "B"}
 
 class Asv(ForkServerHarness):
     loader = "asv_suite"
+    history_format = "asv"
 
     def _problem_with_workload(self, suite: Suite, where: str) -> str | None:
         problem = super()._problem_with_workload(suite, where)
