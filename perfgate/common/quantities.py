@@ -9,7 +9,6 @@ from perfgate.model.units import scaled
 
 _NUMBER = r"\s*+(\d++(?:\.\d*+)?|\.\d++)\s*+"
 _LEAST, _MOST = 1e-30, 1e30
-_SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
 class BadQuantity(PerfgateError):
@@ -51,8 +50,10 @@ def seconds(duration: Duration) -> float:
     value = math.nan
     if not isinstance(duration, str):
         value = duration
-    elif match := re.fullmatch(_NUMBER + r"([a-z]*)\s*", duration.lower()):
-        value = float(match[1]) * _SECONDS_IN.get(match[2] or "s", math.nan)
+    elif match := re.fullmatch(_NUMBER + r"(\S*)\s*", duration.lower()):
+        scale = scaled(match[2] or "s")
+        if scale and scale.base == "s":
+            value = float(match[1]) * scale.factor
     if not 0 < value < 1e7:
         raise BadQuantity(f'must be a duration such as "500ms", "30s" or "10m", not "{duration}"')
     return value

@@ -1,10 +1,14 @@
 """Small helpers for words and for names that come from outside."""
 
+import codecs
+import json
 import os
 import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
+
+_AS_WINDOWS = "perfgate.cp1252"
 
 
 def count(number: int, noun: str) -> str:
@@ -46,7 +50,9 @@ def lies_in(path: str, folder: str) -> bool:
 
 def canonical(name: str) -> str:
     """A package's name, however it was spelled."""
-    return re.sub(r"[-_.]+", "-", name).lower()
+    from packaging.utils import canonicalize_name  # Slow to import, and most plans compare no packages.
+
+    return canonicalize_name(name)
 
 
 def dig(document: Any, *keys: str) -> Any:
@@ -60,18 +66,14 @@ def decoded(data: bytes, *, strict: bool = False) -> str:
 
     Anything else raises UnicodeError if `strict`, and is otherwise read as Windows would have saved it.
     """
-    errors = "strict" if strict else "replace"
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return data.decode("utf-16", errors)
-    if b"\0" in data[:4]:
-        return data.decode("utf-16-be" if data[:1] == b"\0" else "utf-16-le", errors)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        if strict:
-            raise
-    # Byte by byte, so that one stray byte in a log does not garble its UTF-8.
-    text = data.decode("utf-8-sig", "surrogateescape")
-    return text.translate(
-        {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-    )
+    # A statistical detector takes a UTF-8 log with one stray byte for Windows-1252, and garbles all of it.
+    return data.decode(json.detect_encoding(data), "strict" if strict else _AS_WINDOWS)
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+codecs.register_error(_AS_WINDOWS, _as_windows)

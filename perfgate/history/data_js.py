@@ -59,7 +59,7 @@ def read(source: Source) -> Iterator[Observation]:
         ) from None
     for suite, entries in suites.items():
         for entry in entries:
-            time, names = _time(entry), {bench.name for bench in entry.benches}
+            time, names = _time(entry, source), {bench.name for bench in entry.benches}
             for bench in entry.benches:
                 # A Go line with several metrics is there once whole, with the rest of the line as its unit.
                 unit = bench.unit.partition("\t")[0].strip()
@@ -71,11 +71,13 @@ def read(source: Source) -> Iterator[Observation]:
                 )
 
 
-def _time(entry: _Entry) -> float:
+def _time(entry: _Entry, source: Source) -> float:
+    """That of the commit, if the file has it, and else that of the run."""
+    written = entry.commit.timestamp
     try:
-        return Times(()).read(entry.commit.timestamp or "")
-    except ValueError:
-        return entry.date / 1000
+        return Times([written]).read(written) if written else entry.date / 1000
+    except ValueError as error:
+        raise source.error(f"{error}.") from None
 
 
 def _observation(entry: _Entry, name: str, value: float | None, unit: str, time: float) -> Observation:

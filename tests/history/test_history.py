@@ -261,7 +261,8 @@ def test_a_writer_that_is_killed_at_any_step_loses_nothing(project):
         "    def run(self, *args, **options):\n"
         "        self.left -= 1\n"
         "        return super().run(*args, **options) if self.left else os.kill(os.getpid(), 9)\n"
-        "History(Dying(pathlib.Path()), 'refs/perfgate').add(Notice(when=1, kind='claim', marks=[]), 'Add')\n"
+        "HistoryStore(Dying(pathlib.Path()), 'refs/perfgate')"
+        ".add(Notice(when=1, kind='claim', marks=[]), 'Add')\n"
     )
     for step in range(1, 20):
         code = subprocess.run([sys.executable, "-c", script, str(step)], cwd=project.root).returncode

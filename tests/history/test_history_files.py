@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import random
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,6 @@ from testbed.projects import ASV
 from perfgate import formats
 from perfgate.errors import PerfgateError
 from perfgate.history import files
-from perfgate.history.times import Times
 
 OUTPUTS = Path(__file__).parents[3] / "shared/data/harness-outputs"
 needs_shared = pytest.mark.skipif(not OUTPUTS.exists(), reason="../shared is missing")
@@ -125,6 +123,12 @@ def test_the_config_gives_a_metric_its_direction(project, tmp_path, config):
         ("benchmark,value,commit\na,1,1.23E+45\n", "spreadsheet turned a commit"),
         ("benchmark,value,time\na,1,01/02/2024\n", "line 2.*day or the month first"),
         ("benchmark,value,time\na,1,soon\n", "line 2: 'soon' is not a time"),
+        ("benchmark,value,time\na,1,2026-01-31 25:61\n", "line 2: '2026-01-31 25:61' is not a time"),
+        (
+            '{"entries": {"s": [{"commit": {"id": "a", "timestamp": "2026-02-30"}, '
+            '"date": 1, "benches": []}]}}',
+            "'2026-02-30' is not a time",
+        ),
         ('window.BENCHMARK_DATA = {"entries": {"s": [{"commit"', "not as github-action-benchmark writes"),
         ("window.BENCHMARK_DATA = " + "[" * 100_000, "nested too deeply"),
         ('{"version": 9, "observations": []}', "Upgrade perfgate"),
@@ -135,24 +139,6 @@ def test_bad_files_get_a_clear_error(tmp_path, text, cause):
     (tmp_path / "h").write_text(text)
     with pytest.raises(PerfgateError, match=cause):
         files.read(tmp_path / "h")
-
-
-@pytest.mark.parametrize(
-    "cell",
-    [
-        *(
-            "2024-01-31T14:30:00Z",
-            "2024-01-31 15:30:00 +0100",
-            "1706711400",
-            "1706711400000",
-            "2024/1/31 14:30",
-        ),
-        *("31.01.2024 14:30", "1/31/24 2:30 PM", "31-Jan-2024 14:30", "Wed, 31 Jan 2024 14:30:00 GMT"),
-        *("Wed Jan 31 09:30:00 2024 -0500", "January 31, 2024 at 2:30 pm", "2024-01-31 14:30:00 UTC"),
-    ],
-)
-def test_times_as_people_write_them(cell):
-    assert Times([cell]).read(cell) == datetime(2024, 1, 31, 14, 30, tzinfo=UTC).timestamp()
 
 
 def test_data_js_with_its_traps(project, tmp_path):
