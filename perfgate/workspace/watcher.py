@@ -22,7 +22,9 @@ class _Inotify:
             libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if sys.platform == "linux" else -1
         )
         self._paths: dict[int, str] = {}
-        for path in paths if self.is_working else ():
+        if not self.is_working:
+            return
+        for path in paths:
             watch = libc.inotify_add_watch(self._descriptor, os.fsencode(path), ctypes.c_uint32(mask))
             if watch < 0:
                 self.close()
@@ -92,7 +94,8 @@ class Watcher:
                 if mask & _IN_OVERFLOW:
                     self._opened = None
                 elif mask & _IN_ISDIR:
-                    self.listed.update([folder] * (not name))
+                    if not name:  # With a name, it is the parent's copy of a subfolder's event.
+                        self.listed.add(folder)
                 elif self._opened is not None and name:
                     self._opened.add(f"{folder}/{name}")
 
