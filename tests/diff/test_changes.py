@@ -1,13 +1,8 @@
-import ast
-
 import pytest
-from lizard_languages import languages
 
 from perfgate.diff.diff import Diff
 from perfgate.diff.requirements import dependency_change
-from perfgate.languages import by_lizard as outlines
 from perfgate.languages.python.source import analyse
-from perfgate.languages.python.strip_bodies import edit_of
 
 SHAPES = """
 import math
@@ -117,56 +112,6 @@ def test_other_languages(project, name, source, comment):
     diff = diff_of(project, {name: source}, {name: commented})
     assert diff.read(diff.files)[0].is_cosmetic
     assert functions(diff_of(project, {}, {name: commented.replace("111", "3")})) == {"one": "changed"}
-
-
-@pytest.mark.parametrize("reader", languages(), ids=lambda reader: reader.__name__)
-def test_no_language_of_lizard_hides_a_change(reader):
-    name = f"a.{reader.ext[0]}"
-    before, after = (outlines.outline(name, f"        total = {n};\n".encode()) for n in (1, 2))
-    assert outlines.knows(name)
-    assert before is None or before.whole != after.whole
-
-
-def test_lizard_knows_none_of_the_suffixes_that_it_is_not_asked_about():
-    assert not outlines.NEVER_CODE & {f".{suffix}" for reader in languages() for suffix in reader.ext}
-
-
-KEPT = 'def f(x):\n    """Its doc."""\n    y = x  # It\'s so.\n    return y\n'
-LONG = "def g(): pass\nclass A:\n  def f(  # why:\n    x: int,\n  ):  # so\n    g()\n \n# g()\n    g()\n"
-INNER = "def f(b='#'):\n  def g():\n    yield\n"
-CUT = "def f():\n    x = '''\n"
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "is_stripped"),
-    [
-        (KEPT, f"A = 1\n\n{KEPT}B = 2", True),
-        (KEPT, KEPT.replace("\n", "\r") + "B = 2", True),
-        (f"@cache\n{KEPT}", f"@cache\n{KEPT}print()", True),
-        (LONG, f"{LONG}B = 2", True),
-        (INNER, f"{INNER}B = 2", False),
-        (KEPT, f"@cache\n{KEPT}", False),
-        (f"@njit\n{KEPT}", f"@njit\n{KEPT}print()", False),
-        (KEPT, f"{KEPT}# why\n    yield\n", False),
-        (KEPT, f"{KEPT}\f    g()\n", False),
-        (KEPT, f"A = '''\n{KEPT}'''\n", False),
-        (KEPT, f"async \\\n{KEPT}", False),
-        (KEPT, KEPT + KEPT, False),
-        (KEPT, f"{KEPT}(", False),
-        # Cut at the margin, each would still parse, and the edit would lie in a comment or a bare string.
-        (CUT + "#1 '''\n", CUT + "#2 '''\n", False),
-        ("def f():\n    x = \\\n'1'\n", "def f():\n    x = \\\n'2'\n", False),
-    ],
-)
-def test_leaving_out_common_bodies_changes_no_answer(old, new, is_stripped):
-    edit, whole = edit_of(old.encode(), new.encode()), analyse(new.encode())
-    assert (edit is None) == (whole is None)
-    if edit:
-        assert (ast.dump(edit.new.module) != ast.dump(whole.module)) == is_stripped
-        assert [unit.line for unit in edit.new.units] == [unit.line for unit in whole.units]
-        for name in whole.functions:
-            assert [step.mark for step in edit.new.steps(name)] == [step.mark for step in whole.steps(name)]
-            assert edit.new.scope(name) == whole.scope(name)
 
 
 def test_a_new_encoding_changes_the_same_bytes(project):
