@@ -17,7 +17,13 @@ from testbed.projects import Project
 ACTION, CLI = "perfgate.ci.github.action", "perfgate.cli"
 FILE_SIZE = "TEST_FILE_SIZE"
 """A variable that limits the size of the files that the process and its children write."""
-_ALSO = ("perfgate.cli.gate", "perfgate.cli.project", "perfgate.gate.run", "perfgate.report.markdown")
+_ALSO = (
+    *(f"perfgate.cli.{name}" for name in ("check", "plan", "run", "report", "profile", "init", "doctor")),
+    *(f"perfgate.gate.{name}" for name in ("plan", "run", "profile", "record")),
+    "perfgate.ci.shared_store",
+    "perfgate.report.markdown",
+)
+"""What the two programs import only on demand, and most runs need."""
 
 
 @functools.cache

@@ -1,10 +1,12 @@
-"""The command line: parse, call, print."""
+"""The command line: one module a command, which parses, calls and prints.
+
+`--help` imports every command, so each imports slow libraries only once it runs.
+"""
 
 import importlib
-import pkgutil
+import keyword
 import signal
 import sys
-from collections.abc import Iterator
 from typing import NoReturn
 
 import click
@@ -13,20 +15,39 @@ from perfgate import __version__, startup
 from perfgate.cli.output import fail
 from perfgate.errors import PerfgateError
 
+COMMANDS = (
+    "assert",
+    "bisect",
+    "changes",
+    "check",
+    "compare",
+    "dashboard",
+    "doctor",
+    "history",
+    "init",
+    "plan",
+    "profile",
+    "replay",
+    "report",
+    "run",
+    "train",
+    "triage",
+)
+"""Each is a function in the module of the same name. A Python keyword gets a trailing underscore."""
+
 
 class _Commands(click.Group):
-    """The commands in this package's modules, imported only until the wanted one is found."""
+    """Imports only the command that is wanted."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(str(command.name) for command in self._found())
+        return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return next((command for command in self._found() if command.name == cmd_name), None)
-
-    def _found(self) -> Iterator[click.Command]:
-        for name in sorted((each.name for each in pkgutil.iter_modules(__path__)), key="gate".__ne__):
-            members = vars(importlib.import_module(f"{__name__}.{name}")).values()
-            yield from (member for member in members if isinstance(member, click.Command))
+        if cmd_name not in COMMANDS:
+            return None
+        name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,23 +6,30 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NoReturn
-
-import click
+from typing import NoReturn, TypeVar
 
 from perfgate.common import documents
 from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError, abandon
 from perfgate.report.escaping import one_line, printable, without_commands
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 _OWN_OUTPUT = re.compile(rb'\{"version":\d|### [^\n]*perfgate ')
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Document = TypeVar("Document")
 
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
-)
-config_option = click.option("--config", type=FILE, help="A config that serves both sides as it is.")
+
+def print_result(document: Document, render: Callable[[Document, bool], str], as_json: bool) -> None:
+    """`render` is also told whether it writes to a terminal."""
+    if as_json:
+        print_json(document)
+    else:
+        print_text(render(document, sys.stdout.isatty()))
+
+
+def write_or_print(data: bytes, output: Path | None) -> None:
+    if output:
+        documents.write(output, data)
+    else:
+        sys.stdout.buffer.write(data)
 
 
 def print_json(document: object) -> None:
@@ -65,8 +72,12 @@ def withdraw(path: Path | None) -> None:
         if not (path and path.is_file()):
             return
         with path.open("rb") as file:
-            if _OWN_OUTPUT.match(file.read(100)):
-                os.truncate(path, 0) if path.is_symlink() else path.unlink()
+            if not _OWN_OUTPUT.match(file.read(100)):
+                return
+        if path.is_symlink():
+            os.truncate(path, 0)
+        else:
+            path.unlink()
     except OSError as error:
         raise PerfgateError(f"Cannot replace {path}: {error.strerror}. Choose another path.") from None
 

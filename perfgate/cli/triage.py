@@ -1,24 +1,32 @@
-"""The commands that tell real changes from noise: triage and bisect."""
+"""`perfgate triage`."""
 
-import sys
-import time
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from perfgate.cli.history import branch_option, deliver, only_option, project, read_past, under
-from perfgate.cli.output import FILE, config_option, json_option, print_json, print_text, showing_progress
-from perfgate.common.text import count, portable, some
-from perfgate.config.policy import matches
-from perfgate.errors import PerfgateError
-from perfgate.model.history import Finding
-from perfgate.model.triage import Event, Judgement, Label
+from perfgate.cli.options import (
+    FILE,
+    FILE_OR_FOLDER,
+    branch_option,
+    config_option,
+    json_option,
+    only_option,
+)
+from perfgate.cli.output import (
+    print_json,
+    print_result,
+    print_text,
+    write_or_print,
+)
+from perfgate.common.text import count
+from perfgate.history.loading import load_history
+from perfgate.model.triage import Judgement
 
 
 @click.group(invoke_without_command=True)
 @click.option("--top", type=click.IntRange(1), default=20, help="How many events to print. Default: 20.")
-@click.option("--file", type=click.Path(path_type=Path), help="Rank a file's events, by the rule.")
+@click.option("--file", type=FILE_OR_FOLDER, help="Rank a file's events, by the rule.")
 @only_option
 @branch_option
 @config_option
@@ -32,24 +40,11 @@ def triage(context: click.Context, /, top: int, as_json: bool, **choice: Any) ->
         return
     from perfgate.history.wording import render_ranking
 
-    found = read_past(**choice).changes()
-    print_json(found) if as_json else print_text(render_ranking(found, top, sys.stdout.isatty()))
+    found = load_history(**choice).changes()
+    print_result(found, lambda changes, is_terminal: render_ranking(changes, top, is_terminal), as_json)
 
 
-def _chosen(event: Event, only: str | None, metric: str | None = None) -> list[Finding]:
-    findings = [
-        each
-        for each in event.findings
-        if (not only or matches(only, each.benchmark) or matches(f"*/{only}", each.benchmark))
-        and metric in (None, each.metric)
-    ]
-    if not findings:
-        names = dict.fromkeys(f"{each.benchmark} ({each.metric})" for each in event.findings)
-        raise PerfgateError(f"The event {event.id} has no such finding. It has {some(names, 5)}.")
-    return findings
-
-
-@under(triage, "label")
+@triage.command("label")
 @click.argument("event")
 @click.argument("judgement", type=click.Choice(get_args(Judgement)))
 @click.option("--note", default="", metavar="TEXT", help="Why.")
@@ -67,35 +62,37 @@ def _label(
     as_json: bool,
 ) -> None:
     """Say what an event is, and retrain. `accepted` is real, and needs no more attention."""
-    from perfgate.history.triage import labels as triaging
+    from perfgate.history.triage.commands import label_event
 
-    repo, past = project(config)[0], read_past(None, config, branch)
-    found = past.event(event)
-    findings = _chosen(found, only)
-    given = Label(when=time.time(), judgement=judgement, by="person", note=portable(note), marks=[])
-    model = triaging.label(repo, past, found, findings, given)
+    done = label_event(event, judgement, note, only, branch, config)
     if as_json:
         print_json(
-            {"version": 1, "event": found.id, "label": judgement, "findings": len(findings), "model": model}
+            {
+                "version": 1,
+                "event": done.event,
+                "label": judgement,
+                "findings": done.findings,
+                "model": done.model,
+            }
         )
     else:
-        what = f"{count(len(findings), 'finding')} as {judgement}"
-        print_text(f"Labelled {what}. {model}\nTo share it: `perfgate history push`.\n")
+        what = f"{count(done.findings, 'finding')} as {judgement}"
+        print_text(f"Labelled {what}. {done.model}\nTo share it: `perfgate history push`.\n")
 
 
-@under(triage, "features")
+@triage.command("features")
 @click.option("-o", "--output", type=FILE, help="Write here. Default: standard output.")
-@click.option("--file", type=click.Path(path_type=Path), help="A history to read in place of the stored one.")
+@click.option("--file", type=FILE_OR_FOLDER, help="A history to read in place of the stored one.")
 @branch_option
 @config_option
 def _features(output: Path | None, **choice: Any) -> None:
     """Print each finding's 31 features and its label, as CSV."""
-    from perfgate.history.triage import labels as triaging
+    from perfgate.history.triage import labels
 
-    deliver(triaging.table(read_past(**choice)), output)
+    write_or_print(labels.table(load_history(**choice)), output)
 
 
-@under(triage, "train")
+@triage.command("train")
 @click.option("--rows", type=FILE, help="A CSV of features. Default: the stored labels.")
 @click.option("--label", metavar="COLUMN", help="The column that says real or noise.")
 @click.option("--group", metavar="COLUMN", help="Rows that agree in it stay in one fold.")
@@ -120,60 +117,11 @@ def _train(
     **columns: Any,
 ) -> None:
     """Compare four learners on labelled changes, say which features matter, and keep the forest."""
-    from perfgate.history.triage import feature_rows
-    from perfgate.history.triage import labels as triaging
+    from perfgate.history.triage.commands import train
+    from perfgate.history.triage.feature_rows import Columns
     from perfgate.history.triage.wording import render_study
 
-    past = read_past(None, config, branch) if save or not rows else None
-    if rows:
-        examples, warnings = feature_rows.read(rows, feature_rows.Columns(**columns))
-    else:
-        examples, warnings = triaging.labelled(past) if past else [], []
-    if rows and save and not triaging.fits_the_store(examples):
-        raise PerfgateError(f"--save needs the columns of `perfgate triage features`, and {rows} has others.")
-    summary = triaging.outline(examples, folds)
-    summary.warnings[:0] = warnings
-    if summary.folds:
-        from perfgate.history.triage.learners import study
-
-        study(examples, summary, repeats)
-        if past:
-            triaging.retrain(project(config)[0], past, examples, summary)
-    print_json(summary) if as_json else print_text(render_study(summary, sys.stdout.isatty()))
-
-
-@click.command()
-@click.argument("what", metavar="EVENT|A..B")
-@click.option(
-    "--benchmark", "only", metavar="NAME", help="Default: the event's largest change, or the only one."
-)
-@click.option("--metric", metavar="NAME", help="Default: the event's, or one that moved.")
-@branch_option
-@config_option
-@json_option
-def bisect(
-    what: str, only: str | None, metric: str | None, branch: str | None, config: Path | None, as_json: bool
-) -> int:
-    """Find the commit behind an event, or behind a change in a range, by paired measurement.
-
-    An event is labelled by the result. Exits with 2 if the ends of the range could not be told apart.
-    """
-    from perfgate.history.bisection import search
-    from perfgate.history.bisection.wording import render_bisection
-    from perfgate.history.events import named
-    from perfgate.history.triage import labels as triaging
-
-    repo, past = project(config)[0], read_past(None, config, branch)
-    start, dots, end = what.partition("..")
-    if dots and (not start or end.startswith(".")):
-        raise PerfgateError(f"'{what}' is not a range. Write A..B, such as HEAD~20..HEAD.")
-    expected = None if dots else _chosen(past.event(what), only, metric)[0]
-    if expected and not named(expected.end):
-        raise PerfgateError(f"The event {what} names no commits. Give the range yourself: A..B.")
-    span = (str(expected.start), str(expected.end)) if expected else (start, end or "HEAD")
-    series = (expected.benchmark, expected.metric) if expected else (only or "*", metric)
-    with showing_progress() as progress:
-        found = search.bisect(repo, config, progress, span, series, expected)
-    triaging.label_bisected(repo, past, found, expected)
-    print_json(found) if as_json else print_text(render_bisection(found, sys.stdout.isatty()))
-    return 2 if found.outcome == "inconclusive" else 0
+    summary = train(
+        rows, Columns(**columns), folds=folds, repeats=repeats, save=save, branch=branch, config=config
+    )
+    print_result(summary, render_study, as_json)

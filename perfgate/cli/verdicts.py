@@ -1,12 +1,14 @@
-"""How the commands that give a verdict show it."""
+"""What the commands that lead to a verdict share."""
 
 import sys
 from pathlib import Path
 
 import click
 
-from perfgate.cli.output import FILE, print_json, print_text, withdraw
+from perfgate.cli.options import FILE
+from perfgate.cli.output import print_json, print_text, withdraw
 from perfgate.common import documents
+from perfgate.git import Repository
 from perfgate.model.report import Report
 
 
@@ -36,6 +38,11 @@ def show(report: Report, as_json: bool, markdown: Path | None) -> int:
 
         print_text(render_report(report, sys.stdout.isatty()))
     return report.exit_code
+
+
+def last_results(repo: Repository) -> Path:
+    """Where `run` leaves its results for `report`, unless told otherwise."""
+    return repo.git_dir / "perfgate" / "results.json"
 
 
 def refuse_two_outputs(as_json: bool, markdown: Path | None) -> None:

@@ -1,1 +1,1 @@
-"""The GitHub Action: events in, and a verdict out."""
+"""The GitHub Action: its provider, its entry point, and the workflow that `init` writes."""

@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from perfgate.common import documents
 from perfgate.errors import PerfgateError
 from perfgate.git.remote import Remote
 from perfgate.history import analysis, events, wording
+from perfgate.history.analysis import History
 from perfgate.history.events import Remarks
 from perfgate.model.config import Config
 from perfgate.model.triage import Event, Notice, NoticeKind
@@ -38,8 +38,7 @@ class Announcer:
         try:
             sharing.pull(self._remote, self._store.ref)
             self._remote.deepen(head, _COMMITS_FETCHED)
-            self._past = analysis.from_store(self._remote.repo, self._config, head)
-            self._tell(wanted)
+            self._report_new(analysis.from_store(self._remote.repo, self._config, head), wanted)
         except PerfgateError as error:
             self._runner.annotate("warning", f"New events were not reported. {error}", title="perfgate")
             self._runner.add_summary(
@@ -48,21 +47,20 @@ class Announcer:
             return False
         return True
 
-    def _tell(self, wanted: str) -> None:
-        notices = Remarks(self._past.notices, self._past.places, self._past.rename)
-        open_events = [event for event in self._past.events if event.label not in ("noise", "accepted")]
+    def _report_new(self, stored: History, wanted: str) -> None:
+        notices = Remarks(stored.notices, stored.places, stored.rename)
+        open_events = [event for event in stored.events if event.label not in ("noise", "accepted")]
         new = [
             event
-            for event in self._past.events
-            if event.label != "noise"
-            and all(n.kind != "summary" for n in self._past.notices_on(event, notices))
+            for event in stored.events
+            if event.label != "noise" and all(n.kind != "summary" for n in stored.notices_on(event, notices))
         ]
         unfiled = [
             event
             for event in open_events
             if not event.issue and (wanted == "true" or (wanted == "regressions" and _has_regression(event)))
         ]
-        self._file_issues(unfiled)
+        self._file_issues(stored, unfiled)
         self._runner.add_summary(wording.summary(new, self._site))
         self._runner.log(
             "\n".join(f"New event {e.id}: {wording.headline(e)}" for e in new) or "No new event."
@@ -71,13 +69,13 @@ class Announcer:
             told = [self._notice("summary", *new)]
             sharing.push(self._remote, self._store.ref, self._store.adding(*told), "Note reported events")
 
-    def _file_issues(self, unfiled: list[Event]) -> None:
-        claimed = self._claim(unfiled[:_ISSUES_IN_A_RUN]) if unfiled else []
+    def _file_issues(self, stored: History, unfiled: list[Event]) -> None:
+        claimed = self._claim(stored, unfiled[:_ISSUES_IN_A_RUN]) if unfiled else []
         try:
             for event in claimed:
                 event.issue = self._api.file_issue(_marker(event), *wording.issue(event, self._site))
         except ApiError as error:
-            why = " The job needs `issues: write`." * error.is_forbidden
+            why = " The job needs `issues: write`." if error.is_forbidden else ""
             self._runner.annotate(
                 "warning", f"An issue was not filed ({error}); the next run tries again.{why}"
             )
@@ -91,26 +89,27 @@ class Announcer:
         if waiting := len(unfiled[_ISSUES_IN_A_RUN:]):
             self._runner.annotate("notice", f"{waiting:,} more events get their issues in later runs.")
 
-    def _claim(self, unfiled: list[Event]) -> list[Event]:
+    def _claim(self, stored: History, unfiled: list[Event]) -> list[Event]:
         """Those that no other run has filed, or is filing. The push decides between runs that race."""
         claimed: list[Event] = []
 
         def change(folder: Folder) -> Edits:
-            stored = self._store.open(folder).read(NOTICES, Notice)
-            notices = Remarks(stored, self._past.places, self._past.rename)
-            claimed[:] = [e for e in unfiled if not any(self._obstacles(self._past.notices_on(e, notices)))]
+            latest = self._store.open(folder).read(NOTICES, Notice)
+            notices = Remarks(latest, stored.places, stored.rename)
+            claimed[:] = [e for e in unfiled if not self._is_taken(stored.notices_on(e, notices))]
             return self._store.adding(*(self._notice("claim", event) for event in claimed))(folder)
 
         sharing.push(self._remote, self._store.ref, change, "Claim events")
         return claimed
 
-    def _obstacles(self, notices: list[Notice]) -> Iterator[bool]:
-        over = {self._run} | {each.run for each in notices if each.kind == "release"}
-        for each in notices:
-            is_at_work = (
-                each.kind == "claim" and each.run not in over and time.time() - each.when < _CLAIM_SECONDS
-            )
-            yield each.kind == "issue" or is_at_work
+    def _is_taken(self, notices: list[Notice]) -> bool:
+        """Whether the event has an issue, or a live claim by another run."""
+        ended = {self._run} | {each.run for each in notices if each.kind == "release"}
+        return any(
+            each.kind == "issue"
+            or (each.kind == "claim" and each.run not in ended and time.time() - each.when < _CLAIM_SECONDS)
+            for each in notices
+        )
 
     def _notice(self, kind: NoticeKind, *about: Event) -> Notice:
         marks = [events.mark(finding) for event in about for finding in event.findings]

@@ -12,7 +12,7 @@ from github.NamedUser import NamedUser
 from github.Organization import Organization
 
 _ATTEMPTS = 4
-_PATIENCE = 30.0
+_WAIT_BUDGET = 30.0
 """Seconds that one step may spend waiting for GitHub. The verdict does not depend on the API."""
 _TIMEOUT = 15
 _ISSUES_SEARCHED = 300
@@ -34,7 +34,7 @@ class Pull(NamedTuple):
 class Api:
     def __init__(self, url: str, token: str, repository: str, author: str = "") -> None:
         self._author = author
-        self._patience = _PATIENCE
+        self._wait_left = _WAIT_BUDGET
         # PyGithub's own retries would repeat a POST, and sleep for up to an hour.
         client = Github(
             auth=Auth.Token(token) if token else None,
@@ -126,10 +126,10 @@ class Api:
                     raise ApiError(said, is_forbidden=error.status == 403) from None
             except (requests.RequestException, ValueError) as error:
                 said, wait = type(error).__name__, 0.5 * 2**attempt
-            self._patience -= time.monotonic() - started
-            if attempt == _ATTEMPTS or wait > self._patience:
+            self._wait_left -= time.monotonic() - started
+            if attempt == _ATTEMPTS or wait > self._wait_left:
                 raise ApiError(said)
-            self._patience -= wait
+            self._wait_left -= wait
             time.sleep(wait)
 
 

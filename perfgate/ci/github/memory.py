@@ -53,7 +53,7 @@ def hidden_line(memory: Memory) -> str:
     return hidden_line(Memory(acceptance=Acceptance()))
 
 
-def profile_cache(comment: str | None) -> Memory | None:
+def from_comment(comment: str | None) -> Memory | None:
     found = _PAYLOAD.match((comment or "").replace("\r\n", "\n"))
     try:
         data = zlib.decompressobj().decompress(base64.b64decode(found[1]), _UNPACKED_BYTES) if found else None

@@ -39,7 +39,7 @@ class Publisher:
         def compose(present: str | None) -> str | None:
             if present is None and not (has_news or self._when == "always"):
                 return None
-            start = self._start(remembered or memory.profile_cache(present))
+            start = self._start(remembered or memory.from_comment(present))
             return start + markdown.render(report, COMMENT_BYTES - len(start))
 
         if self._when != "never":
@@ -51,7 +51,7 @@ class Publisher:
         if pull and self._when != "never":
             with self._warning_on_failure("comment", "pull-requests"):
                 self._api.write_comment(
-                    pull, self.marker, lambda present: self._start(memory.profile_cache(present)) + text
+                    pull, self.marker, lambda present: self._start(memory.from_comment(present)) + text
                 )
         self._runner.add_summary(text)
 
@@ -74,11 +74,12 @@ class Publisher:
         try:
             yield
         except ApiError as error:
-            why = f" Forks and Dependabot get a read-only token; other runs need `{scope}: write`."
             message = f"The {what} was not posted ({error}). The verdict is in the job summary."
-            self._runner.annotate(
-                "notice" if error.is_forbidden else "warning", message + why * error.is_forbidden
-            )
+            if error.is_forbidden:
+                why = f"Forks and Dependabot get a read-only token; other runs need `{scope}: write`."
+                self._runner.annotate("notice", f"{message} {why}")
+            else:
+                self._runner.annotate("warning", message)
 
 
 def _annotations(report: Report) -> Iterator[tuple[str, str, dict[str, object]]]:

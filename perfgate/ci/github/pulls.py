@@ -10,6 +10,7 @@ from perfgate.ci.github.api import Api, ApiError
 from perfgate.ci.github.events import Event
 from perfgate.ci.github.memory import Memory
 from perfgate.ci.github.runner import Runner
+from perfgate.ci.provider import Conclusion
 from perfgate.common.documents import digest, encode
 from perfgate.gate.acceptance import acceptance_of
 from perfgate.model.config import Setup
@@ -36,16 +37,16 @@ class PullState:
         assert event.pull
         self._event = event
         self._runner = runner
-        self.trouble: str | None = None
+        self.read_error: str | None = None
         self.is_superseded = False
         self.memory: Memory | None = None
         labels: list[str] = []
         try:
             pull = api.pull(event.pull)
-            self.memory = memory.profile_cache(api.read_comment(event.pull, marker))
+            self.memory = memory.from_comment(api.read_comment(event.pull, marker))
             labels, self.is_superseded = pull.labels, pull.head != event.status_commit
         except ApiError as error:
-            self.trouble = f"The pull request's labels could not be read ({error}), so none applies."
+            self.read_error = f"The pull request's labels could not be read ({error}), so none applies."
         self._has_accept_label = _among(accept_label(runner), labels)
         self.wants_full_run = _among(runner.input("full-label", "perfgate:full"), labels)
 
@@ -73,11 +74,24 @@ class PullState:
             return acceptance_of(current, self._event.pull, by)
         return seen
 
+    def memory_of(self, conclusion: Conclusion) -> Memory | None:
+        """What the comment should remember next. None if it could not be read, and so must stay."""
+        if self.read_error:
+            return None
+        plan, measured = conclusion.plan, conclusion.measured
+        is_whole = "error" not in measured.outcomes and not measured.problems
+        return Memory(
+            key=reuse_key(plan) if is_whole else "",
+            full=self.memory.full if measured.reused and self.memory else plan.full,
+            report=measured,
+            acceptance=next(iter(conclusion.acceptances), None),
+        )
+
 
 def acceptances_of(api: Api, numbers: Iterable[int], label: str, marker: str) -> list[Acceptance]:
     """What was accepted on pull requests that are queued or merged."""
     labelled = [number for number in numbers if _among(label, api.pull(number).labels)]
-    memories = [memory.profile_cache(api.read_comment(number, marker)) for number in labelled]
+    memories = [memory.from_comment(api.read_comment(number, marker)) for number in labelled]
     return [
         each.acceptance or acceptance_of(each.report, number, None)
         for number, each in zip(labelled, memories, strict=True)

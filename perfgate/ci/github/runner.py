@@ -1,6 +1,7 @@
 """The runner's side of an action: inputs, outputs, the summary and the log."""
 
 import base64
+import json
 import os
 import secrets
 import sys
@@ -14,6 +15,7 @@ from perfgate.git.process import configuring
 from perfgate.report.escaping import printable, without_commands
 
 SUMMARY_BYTES = 1_000_000
+_MODES = ("plan", "report", "check", "comment", "changes", "run", "profile")
 _ANNOTATION_CHARACTERS = 4000
 
 
@@ -25,6 +27,12 @@ class Runner:
         self.server = env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
         self.workspace = Path(env.get("GITHUB_WORKSPACE") or Path.cwd())
         self.project = self.workspace / self.input("working-directory")
+        self.folder = self.workspace / self.input("folder", "perfgate-out")
+        """Where the stages leave their files for each other."""
+
+    @property
+    def mode(self) -> str:
+        return self.input("mode", "plan", _MODES)
 
     def input(self, name: str, default: str = "", choices: Collection[str] = ()) -> str:
         # The runner keeps hyphens in the variable's name, and some shells drop such variables.
@@ -67,9 +75,10 @@ class Runner:
             settings += [(header, ""), (header, f"AUTHORIZATION: basic {credential}")]
         return configuring(self.env, settings)
 
-    def set_outputs(self, **outputs: str) -> None:
-        """The values are perfgate's own words and JSON, each on one line."""
-        self._append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
+    def set_outputs(self, verdict: str, *, run: bool, shards: int = 1) -> None:
+        # GitHub takes an empty matrix for an error, so `run` says whether to use it.
+        matrix = json.dumps({"shard": list(range(max(shards, 1)))})
+        self._append("GITHUB_OUTPUT", f"run={json.dumps(run)}\nmatrix={matrix}\nverdict={verdict}\n")
 
     def add_summary(self, markdown: str) -> None:
         self._append("GITHUB_STEP_SUMMARY", markdown)
@@ -91,7 +100,8 @@ class Runner:
         listed = ",".join(
             key + "=" + escaped(str(value), "%\r\n:,") for key, value in properties.items() if value
         )
-        self._write(f"::{name}{' ' * bool(listed)}{listed}::" + escaped(message, "%\r\n") + "\n")
+        command = f"{name} {listed}" if listed else name
+        self._write(f"::{command}::" + escaped(message, "%\r\n") + "\n")
 
     def _write(self, text: str) -> None:
         try:

@@ -1,13 +1,20 @@
 """`perfgate assert`."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from perfgate.cli.output import FILE, json_option, print_json, print_text, showing_progress, tell
+from perfgate.cli.options import (
+    FILE,
+    json_option,
+)
+from perfgate.cli.output import (
+    print_result,
+    showing_progress,
+    tell,
+)
 from perfgate.git import Repository
 from perfgate.model.assertion import DEFAULT_INTERPRETATION, MOST_ALPHA, USUAL_ALPHA, Interpretation
 
@@ -79,7 +86,7 @@ def assert_(
         )
     else:
         report = commands.assert_on_files(formula, files, interpretation, alpha, seed)
-    print_json(report) if as_json else print_text(render_assertions(report, sys.stdout.isatty()))
+    print_result(report, render_assertions, as_json)
     for warning in report.warnings:
         tell(f"Warning: {warning}")
     if report.verdict == "inconclusive":
