@@ -1,61 +1,41 @@
 """Asks the kernel which files are opened, which catches native code and other programs too."""
 
-import ctypes
 import os
-import struct
 import sys
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-_IN_CLOSE_NOWRITE, _IN_OPEN, _IN_OVERFLOW, _IN_ISDIR = 0x10, 0x20, 0x4000, 0x40000000
-_IN_ONESHOT = 0x80000000
-_EVENT = struct.Struct("iIII")
+from inotify_simple import INotify, flags
 
 
-class _Inotify:
-    """It works only on Linux, and only if every path could be watched."""
+class _Watches:
+    """They work only on Linux, and only if every path could be watched."""
 
     def __init__(self, paths: Iterable[str], mask: int) -> None:
-        libc = ctypes.CDLL(None)
-        self._descriptor: int = (
-            libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if sys.platform == "linux" else -1
-        )
-        self._paths: dict[int, str] = {}
-        if not self.is_working:
+        self._inotify: INotify | None = None
+        if sys.platform != "linux":
             return
-        for path in paths:
-            watch = libc.inotify_add_watch(self._descriptor, os.fsencode(path), ctypes.c_uint32(mask))
-            if watch < 0:
-                self.close()
-                return
-            self._paths[watch] = path
+        try:
+            self._inotify = INotify()
+            self._paths = {self._inotify.add_watch(path, mask): path for path in paths}
+        except OSError:
+            self.close()
 
     @property
     def is_working(self) -> bool:
-        return self._descriptor >= 0
+        return self._inotify is not None
 
     def events(self) -> Iterator[tuple[str, int, str]]:
         """Those that are waiting: the watched path, what happened, and the name inside a folder."""
-        while self.is_working:
-            try:
-                data = os.read(self._descriptor, 1 << 18)
-            except BlockingIOError:
-                return
-            offset = 0
-            while offset < len(data):
-                watch, mask, _, size = _EVENT.unpack_from(data, offset)
-                offset += _EVENT.size + size
-                yield (
-                    self._paths.get(watch, ""),
-                    mask,
-                    os.fsdecode(data[offset - size : offset].rstrip(b"\0")),
-                )
+        if self._inotify is not None:
+            for event in self._inotify.read(timeout=0):
+                yield self._paths.get(event.wd, ""), event.mask, event.name
 
     def close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
-        if descriptor >= 0:
-            os.close(descriptor)
+        if self._inotify is not None:
+            self._inotify.close()
+            self._inotify = None
 
 
 class Watcher:
@@ -65,7 +45,7 @@ class Watcher:
         """The folders that were opened so far."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._inotify = _Inotify(_folders(root), _IN_CLOSE_NOWRITE if only_reads else _IN_OPEN)
+        self._watches = _Watches(_folders(root), flags.CLOSE_NOWRITE if only_reads else flags.OPEN)
         self._drain()
         self.listed, self._opened = set(), set()  # Placing the watches lists each folder.
         # The kernel's queue is short, so it is emptied while the benchmark runs.
@@ -77,12 +57,12 @@ class Watcher:
         self._drain()
         with self._lock:
             opened, self._opened = self._opened, set()
-        return opened if self._inotify.is_working else None
+        return opened if self._watches.is_working else None
 
     def close(self) -> None:
         self._closed.set()
         self._drainer.join()
-        self._inotify.close()
+        self._watches.close()
 
     def _keep_draining(self) -> None:
         while not self._closed.wait(0.05):
@@ -90,10 +70,10 @@ class Watcher:
 
     def _drain(self) -> None:
         with self._lock:
-            for folder, mask, name in self._inotify.events():
-                if mask & _IN_OVERFLOW:
+            for folder, mask, name in self._watches.events():
+                if mask & flags.Q_OVERFLOW:
                     self._opened = None
-                elif mask & _IN_ISDIR:
+                elif mask & flags.ISDIR:
                     if not name:  # With a name, it is the parent's copy of a subfolder's event.
                         self.listed.add(folder)
                 elif self._opened is not None and name:
@@ -110,13 +90,13 @@ class Tripwire:
     """Notes which of a few files are ever opened, at no cost to what runs meanwhile."""
 
     def __init__(self, files: list[Path]) -> None:
-        self._inotify = _Inotify(map(str, files), _IN_OPEN | _IN_ONESHOT)
+        self._watches = _Watches(map(str, files), flags.OPEN | flags.ONESHOT)
         self._opened: list[Path] = []
-        self.is_set = self._inotify.is_working
+        self.is_set = self._watches.is_working
 
     def opened(self) -> list[Path]:
-        self._opened += [Path(path) for path, mask, _ in self._inotify.events() if mask & _IN_OPEN]
+        self._opened += [Path(path) for path, mask, _ in self._watches.events() if mask & flags.OPEN]
         return self._opened
 
     def close(self) -> None:
-        self._inotify.close()
+        self._watches.close()
