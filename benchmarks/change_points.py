@@ -14,8 +14,6 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import norm, rankdata
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from perfgate.history.change_points import find_steps
 
 DATA = Path(__file__).parent.parent.parent / "shared/data"

@@ -86,7 +86,9 @@ def measure(title, pairs, generator):
         timed = [
             name for name, metrics in new.benchmarks.items() if "time" in metrics and name in old.benchmarks
         ]
-        for factor in SLOWDOWNS if number % 5 == 1 else ():
+        if number % 5 != 1:
+            continue
+        for factor in SLOWDOWNS:
             names = set(generator.sample(timed, len(timed) // 10))
             report = compare_results(old, slowed(new, names, factor), Config())
             outcomes[factor].update(row.outcome for row in report.benchmarks if row.name in names)

@@ -43,7 +43,9 @@ def as_google(rows):
             "cpu_time": value * 0.99,
             "time_unit": "ns",
         }
-        yield ",\n" * bool(index) + json.dumps(entry, indent=4)
+        if index:
+            yield ",\n"
+        yield json.dumps(entry, indent=4)
     yield "]}\n"
 
 
@@ -51,8 +53,8 @@ def samples(size, side):
     """At head, one benchmark in a hundred takes half as long again."""
     generator = random.Random(side)
     for number in range(size):
-        level = 1500 if side == "new" and number % 100 == 0 else 1000
-        yield from ((number, run, level * generator.lognormvariate(0, 0.02)) for run in range(SAMPLES))
+        typical = 1500 if side == "new" and number % 100 == 0 else 1000
+        yield from ((number, run, typical * generator.lognormvariate(0, 0.02)) for run in range(SAMPLES))
 
 
 def timed(folder, size, writer):

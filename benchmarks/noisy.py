@@ -36,7 +36,10 @@ def neighbour(parent):
         time.sleep(generator.uniform(0.1, 1.5))
         end, copies = time.monotonic() + generator.uniform(0.05, 0.75), generator.random() < 0.5
         while time.monotonic() < end:
-            bytes(block) if copies else sum(range(10_000))
+            if copies:
+                bytes(block)
+            else:
+                sum(range(10_000))
 
 
 def library(victim, times):
@@ -133,8 +136,11 @@ def main(python, checks="100", *chosen):
                     print(name, index, *results[name][-1], file=sys.stderr, flush=True)
 
         with ThreadPoolExecutor() as pool:
-            lanes = [name for name in tools if name == "asv"], [name for name in tools if name != "asv"]
-            list(pool.map(take_turns, lanes))
+            tools_by_worker = (
+                [name for name in tools if name == "asv"],
+                [name for name in tools if name != "asv"],
+            )
+            list(pool.map(take_turns, tools_by_worker))
 
     print("| Tool | Failed on unchanged code | 10% slowdown caught | Any row inconclusive | A check |")
     print("|:--|--:|--:|--:|--:|")

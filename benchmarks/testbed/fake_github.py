@@ -72,7 +72,10 @@ class FakeGitHub:
             return 201, self.add_comment(int(match[1]), body["body"])
         if match := re.fullmatch(r"(PATCH|DELETE) /issues/comments/(\d+)", route):
             [comment] = (each for each in self.comments if each["id"] == int(match[2]))
-            comment.update(body) if method == "PATCH" else self.comments.remove(comment)
+            if method == "PATCH":
+                comment.update(body)
+            else:
+                self.comments.remove(comment)
             return 200, comment
         if match := re.fullmatch(r"POST /statuses/(\w+)", route):
             self.statuses.append({"sha": match[1], **body})

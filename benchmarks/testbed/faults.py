@@ -161,9 +161,9 @@ _GIT_CALLS = {"profile": 8, "plan": 7, "run": 16, "check": 23, "action": 45}
 
 
 def random_fault(generator, stage):
-    kinds = (
-        ["size"] if stage == "report" else ["KILL", "TERM", "git", "size"] + ["benchmark"] * (stage != "plan")
-    )
+    kinds = ["size"] if stage == "report" else ["KILL", "TERM", "git", "size"]
+    if stage not in ("plan", "report"):
+        kinds.append("benchmark")
     what = generator.choice(kinds)
     if what == "size":
         return Fault(what, str(int(2 ** generator.uniform(7, 13))))

@@ -35,12 +35,12 @@ def found(answer):
 
 def grow(project, count, files=lambda number: {}, author=lambda number: "dev"):
     """Commits on main, a day apart, each with the files for its number. Returns their ids."""
-    stream, parent = [], "from main^0\n" * bool(project.repo.lookup("main"))
+    stream, parent = [], "from main^0\n" if project.repo.lookup("main") else ""
     for number in range(count):
         stream.append(
             "commit refs/heads/main\n"
             f"committer d <{author(number)}@example.invalid> {START + number * DAY} +0000\n"
-            f"data <<END\nChange {number}\nEND\n{parent * (number == 0)}"
+            f"data <<END\nChange {number}\nEND\n{parent if number == 0 else ''}"
         )
         stream += [f"M 644 inline {path}\ndata <<END\n{text}\nEND\n" for path, text in files(number).items()]
     subprocess.run(
@@ -107,7 +107,7 @@ def store(project, records):
     """In one commit and one process, which is far quicker than a run at a time."""
     history = HistoryStore(project.repo, "refs/perfgate")
     files = history.adding(*records)(history.ref.folder())
-    parent = f"from {history.ref.ref}^0\n" * bool(history.ref.folder().commit)
+    parent = f"from {history.ref.ref}^0\n" if history.ref.folder().commit else ""
     stream = [
         f"commit {history.ref.ref}\ncommitter d <d@example.invalid> {START} +0000\ndata 0\n{parent}".encode()
     ]

@@ -121,18 +121,19 @@ def advance(load, shares, wraps_at, writing, interval):
     while os.getppid() == parent:
         *lines, unread = (unread + os.read(log, 1 << 20)).split(b"\n")
         for line in lines:
-            when, level = map(float, line.split())
-            settled, since, watts = settled + watts * (when - since), when, level
+            when, new_watts = map(float, line.split())
+            settled, since, watts = settled + watts * (when - since), when, new_watts
         joules = max(joules, settled + watts * (time.monotonic() - since))
         for path, share in shares.items():
             # Real counters start anywhere. These start just short of their first wrap.
             text = b"%15d\n" % ((wraps_at - 1 + share * joules) % wraps_at * 1e6)
             if writing == "overwrite":
                 os.pwrite(descriptors[path], text, 0)
+            elif writing == "rename":
+                Path(path + "~").write_bytes(text.lstrip())
+                os.replace(path + "~", path)
             else:
-                Path(path + "~" * (writing == "rename")).write_bytes(text.lstrip())
-                if writing == "rename":
-                    os.replace(path + "~", path)
+                Path(path).write_bytes(text.lstrip())
         if is_first:
             print("running", flush=True)
             is_first = False

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from report.test_report import report_of
 from scipy import stats
+from support.reports import report_of
 from testbed.projects import ASV, PERFGATE, Project
 
 from perfgate.assertions.commands import assert_on_files, run_assertions

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from report.test_report import regressed, report_of
+from support.reports import regressed, report_of
 from testbed.fake_github import PERSON, READ_TOKEN, WRITE_TOKEN
 from testbed.hosting import Trigger
 from testbed.projects import costing

@@ -27,7 +27,6 @@ from perfgate.model.config import Config, Suite
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES)
 
 
 @cache
@@ -67,26 +66,33 @@ def command_of(words):
     return command, words
 
 
-@each_page
-def test_each_toml_block_is_a_config(page):
-    for block in blocks(page, "toml"):
+def on_pages_with(find):
+    """A case for each page on which `find` finds something. The test gets what it found."""
+    cases = [pytest.param(page, found, id=page) for page in PAGES if (found := find(page))]
+    assert cases
+    return pytest.mark.parametrize(("page", "found"), cases)
+
+
+@on_pages_with(lambda page: blocks(page, "toml"))
+def test_each_toml_block_is_a_config(page, found):
+    for block in found:
         for alternative in re.split(r"# or\n", block):
             for formula in parse(alternative.encode(), page).assertions:
                 formulas.parse(formula)
 
 
-@each_page
-def test_each_command_line_parses(page):
-    for words in commands(page):
+@on_pages_with(commands)
+def test_each_command_line_parses(page, found):
+    for words in found:
         command, rest = command_of(words)
         given = command.make_context(" ".join(words), rest).params
         if command.name == "assert":
             formulas.parse(given["formula"])
 
 
-@each_page
-def test_each_command_in_a_sentence_exists_with_its_options(page):
-    for words in (span.split()[1:] for span in spans(page) if span.startswith("perfgate ")):
+@on_pages_with(lambda page: [span.split()[1:] for span in spans(page) if span.startswith("perfgate ")])
+def test_each_command_in_a_sentence_exists_with_its_options(page, found):
+    for words in found:
         command, rest = command_of(words)
         known = {
             name
@@ -102,17 +108,28 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@each_page
-def test_each_link_and_script_is_there(page):
-    for link in (each.attrs["href"] for each in tokens(page) if each.type == "link_open"):
-        if not re.match("[a-z]+:", link):
-            path, _, anchor = unquote(link).partition("#")
-            target = (ROOT / page).parent / path if path else ROOT / page
-            assert target.exists(), link
-            assert not anchor or anchor in anchors(target), link
-    for span in spans(page):
-        if script := re.match(r"(?:python |pytest )?((?:benchmarks|examples|tests)/\w+\.py)( |$)", span):
-            assert (ROOT / script[1]).exists(), span
+def local_links(page):
+    links = (each.attrs["href"] for each in tokens(page) if each.type == "link_open")
+    return [link for link in links if not re.match("[a-z]+:", link)]
+
+
+@on_pages_with(local_links)
+def test_each_link_leads_somewhere(page, found):
+    for link in found:
+        path, _, anchor = unquote(link).partition("#")
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def scripts(page):
+    pattern = r"(?:\w+=\w+ )?(?:python |pytest )?((?:benchmarks|examples|tests)/[\w/]+\.py)( |$)"
+    return [match[1] for span in spans(page) if (match := re.match(pattern, span))]
+
+
+@on_pages_with(scripts)
+def test_each_script_is_there(page, found):
+    assert [path for path in found if not (ROOT / path).exists()] == []
 
 
 def test_the_manual_names_every_command_and_key():

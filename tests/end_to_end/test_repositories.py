@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.counted import COST, LIB, values
 from testbed.projects import ASV, COUNTED, costing
 from testbed.warm import Quick
-from workspace.test_sides import COST, LIB, values
 
 from perfgate.git import Repository
 from perfgate.git.checkout import check_out

@@ -25,8 +25,8 @@ def test_real_readings_tell_two_versions_apart(runs):
 
 @pytest.mark.parametrize("threshold", ["5%", "1%"])
 def test_real_readings_do_not_tell_a_version_from_itself(runs, threshold):
-    for joules in runs.values():
-        assert outcomes(joules[::2], joules[1::2], threshold) == {"unchanged"}
+    found = [outcomes(joules[::2], joules[1::2], threshold) for joules in runs.values()]
+    assert set().union(*found) == {"unchanged"}
 
 
 def test_the_effect_size_counts_which_side_is_higher():

@@ -6,33 +6,15 @@ import sys
 
 import pytest
 from markdown_it import MarkdownIt
+from support.reports import regressed, report_of
 from testbed.projects import ASV, COUNTED, costing
 
-from perfgate.model.plan import Place, Revision
-from perfgate.model.report import Comparison, Report, Row
+from perfgate.model.plan import Place
+from perfgate.model.report import Row
 from perfgate.model.results import Suspect
 from perfgate.report import markdown, terminal, wording
 
 HOSTILE = "a|b `c` @name #12 <img src=x> [x](y) **z** \\| \n::error::no ##[error]no \x1b[31m"
-
-
-def report_of(rows, **fields):
-    return Report(
-        verdict="fail",
-        exit_code=1,
-        base=Revision("a" * 40, ""),
-        head=Revision("b" * 40, ""),
-        benchmarks=rows,
-        **fields,
-    )
-
-
-def regressed(name, change=0.5, **fields):
-    time = Comparison(
-        base=0.01, head=0.01 * (1 + change), unit="s", change=change, low=change / 2, high=change * 2,
-        outcome="regressed", threshold=0.05, pairs=32, processes=8,
-    )  # fmt: skip
-    return Row(name=name, outcome="regressed", metrics={"time": time}, **fields)
 
 
 def test_a_regression_is_explained(project):

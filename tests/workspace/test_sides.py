@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 from packaging.requirements import Requirement
+from support.counted import COST, LIB, values
 from testbed.projects import ASV, COUNTED, Project, costing
 
 from perfgate.diff.diff import Diff
@@ -17,14 +18,7 @@ from perfgate.workspace.pins import changed_pins
 from perfgate.workspace.side import Side
 from perfgate.workspace.workspace import open_workspace
 
-COST = "s/b.track_cost"
-LIB = "def cost():\n    return {}\n"
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
-
-
-def values(answer):
-    value = answer.rows[COST]["metrics"]["value"]
-    return value["base"], value["head"]
 
 
 @pytest.fixture
