@@ -95,7 +95,9 @@ def evaluate(
     return test.outcome
 
 
-def _bound(target: Callable[..., object] | Prepared, operand: Operand, metric: str) -> callables.Call:
+def _bound(
+    target: Callable[..., object] | Prepared, operand: Operand, metric: str
+) -> callables.CallableOperand:
     """With the operand's arguments."""
     values = [
         (key, int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -106,12 +108,12 @@ def _bound(target: Callable[..., object] | Prepared, operand: Operand, metric: s
         [value for key, value in values if not key],
         {key: value for key, value in values if key},
     )
-    return callables.Call(partial(function, *positional, **named), then, metric)
+    return callables.CallableOperand(partial(function, *positional, **named), then, metric)
 
 
 class _Given:
     def __init__(self, operands: Mapping[str, Measurable]) -> None:
-        self.calls: dict[Data, callables.Call] = {}
+        self.calls: dict[Data, callables.CallableOperand] = {}
         self._data: dict[tuple[str, str, str], Data] = {}
         self._by_revision: dict[str, dict[str, Measurable]] = {}
         for key, value in operands.items():

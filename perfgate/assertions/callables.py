@@ -20,7 +20,7 @@ from perfgate.workspace.readings import Reading
 _WINDOW = 0.005
 
 
-class Call(Session, BenchmarkProcess):
+class CallableOperand(Session, BenchmarkProcess):
     """One metric of a function or, with `then`, of what is done with the function's result.
 
     There is nothing to load and no process to start, so it is its own session.
@@ -81,7 +81,7 @@ class Call(Session, BenchmarkProcess):
                 tracemalloc.stop()
 
 
-def experiment(data: Data, call: Call) -> OperandExperiment:
+def experiment(data: Data, call: CallableOperand) -> OperandExperiment:
     operand = OperandExperiment(Arm(data.benchmark, call), data.revision or "head", Policy())
     operand.data[data.metric] = data
     return operand

@@ -15,7 +15,7 @@ HARNESSES = {
     "criterion": "perfgate.harnesses.criterion:Criterion",
     "google-benchmark": "perfgate.harnesses.google_benchmark:GoogleBenchmark",
     "command": "perfgate.harnesses.command:Command",
-    "results": "perfgate.harnesses.results:Results",
+    "results": "perfgate.harnesses.results:ResultsCommand",
 }
 """In the order in which `init` looks for them. Each is imported only when a suite names it."""
 

@@ -6,7 +6,7 @@ Only a metric's own module knows it by name. All else asks the Metric that this 
 from perfgate.metrics.cpu import Cpu
 from perfgate.metrics.energy import Energy
 from perfgate.metrics.instructions import Instructions
-from perfgate.metrics.memory import Memory
+from perfgate.metrics.memory import PeakMemory
 from perfgate.metrics.metric import Metric
 from perfgate.metrics.time import Time
 
@@ -17,7 +17,7 @@ METRICS = {
     for metric in (
         PRIMARY,
         Cpu("cpu"),
-        Memory("memory"),
+        PeakMemory("memory"),
         TRACKED_VALUE,
         Instructions("instructions", ""),
         Energy("energy"),

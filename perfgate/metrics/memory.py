@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     pass
 
 
-class Memory(Metric):
+class PeakMemory(Metric):
     noise_floor = 2**20
     """Allocators take memory in steps of about this size."""
     is_peak = True

@@ -32,7 +32,7 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
         )
         return min(prices, key=lambda offer: offer[0])
 
-    # The dearest hit must be paid for in any case, and its threshold may cover cheaper ones.
+    # The dearest hit must be run in any case, and its threshold may cover cheaper ones.
     thresholds: dict[str, float] = {}
     for (_, name), hit in sorted(((cheapest(hit), hit) for hit in hits), key=lambda each: -each[0][0]):
         if not any(hit.indicators[chosen] >= limit for chosen, limit in thresholds.items()):

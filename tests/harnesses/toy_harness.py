@@ -3,7 +3,14 @@
 from perfgate import formats
 from perfgate.harnesses.detection import Detected
 from perfgate.harnesses.self_timed import SelfTimedHarness
-from perfgate.harnesses.self_timed.runner import Entry, HarnessOutput, Listing, Runner, invoke, readable
+from perfgate.harnesses.self_timed.runner import (
+    HarnessOutput,
+    ListedBenchmark,
+    Listing,
+    Runner,
+    invoke,
+    readable,
+)
 from perfgate.model.config import Suite
 from perfgate.tracers.command import profile_command
 
@@ -28,7 +35,8 @@ class ToyRunner(Runner):
     def _list(self):
         scripts = (self.side.root / self.suite.paths[0]).glob(f"*{SUFFIX}")
         entries = {
-            each.name.removesuffix(SUFFIX): Entry(str(each.relative_to(self.side.root))) for each in scripts
+            each.name.removesuffix(SUFFIX): ListedBenchmark(str(each.relative_to(self.side.root)))
+            for each in scripts
         }
         return Listing(entries, {})
 

@@ -12,8 +12,8 @@ from typing import Any
 from perfgate import formats
 from perfgate.harnesses.self_timed.compiled import NativeRunner
 from perfgate.harnesses.self_timed.runner import (
-    Entry,
     HarnessOutput,
+    ListedBenchmark,
     Listing,
     RunRequest,
     exactly,
@@ -68,7 +68,7 @@ class CriterionRunner(NativeRunner):
 
     def _list(self) -> Listing:
         entries = [
-            Entry(os.path.relpath(source, self.side.root), program, name)
+            ListedBenchmark(os.path.relpath(source, self.side.root), program, name)
             for program, source, crate in self._targets
             for name in re.findall(
                 r"^(.+): bench(?:mark)?$",

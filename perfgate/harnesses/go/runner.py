@@ -12,8 +12,8 @@ from perfgate import formats
 from perfgate.harnesses.self_timed.compiled import PlainRun
 from perfgate.harnesses.self_timed.runner import (
     LEAST_WINDOW,
-    Entry,
     HarnessOutput,
+    ListedBenchmark,
     Listing,
     Runner,
     RunRequest,
@@ -55,14 +55,14 @@ class GoRunner(Runner):
         text = self._ask(invoke("go", "list", "-e", "-json", *arguments, folder=folder))
         return [json.loads(each) for each in re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL)]
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> ListedBenchmark:
         """From the name alone, since listing runs every benchmark."""
         package = max(
             (each for each in self.packages if name.startswith(f"{each}.Benchmark")), key=len, default=""
         )
         if not package:
             raise Failure("is not in the suite")
-        return Entry("", package, name.removeprefix(f"{package}."))
+        return ListedBenchmark("", package, name.removeprefix(f"{package}."))
 
     def binary(self, package: str, flags: Sequence[str] = ()) -> Path:
         def build() -> Path:
@@ -73,7 +73,9 @@ class GoRunner(Runner):
 
         return self.side.once((self.instance.name, package, *flags), build)
 
-    def invocation(self, entry: Entry, length: str, *options: str, flags: Sequence[str] = ()) -> Invocation:
+    def invocation(
+        self, entry: ListedBenchmark, length: str, *options: str, flags: Sequence[str] = ()
+    ) -> Invocation:
         pattern = "/".join(map(exactly, entry.own_name.split("/")))
         return invoke(
             self.binary(entry.program, flags),
@@ -87,7 +89,7 @@ class GoRunner(Runner):
         for path, package in self.packages.items():
             files = [Path(package["Dir"], name) for key in TEST_FILES for name in package.get(key, ())]
             functions = [
-                Entry(os.path.relpath(file, self.side.root), path, name)
+                ListedBenchmark(os.path.relpath(file, self.side.root), path, name)
                 for file in files
                 for name in _DEFINITION.findall(file.read_text(errors="replace"))
             ]
@@ -106,7 +108,7 @@ class GoRunner(Runner):
                     listing.entries[f"{path}.{name}"] = function._replace(own_name=name)
         return listing
 
-    def _leaves(self, function: Entry) -> list[str]:
+    def _leaves(self, function: ListedBenchmark) -> list[str]:
         """Sub-benchmarks show only by running. Each function runs apart, as a panic ends the process."""
         try:
             output = self._ask(self.invocation(function, "1x"))

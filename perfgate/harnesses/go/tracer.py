@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from perfgate.harnesses.go.runner import TEST_FILES, GoRunner, Package
-from perfgate.harnesses.self_timed.runner import LEAST_WINDOW, Entry
+from perfgate.harnesses.self_timed.runner import LEAST_WINDOW, ListedBenchmark
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers import pprof
 from perfgate.tracers.coverage import Coverage, Sources
@@ -49,7 +49,7 @@ class GoProfiler:
         paths = (os.path.join(package["Dir"], name) for key in keys for name in package.get(key, ()))
         return set(filter(None, map(self._sources.name, paths)))
 
-    def observe(self, entry: Entry, pace: float, seed: int, timeout: float) -> Coverage:
+    def observe(self, entry: ListedBenchmark, pace: float, seed: int, timeout: float) -> Coverage:
         """Two runs of different lengths, whose difference leaves out start-up and set-up."""
         extra = min(max(1, round(LEAST_WINDOW / pace)), _MOST_CALLS)
         short, long = (self._counts(entry, number, seed, timeout) for number in (2, 2 + extra))
@@ -68,7 +68,7 @@ class GoProfiler:
         self._sample(entry, max(1, round(_SAMPLED_SECONDS / pace)), coverage, seed, timeout)
         return coverage
 
-    def _counts(self, entry: Entry, number: int, seed: int, timeout: float) -> dict[Block, int]:
+    def _counts(self, entry: ListedBenchmark, number: int, seed: int, timeout: float) -> dict[Block, int]:
         counts: dict[Block, int] = {}
         text = self._output(entry, number, "coverprofile", self._flags, seed, timeout).decode(
             errors="replace"
@@ -81,7 +81,9 @@ class GoProfiler:
                 counts[block] = counts.get(block, 0) + int(count)
         return counts
 
-    def _sample(self, entry: Entry, number: int, coverage: Coverage, seed: int, timeout: float) -> None:
+    def _sample(
+        self, entry: ListedBenchmark, number: int, coverage: Coverage, seed: int, timeout: float
+    ) -> None:
         stacks = list(pprof.stacks(self._output(entry, number, "cpuprofile", (), seed, timeout)))
         total = sum(count for _, count in stacks)
         for frames, count in stacks:
@@ -92,7 +94,13 @@ class GoProfiler:
                 coverage.add_share(own, count / total)
 
     def _output(
-        self, entry: Entry, number: int, kind: str, flags: tuple[str, ...], seed: int, timeout: float
+        self,
+        entry: ListedBenchmark,
+        number: int,
+        kind: str,
+        flags: tuple[str, ...],
+        seed: int,
+        timeout: float,
     ) -> bytes:
         path = self._runner.side.workspace.fresh("profile")
         invocation = self._runner.invocation(entry, f"{number}x", f"-test.{kind}={path}", flags=flags)
@@ -104,7 +112,7 @@ class GoProfiler:
         finally:
             path.unlink(missing_ok=True)
 
-    def profile(self, entry: Entry, coverage: Coverage) -> Profile:
+    def profile(self, entry: ListedBenchmark, coverage: Coverage) -> Profile:
         index = self._index
         # Go counts nothing in test files, so there every function that is named counts as run.
         unseen = index.files.keys() - coverage.idle.keys()

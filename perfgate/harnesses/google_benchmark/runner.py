@@ -11,8 +11,8 @@ from perfgate import formats
 from perfgate.errors import PerfgateError
 from perfgate.harnesses.self_timed.compiled import NativeRunner
 from perfgate.harnesses.self_timed.runner import (
-    Entry,
     HarnessOutput,
+    ListedBenchmark,
     Listing,
     RunRequest,
     exactly,
@@ -47,7 +47,7 @@ class GoogleRunner(NativeRunner):
 
     def _list(self) -> Listing:
         entries = [
-            Entry(self._source_of(name), str(program), name)
+            ListedBenchmark(self._source_of(name), str(program), name)
             for program in self._programs
             for name in self._names(program)
         ]

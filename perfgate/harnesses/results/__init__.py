@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from perfgate.workspace.suite_instance import SuiteInstance
 
 
-class Results(SelfTimedHarness):
+class ResultsCommand(SelfTimedHarness):
     tools = (*NATIVE_TOOLS, "node")
 
     def problem_with(self, suite: Suite, where: str) -> str | None:

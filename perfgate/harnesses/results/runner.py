@@ -8,7 +8,14 @@ from msgspec.structs import replace
 from perfgate import formats
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.self_timed.runner import Entry, HarnessOutput, Listing, Runner, RunRequest, readable
+from perfgate.harnesses.self_timed.runner import (
+    HarnessOutput,
+    ListedBenchmark,
+    Listing,
+    Runner,
+    RunRequest,
+    readable,
+)
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers.command import profile_command
 from perfgate.workspace.processes import USUAL_TIMEOUT
@@ -44,7 +51,7 @@ class ResultsRunner(Runner):
         timeout = seconds(self.suite.timeout or self.side.config.timeout or USUAL_TIMEOUT)
         results = self.run(RunRequest("", None, 1, timeout)).results
         names = [*results.benchmarks, *results.failed, *results.skipped]
-        return Listing({name: Entry("") for name in names}, {})
+        return Listing({name: ListedBenchmark("") for name in names}, {})
 
     def run(self, request: RunRequest) -> HarnessOutput:
         path = self.side.root / self.suite.results if self.suite.results else None

@@ -25,7 +25,7 @@ LEAST_WINDOW = 0.05
 """Seconds. Each run is a fresh process, whose first calls are cold."""
 
 
-class Entry(NamedTuple):
+class ListedBenchmark(NamedTuple):
     """A benchmark in a listing."""
 
     module: str
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 class Listing(NamedTuple):
-    entries: dict[str, Entry]
+    entries: dict[str, ListedBenchmark]
     broken: dict[str, str]
 
 
@@ -85,7 +85,7 @@ class Runner(ABC):
     def listing(self) -> Listing:
         return self._list()
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> ListedBenchmark:
         if name not in self.listing.entries:
             broken = "\n".join(self.listing.broken.values())
             raise Failure("could not be built" if broken else "is not in the suite", broken[-4000:])
@@ -157,7 +157,7 @@ def readable(read: Callable[[], ResultSet], process: Finished) -> ResultSet:
         raise Failure("gave no results that can be read", f"{tail}\n{error}".strip()) from None
 
 
-def named_apart(entries: list[Entry]) -> dict[str, Entry]:
+def named_apart(entries: list[ListedBenchmark]) -> dict[str, ListedBenchmark]:
     """Each by its own name, led by its program's where two programs share one."""
     uses = Counter(each.own_name for each in entries)
     stems = {each: Path(each.module or each.program).stem for each in entries}
