@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from typing import Literal
 
 from msgspec import Struct
 
@@ -58,6 +59,9 @@ class Audit(Struct, frozen=True):
     missed: int = 0
 
 
+SelectionPath = Literal["skip", "screen", "measure"]
+
+
 class Decision(Struct, kw_only=True):
     name: str
     suite: str
@@ -71,6 +75,14 @@ class Decision(Struct, kw_only=True):
     """Stands for the benchmarks of a suite that `run` has yet to list."""
     removed: bool = False
     shard: int | None = None
+    path: SelectionPath | None = None
+    """`run` is true for the last two. A plan that lacks it measures whatever it runs."""
+
+    def __post_init__(self) -> None:
+        if not self.run:
+            self.path = "skip"
+        elif self.path != "screen":
+            self.path = "measure"
 
 
 class Plan(Struct, kw_only=True):

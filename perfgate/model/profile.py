@@ -70,6 +70,15 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     """Why changes to files outside these count too."""
     evidence: Literal["", "sampled", "static"] = ""
     """What a predictor has to go by in code that was not traced."""
+    is_observed: bool = False
+    """The fields below were recorded. Without them, any change to a loaded Python file's code counts."""
+    in_timed_call: dict[str, set[str]] = {}
+    """By file, the functions that ran inside a timed call. The rest of `functions` ran around it."""
+    reached_in_timed_call: dict[str, set[str]] = {}
+    """The part of `reached` that those calls reached."""
+    looked_up: dict[str, set[str]] = {}
+    """By file, the names that any code asked its module for, found or not. ANY if its members were listed."""
+    reads_docstrings: bool = False
 
     def ran(self, path: str, function: str) -> bool:
         return function in self.functions.get(path, ())
@@ -132,6 +141,8 @@ class Profile(Struct, kw_only=True, omit_defaults=True):
     """One untraced call."""
     skip: str | None = None
     """The harness's reason for skipping it."""
+    work_by_calls: list[int] = []
+    """The work of the first 1, 2, 4, ... warm calls together, in the repository and outside it."""
 
     def cost(self, path: str, function: str) -> Cost:
         return self.costs.get(path, {}).get(function) or Cost()

@@ -55,6 +55,8 @@ class Row(Struct, kw_only=True):
     report_only: bool = False
     accepted: bool = False
     edited: bool = False
+    screened: bool = False
+    """It is unchanged by the screen: the same work on both sides, and a few pairs that agree."""
     harness_skipped: bool = False
     suspects: list[Suspect] = []
     growth: list[Growth] = []

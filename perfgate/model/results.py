@@ -57,6 +57,8 @@ class Measurement(Struct, kw_only=True, omit_defaults=True):
     notes: list[str] = []
     output: str = ""
     edited: bool = False
+    screened: bool = False
+    """It does the same work on both sides, and a short look cleared it."""
     series: dict[str, Series] = {}
     alpha: Annotated[float, Meta(ge=1e-30, le=0.5)] = 0.01
     """This benchmark's part of the check's false-alarm budget."""

@@ -30,6 +30,8 @@ class Selection(NamedTuple):
     run: bool
     reasons: list[str]
     indicators: dict[str, float | None]
+    screens: bool = False
+    """A screen may stand in for the full test."""
 
 
 def decide(
@@ -80,7 +82,12 @@ def _decide(
         reasons.append(f"and {count(len(decisive) - _REASONS_SHOWN, 'more change')}")
     if impacts and not reasons:
         return Selection(False, [f"the predictor expects no effect, though {impacts[0].reason}"], indicators)
-    return Selection(bool(reasons), reasons or [_why_unaffected(profile, given.own, policy)], indicators)
+    screens = (
+        bool(impacts) and not (forced or policy.always_run) and all(each.is_screenable for each in impacts)
+    )
+    return Selection(
+        bool(reasons), reasons or [_why_unaffected(profile, given.own, policy)], indicators, screens
+    )
 
 
 def _analyse(

@@ -16,6 +16,8 @@ class Impact(NamedTuple):
     """In code that was traced or sampled, where the indicators can size it up."""
     is_static: bool = False
     """In code without a profile, where only the indicators of the diff alone can."""
+    is_screenable: bool = False
+    """No changed line is known to run in the timed call, and a trace can tell whether its work changes."""
 
     @property
     def reason(self) -> str:

@@ -53,6 +53,7 @@ class Selector:
             name=name,
             suite=suite,
             run=selection.run,
+            path="screen" if selection.screens else None,
             reasons=selection.reasons,
             indicators=selection.indicators,
             since=since,
