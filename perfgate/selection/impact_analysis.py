@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
-from perfgate.common.text import canonical, lies_in, some
+from perfgate.common.text import lies_in
 from perfgate.diff import kinds
 from perfgate.diff.diff import Diff, FileChange
 from perfgate.languages.definitions import language_of
@@ -14,7 +14,8 @@ from perfgate.model.profile import Reach
 from perfgate.selection import definition_impacts, python_impacts
 from perfgate.selection.analysis_cache import AnalysisCache
 from perfgate.selection.appearances import Appearances
-from perfgate.selection.dependencies import Definitions, Dependencies, Files, Gaps, Packages
+from perfgate.selection.build_impacts import BuildChanges
+from perfgate.selection.dependencies import Definitions, Dependencies, Files, Gaps
 from perfgate.selection.impact import Impact
 from perfgate.selection.indicators import Indicators
 
@@ -25,6 +26,7 @@ class ImpactAnalysis:
     def __init__(self, diff: Diff, analysis_cache: AnalysisCache | None = None) -> None:
         self.diff = diff
         self._analysis_cache = analysis_cache
+        self._build = BuildChanges(diff)
 
     @cached_property
     def indicators(self) -> Indicators:
@@ -48,34 +50,14 @@ class ImpactAnalysis:
         found = [
             *python_impacts.impacts(self.diff, used.python, self._analysis_cache),
             *definition_impacts.impacts(self.diff, used.definitions),
-            *self._in_data(used.files),
+            *self._in_data(used),
             *self._appearances.impacts(used.files),
-            *self._in_build_files(used.packages, used.gaps),
+            *self._build.impacts(used),
         ]
         # The remaining rules are vaguer, so each speaks only of files that have no impact yet.
         found += self._in_build_inputs(used.files, used.definitions, _paths(found))
         found += self._in_gaps(used.gaps, used.files, used.definitions, _paths(found))
         return list(dict.fromkeys(found))
-
-    def _in_build_files(self, packages: Packages, gaps: Gaps) -> Iterator[Impact]:
-        for file, pins in self._build_changes:
-            if pins is None or (pins and gaps.has_unknown_code):
-                yield Impact(Place(file.path), f"{file.verb}, and it is a build or dependency file")
-            elif used := _used_pins(pins, packages):
-                yield Impact(Place(file.path), f"changed the dependency on {some(used)}")
-
-    @cached_property
-    def _build_changes(self) -> list[tuple[FileChange, dict[str, bool] | None]]:
-        """Each changed build file, with the pins that differ if nothing else in it does."""
-        if not self.diff.build_files:
-            return []
-        from perfgate.diff import requirements
-
-        changes = ((file, requirements.dependency_change(file)) for file in self.diff.build_files)
-        return [
-            (file, change.differing if change and requirements.changes_only_pins(file, change) else None)
-            for file, change in changes
-        ]
 
     def _in_build_inputs(
         self, files: Files, definitions: Definitions, explained: set[str]
@@ -92,11 +74,11 @@ class ImpactAnalysis:
             if not (is_unrelated or path in explained or _is_config(file)):
                 yield Impact(Place(path), f"{file.verb}, and the benchmark or its build may look for it")
 
-    def _in_data(self, files: Files) -> Iterator[Impact]:
+    def _in_data(self, dependencies: Dependencies) -> Iterator[Impact]:
+        files = dependencies.files
         for path in sorted(files.opened & self.diff.by_path.keys()):
             file = self.diff.by_path[path]
-            # pytest opens pyproject.toml, which is judged as a build file.
-            if not path.endswith("pyproject.toml") or not kinds.is_build_file(path):
+            if not self._build.judges_opening(path, dependencies):
                 yield Impact(Place(file.path), f"{file.verb}, and the benchmark opens it")
         for file in self.diff.links:
             used = (*files.loaded, *files.opened, *files.listed, *files.probed, *files.build_inputs)
@@ -137,14 +119,6 @@ class ImpactAnalysis:
 
 def _paths(impacts: list[Impact]) -> set[str]:
     return {impact.place.path for impact in impacts}
-
-
-def _used_pins(pins: dict[str, bool], packages: Packages) -> list[str]:
-    """Those that the benchmark may use. Each pin says whether its package is needed at run time."""
-    loaded = packages.distributions | {canonical(name) for name in packages.missing}
-    # A run-time dependency is cleared only by having seen it loaded and left unused.
-    unused = set() if packages.distributions else {canonical(name) for name in packages.imports} - loaded
-    return [name for name, is_needed in pins.items() if name in loaded or (is_needed and name not in unused)]
 
 
 def _is_ruled_out(file: FileChange, gaps: Gaps, files: Files, definitions: Definitions) -> bool:
