@@ -1,4 +1,7 @@
-"""Simulates the statistical promise, and prints the table in docs/figures.md."""
+"""Simulates the statistical promise, and prints the table in docs/figures.md.
+
+Usage: python benchmarks/promise.py [CHECKS] [--screened]
+"""
 
 import random
 import statistics
@@ -9,25 +12,28 @@ from testbed.simulation import NOISES, one_run_in_ten, simulate, steady
 BENCHMARKS, SLOWED = 20, 4
 
 
-def row(noise, runs, checks):
+def row(noise, runs, screened, checks):
     generator = random.Random(f"{noise} {runs}")
 
     def check(slowdown, slowed=BENCHMARKS):
         slowdowns = [slowdown if index < slowed else steady(1) for index in range(BENCHMARKS)]
-        return simulate(generator, noise, slowdowns, runs_per_process=runs)[:slowed]
+        return simulate(generator, noise, slowdowns, runs_per_process=runs, screened=screened)[:slowed]
 
     alarms = sum(any(each.outcome == "regressed" for each in check(steady(1.025))) for _ in range(checks))
     cells = [noise, "1" if runs == 1 else "several", f"{alarms} of {checks}"]
-    for slowdown in (steady(1.1), one_run_in_ten(0.1)):
+    # A screen leaves rare slow runs to the count of work, which is not simulated.
+    for slowdown in [steady(1.1)] if screened else [steady(1.1), one_run_in_ten(0.1)]:
         found = [each for _ in range(checks // SLOWED) for each in check(slowdown, SLOWED)]
         caught = sum(each.outcome == "regressed" for each in found)
         missed = sum(each.outcome != "regressed" and not each.note for each in found)
         cells += [f"{caught / len(found):.1%}", f"{missed / len(found):.1%}"]
+    if screened:
+        cells += ["", ""]
     unchanged = [each.pairs for _ in range(5) for each in check(steady(1))]
     return [*cells, f"{statistics.median(unchanged):.0f}"]
 
 
-def main(checks):
+def main(checks, screened):
     print(
         "| Noise | Runs a process | Checks failed at +2.5% | +10% caught | missed "
         "| Doubled 1 in 10 caught | missed | Pairs at +0% |"
@@ -35,8 +41,9 @@ def main(checks):
     print("|:--|--:|--:|--:|--:|--:|--:|--:|")
     for noise in NOISES:
         for runs in (1, 15):
-            print("| " + " | ".join(row(noise, runs, checks)) + " |", flush=True)
+            print("| " + " | ".join(row(noise, runs, screened, checks)) + " |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 500)
+    numbers = [each for each in sys.argv[1:] if each != "--screened"]
+    main(int(numbers[0]) if numbers else 500, "--screened" in sys.argv)

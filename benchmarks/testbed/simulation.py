@@ -10,7 +10,7 @@ from perfgate.common.quantities import seconds
 from perfgate.config.policy import policy_for
 from perfgate.gate.measuring import measure
 from perfgate.harnesses.session import BenchmarkProcess, Session, Trial
-from perfgate.metrics.judging import MetricRule, judge
+from perfgate.metrics.judging import MetricRule, accept_screen, judge
 from perfgate.model.config import Config
 from perfgate.sampling.experiment import Arm
 from perfgate.sampling.paired import BASE, HEAD, PairedExperiment
@@ -50,7 +50,8 @@ class Machine(Cores):
     Parallel workers are real threads. The one furthest behind in time runs, so a seed repeats a check.
     """
 
-    def __init__(self):
+    def __init__(self, load_seconds=LOAD_SECONDS):
+        self.load_seconds = load_seconds
         self.now = 0.0
         self.parallel_rounds = 0
         self._waiting = []
@@ -106,17 +107,16 @@ class Machine(Cores):
 class Suite(Session):
     """One side's benchmarks. `factors` gives each one's slowdown, and `steps` counts its runs on any side."""
 
-    load_seconds = LOAD_SECONDS
-
     def __init__(self, machine, generator, noise, factors, steps, runs_per_process):
         self.machine, self.generator, self.noise = machine, generator, noise
+        self.load_seconds = machine.load_seconds
         self.factors, self.steps, self.runs_per_process = factors, steps, runs_per_process
 
     def open(self, options):
         return self
 
     def wait_until_loaded(self):
-        self.machine.now += LOAD_SECONDS / 2  # Both sides load at once.
+        self.machine.now += self.load_seconds / 2  # Both sides load at once.
 
     @contextlib.contextmanager
     def process(self, name, timeout, seed):
@@ -133,7 +133,8 @@ class Process(BenchmarkProcess):
 
     def trial(self):
         """As with real harnesses, only those that run in-process are measured in parallel."""
-        return Trial(CALL_SECONDS, {"time": "s"}, is_self_contained=self._suite.runs_per_process > 1)
+        seconds = self.run(1, 1)["time"] * CALL_SECONDS
+        return Trial(seconds, {"time": "s"}, is_self_contained=self._suite.runs_per_process > 1)
 
     def run(self, number, seed):
         generator = self._suite.generator
@@ -143,7 +144,9 @@ class Process(BenchmarkProcess):
         return {"time": round(value, 1) if self._suite.noise == "tied" else value}
 
 
-def simulate(generator, noise, slowdowns, *, runs_per_process=15, budget=BUDGET, machine=None):
+def simulate(
+    generator, noise, slowdowns, *, runs_per_process=15, budget=BUDGET, machine=None, screened=False
+):
     """One check, with a benchmark for each slowdown. Returns the comparison of each that was measured."""
     machine = machine or Machine()
     at_head = {f"s/{index}": slowdown for index, slowdown in enumerate(slowdowns)}
@@ -160,6 +163,14 @@ def simulate(generator, noise, slowdowns, *, runs_per_process=15, budget=BUDGET,
     ]
     scheduler = Scheduler(budget, Progress(), generator, machine.clock, machine)
     scheduler.try_out(experiments)
+    for experiment in experiments:
+        experiment.screening = "open" if screened else None
+    machine.now = 0.0  # The budget starts after the trials.
     measure(experiments, FALSE_ALARM_RATE / len(experiments), scheduler)
-    judged = (judge(each.series, POLICY, each.alpha, each.decisions) for each in experiments)
-    return [decisions["time"].comparison for decisions in judged if decisions]
+    comparisons = []
+    for each in experiments:
+        if decisions := judge(each.series, POLICY, each.alpha, each.decisions):
+            comparisons.append(decisions["time"].comparison)
+            if each.screening == "cleared":
+                accept_screen(comparisons[-1], each.series["time"])
+    return comparisons

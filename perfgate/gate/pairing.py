@@ -111,6 +111,9 @@ class PairMeasurer:
         if not experiment.processes:
             first, second = (experiment.trials[side].seconds for side in (BASE, HEAD))
             result.notes.append(f"a single trial took {first:.3g} s at base and {second:.3g} s at head")
+        result.screened = experiment.screening == "cleared"
+        if experiment.screening == "failed":
+            result.reasons.append("it is measured in full, because a short look did not clear it")
         result.caveat = self._sides.caveat
         if experiment.forgiven:
             failures.explain_flaky_base(result, experiment.forgiven)

@@ -18,7 +18,6 @@ from perfgate.sampling.paired import BASE, HEAD
 from perfgate.selection import blame
 from perfgate.selection.selector import Selector
 from perfgate.stats.sequential import FALSE_ALARM_RATE
-from perfgate.workspace.processes import Failure
 from perfgate.workspace.workspace import Workspace, open_workspace
 
 
@@ -75,13 +74,13 @@ class _PlanRun:
         alpha_of_benchmarks = self._assert(FALSE_ALARM_RATE / self._shard.count)
         measurer = PairMeasurer(self._selector.pair, self._sides, self.suite_runs, self._progress)
         sound = measurer.try_out()
+        if not self._sides.caveat:
+            for suite_run in self.suite_runs:
+                suite_run.start_screens()
         self._warnings += measurer.measure(sound, alpha_of_benchmarks / max(len(sound), 1))
         for suite_run in self.suite_runs:
-            running = [
-                each for each in suite_run.experiments if not isinstance(each.failures.get(HEAD), Failure)
-            ]
-            suite_run.profile_head([each.name for each in running])
-            for experiment in running:
+            suite_run.profile_head()
+            for experiment in suite_run.experiments:
                 if experiment.is_sound:
                     self._name_suspects(suite_run, experiment.name)
         if caching and any(suite_run.experiments for suite_run in self.suite_runs):

@@ -6,9 +6,13 @@ from perfgate.common.progress import Progress
 from perfgate.gate.sides import Sides
 from perfgate.gate.suite_pair import SuitePair
 from perfgate.harnesses import harness_named
+from perfgate.harnesses.profiler import Profiler
 from perfgate.model.plan import Decision, Shard
 from perfgate.model.profile import Inventory, Profile, Snapshot
+from perfgate.sampling.paired import HEAD
+from perfgate.selection import work
 from perfgate.selection.selector import Selector
+from perfgate.workspace.processes import Failure
 from perfgate.workspace.tidying import undoing_writes
 
 
@@ -17,6 +21,7 @@ class SuiteRun(SuitePair):
         super().__init__(suite, selector.pair, sides, progress, lists_afresh=selector.plan.scheduled)
         self._selector = selector
         self.listed: list[str] = []
+        self._to_screen: set[str] = set()
 
     @property
     def snapshots(self) -> list[Snapshot]:
@@ -66,9 +71,37 @@ class SuiteRun(SuitePair):
     def inventories(self) -> tuple[Inventory, Inventory]:
         return self._at_base, self._at_head
 
-    def profile_head(self, names: list[str]) -> None:
+    def start_screens(self) -> None:
+        """Trace head, and let those that do the same work there as at base off with a short look."""
+        candidates = [
+            each
+            for each in self.experiments
+            if each.name in self._to_screen and each.is_sound and not self.results[each.name].edited
+        ]
+        if not (candidates and self.head):
+            return
+        with _undoing_writes(self.head):
+            self.profile_head()
+        for experiment in candidates:
+            head = self.head_profile(experiment.name)
+            why = (
+                work.difference(self.known.profiles[experiment.name], head)
+                if head
+                else "head cannot be traced"
+            )
+            if why:
+                self.results[experiment.name].reasons.append(f"it is measured in full, because {why}")
+            else:
+                experiment.screening = "open"
+
+    def profile_head(self) -> None:
+        """Of those that run there, where that has not been done and base's profile does not serve."""
         if self.head and self.head is not self.base:
-            stale = [name for name in names if not self._holds_at_head(name)]
+            running = (
+                each.name for each in self.experiments if not isinstance(each.failures.get(HEAD), Failure)
+            )
+            done = self.head.snapshot.profiles.keys() | self.head.failures.keys()
+            stale = [name for name in running if name not in done and not self._holds_at_head(name)]
             modules = {name: self._at_head.modules[name] for name in stale}
             self.head.profile(modules, self._timeout, self._self_contained())
 
@@ -102,9 +135,7 @@ class SuiteRun(SuitePair):
         if self.base:
             wanted = {name: self._at_base.modules[name] for name in names if not self._excludes(name)}
             if wanted:
-                instance = self.base.instance
-                builds = harness_named(instance.suite.harness).builds_on_demand
-                with contextlib.nullcontext() if builds else undoing_writes(instance.side):
+                with _undoing_writes(self.base):
                     self.base.profile(wanted, self._timeout)
             self.known.snapshots.insert(0, self.base.snapshot)
             self.known.profiles |= {
@@ -118,6 +149,8 @@ class SuiteRun(SuitePair):
             reasons = [f"perfgate cannot tell what it touches: at base it {self.base.failures[name]}"]
         if decision.run:
             self.include(name, reasons)
+            if decision.path == "screen":
+                self._to_screen.add(name)
         elif profile and profile.skip is not None:
             self.results[name] = self._result(
                 name, "skipped", f"its harness skips it: {profile.skip}", *reasons
@@ -132,3 +165,11 @@ class SuiteRun(SuitePair):
 
     def _timeout(self, name: str) -> float | None:
         return self._pair.policy(self.suite, name).timeout
+
+
+def _undoing_writes(profiler: Profiler) -> contextlib.AbstractContextManager[None]:
+    """What a trace leaves in one side's checkout must not set the two sides apart."""
+    instance = profiler.instance
+    if harness_named(instance.suite.harness).builds_on_demand:
+        return contextlib.nullcontext()
+    return undoing_writes(instance.side)

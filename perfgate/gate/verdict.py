@@ -7,7 +7,7 @@ from perfgate.common.text import count, some
 from perfgate.config.metrics import named_metrics
 from perfgate.config.policy import idle_patterns, policy_for
 from perfgate.metrics import METRICS, metric_named
-from perfgate.metrics.judging import gated, judge
+from perfgate.metrics.judging import accept_screen, gated, judge
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.config import Config, Policy
 from perfgate.model.plan import Audit, Plan
@@ -187,9 +187,13 @@ def row_of(measurement: Measurement, config: Config) -> Row:
         for comparison in row.metrics.values():
             comparison.outcome = "inconclusive"
     else:
+        if measurement.screened and not drift:
+            for metric, comparison in row.metrics.items():
+                accept_screen(comparison, measurement.series[metric])
         _judge_measured(row, (drift or measurement).series, measurement.caveat, policy)
     for metric, series in (drift or measurement).series.items():
         metric_named(metric).describe_row(row, series, policy)
+    row.screened = measurement.screened and row.outcome == "unchanged"
     if row.outcome in ("regressed", "inconclusive"):
         row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth
     _add_earlier_commits(row, measurement, policy)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from perfgate.metrics import PRIMARY, metric_named
 from perfgate.model.config import Policy
+from perfgate.model.report import Comparison
 from perfgate.model.results import Group, Series
 from perfgate.stats.estimates import log_ratio
 from perfgate.stats.sequential import MetricDecision, PairedCriteria, compare
@@ -92,6 +93,17 @@ class MetricRule(NamedTuple):
     def counted(self, metric: str, pairs: Group) -> Group:
         return pairs[-1:] if metric_named(metric).is_peak else pairs
 
+    def typical_change(self, series: Mapping[str, Series], metric: str, pairs: Group) -> float:
+        share, amount = _threshold(metric, series, self.policy)
+        measured = series[metric]
+        sign = -1 if self.policy.is_higher_better(metric, measured.unit, measured.higher_is_better) else 1
+        return statistics.median(
+            sign * (head - base) / (max(share * abs(base), amount) or _TINY**2) for base, head in pairs
+        )
+
+    def gated(self, series: Mapping[str, Series]) -> list[str]:
+        return gated(series, self.policy)
+
     def needs_many_pairs(self, series: Mapping[str, Series]) -> bool:
         return PRIMARY.name in series
 
@@ -99,3 +111,14 @@ class MetricRule(NamedTuple):
         self, series: Mapping[str, Series], alpha: float, earlier: Mapping[str, MetricDecision]
     ) -> dict[str, MetricDecision]:
         return judge(series, self.policy, alpha, earlier)
+
+
+def accept_screen(comparison: Comparison, series: Series) -> None:
+    """A screen has too few processes for an interval, so the range of their medians stands for one."""
+    if comparison.outcome == "inconclusive":
+        changes = [
+            math.expm1(statistics.median(log_ratio(*pair) for pair in group)) for group in series.groups
+        ]
+        comparison.outcome, comparison.low, comparison.high = "unchanged", min(changes), max(changes)
+    if comparison.outcome == "unchanged":
+        comparison.note = None  # The count of its work stands for the test of rare slow runs.

@@ -122,7 +122,7 @@ def render_plan(plan: Plan, is_terminal: bool) -> str:
 
 def _decision_cells(decision: Decision) -> list[tuple[str, str, str]]:
     """A line for each reason. Only the first names the benchmark."""
-    action = "run" if decision.run else "skip"
+    action = "run" if decision.path == "measure" else str(decision.path)
     name = f"{decision.name}/*" if decision.undiscovered else decision.name
     first = [(action, name, reason) for reason in decision.reasons[:1]]
     return first + [("", "", reason) for reason in decision.reasons[1:]]

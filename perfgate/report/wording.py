@@ -43,7 +43,12 @@ def interval(comparison: Comparison) -> str:
 
 
 def outcome(row: Row) -> str:
-    marks = {"accepted": row.accepted, "report only": row.report_only, "edited": row.edited}
+    marks = {
+        "accepted": row.accepted,
+        "report only": row.report_only,
+        "edited": row.edited,
+        "screened": row.screened,
+    }
     flags = [word for word, applies in marks.items() if applies]
     return row.outcome + (f" ({', '.join(flags)})" if flags else "")
 
@@ -174,7 +179,10 @@ def first_lines(report: Report) -> list[str]:
 
 def summary(report: Report) -> str:
     tally = Counter(row.outcome for row in report.benchmarks)
-    return ", ".join(f"{number:,} {name}" for name, number in tally.items())
+    parts = {name: f"{number:,} {name}" for name, number in tally.items()}
+    if screened := sum(row.screened for row in report.benchmarks):
+        parts["unchanged"] += f" ({screened:,} by a screen)"
+    return ", ".join(parts.values())
 
 
 def savings(report: Report) -> str:

@@ -110,6 +110,25 @@ class Experiment(ABC):
         return True
 
     @property
+    def suspicion(self) -> float:
+        """Where the budget cannot decide all, the highest go first."""
+        return 0
+
+    @property
+    def seconds_per_process(self) -> float:
+        return self.seconds / max(self.processes, 1)
+
+    @property
+    def processes_to_decide(self) -> int:
+        """The fewest further ones. With none, it is never put off for others."""
+        return 0
+
+    @property
+    def wants_fresh_sessions(self) -> bool:
+        """Whether its next processes must not come from the sessions of its last."""
+        return True
+
+    @property
     def can_run_in_parallel(self) -> bool:
         return False
 

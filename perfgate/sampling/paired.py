@@ -1,12 +1,14 @@
 """One benchmark at base and at head: its pairs as they accumulate, and what to take next."""
 
 import random
+import statistics
 from collections.abc import Mapping
 from typing import Protocol
 
 from perfgate.model.config import Policy
 from perfgate.model.results import Group, Series
 from perfgate.sampling.experiment import Arm, BlockSample, Experiment
+from perfgate.stats import screen
 from perfgate.stats.sequential import (
     FALSE_ALARM_RATE,
     LOOKS,
@@ -44,6 +46,11 @@ class StoppingRule(Protocol):
     def counted(self, metric: str, pairs: Group) -> Group:
         """Those of one process's pairs that tell something new."""
 
+    def typical_change(self, series: Mapping[str, Series], metric: str, pairs: Group) -> float:
+        """The median change for the worse in some of a metric's pairs, in units of its threshold."""
+
+    def gated(self, series: Mapping[str, Series]) -> list[str]: ...
+
     def needs_many_pairs(self, series: Mapping[str, Series]) -> bool:
         """Whether a test for rare slow runs is among those to be passed."""
 
@@ -67,6 +74,11 @@ class PairedExperiment(Experiment):
         self.pairs = 0
         self.is_leaning = False
         """Undecided, and worse than half the threshold so far."""
+        self.screening: screen.Screening | None = None
+        """Set it to "open", before sampling, for a benchmark that does the same work on both sides."""
+        self._processes_a_look = 1
+        self._changes: list[float] = []
+        """For each pair of processes, the worst metric's change, in thresholds."""
         self._is_settled = False
         self._start_seconds = 0.0
         self._pairs_for_the_tail = 0
@@ -98,6 +110,35 @@ class PairedExperiment(Experiment):
         return self.is_leaning or self.processes < LOOKS[1]
 
     @property
+    def suspicion(self) -> float:
+        """Before the first pair, the trials are all that there is to go by."""
+        if self._changes:
+            return statistics.median(self._changes)
+        return (
+            self.trials[HEAD].seconds / max(self.trials[BASE].seconds, 1e-10) - 1
+        ) / self.policy.usual_threshold
+
+    @property
+    def wants_fresh_sessions(self) -> bool:
+        """Processes that are forked from one session share its memory layout, and so some of their luck.
+
+        Every slow pair of processes ends its sessions, so a regression rests on independent ones.
+        """
+        return self.screening == "open" or self._changes[-1] > 0.5
+
+    @property
+    def seconds_per_process(self) -> float:
+        if self.processes:
+            return self.seconds / self.processes
+        return (_PAIRS_A_PROCESS + 1 if self.trials[HEAD].warm_up else 1) * self.pair_seconds
+
+    @property
+    def processes_to_decide(self) -> int:
+        if self.screening == "open":
+            return screen.FEWEST_LOOKS * self._processes_a_look
+        return max(self.least_processes - self.processes, 2)
+
+    @property
     def pair_seconds(self) -> float:
         return self.number * sum(trial.seconds for trial in self.trials.values())
 
@@ -124,7 +165,12 @@ class PairedExperiment(Experiment):
         return timed < self.allowance or self.processes < self.least_processes
 
     def next_runs(self, most: int, load_seconds: float, generator: random.Random) -> list[tuple[int, ...]]:
-        return [self._turns.next(generator) for _ in range(self._pairs_to_take(most, load_seconds))]
+        if self.screening == "open":
+            pairs = min(most, screen.PAIRS_A_LOOK)
+            self._processes_a_look = screen.PAIRS_A_LOOK // pairs
+        else:
+            pairs = self._pairs_to_take(most, load_seconds)
+        return [self._turns.next(generator) for _ in range(pairs)]
 
     def _pairs_to_take(self, most: int, load_seconds: float) -> int:
         """Enough to clear the tail at the first look."""
@@ -132,7 +178,8 @@ class PairedExperiment(Experiment):
         if not (is_quick and self._rule.needs_many_pairs(self.series)):
             return 1
         if not self.decisions:
-            return min(most, _PAIRS_A_PROCESS)
+            # A screen took fewer.
+            return min(most, _PAIRS_A_PROCESS + max(self.processes * _PAIRS_A_PROCESS - self.pairs, 0))
         # Whether processes or runs are the noisier, half the time on each is at worst twice the best split.
         balanced = int((load_seconds + self._start_seconds) / max(self.pair_seconds, 1e-9))
         # The next look is at least two processes away.
@@ -172,8 +219,33 @@ class PairedExperiment(Experiment):
             if whole and not series.missing:
                 pairs = [(run[BASE][metric], run[HEAD][metric]) for run in whole]
                 series.groups.append(self._rule.counted(metric, pairs))
+        latest = (self._change(metric, slice(-1, None)) for metric in self._measured_metrics())
+        self._changes.append(max(latest, default=0))
+        if self.screening == "cleared":
+            return  # By another parallel worker, while these processes ran.
         if self.processes in LOOKS:
             self._look()
+        if self.screening == "open" and not self.processes % self._processes_a_look:
+            self._screen()
+
+    def _measured_metrics(self) -> list[str]:
+        return [metric for metric in self._rule.gated(self.series) if self.series[metric].groups]
+
+    def _change(self, metric: str, processes: slice) -> float:
+        pairs = [pair for group in self.series[metric].groups[processes] for pair in group]
+        return self._rule.typical_change(self.series, metric, pairs)
+
+    def _screen(self) -> None:
+        metrics, size = self._rule.gated(self.series), self._processes_a_look
+        if self._is_settled or any(len(self.series[metric].groups) < self.processes for metric in metrics):
+            self.screening = "failed"
+            return
+        looks = [slice(first, first + size) for first in range(0, self.processes, size)]
+        found = {screen.screen([self._change(metric, look) for look in looks]) for metric in metrics}
+        if found == {"cleared"}:
+            self.screening, self._is_settled = "cleared", True
+        elif "failed" in found:
+            self.screening = "failed"
 
     def _look(self) -> None:
         self.decisions = self._rule.judge(self.series, self.alpha, self.decisions)

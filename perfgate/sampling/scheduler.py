@@ -1,6 +1,7 @@
 """The one sampling loop: rounds of fresh processes, until each experiment stops or the budget is spent."""
 
 import contextlib
+import itertools
 import math
 import random
 import threading
@@ -18,6 +19,9 @@ from perfgate.workspace.suite_instance import new_seed
 
 _CHEAP_LOADS = 1.0
 """Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
+_DEAR_LOAD = 0.25
+"""Seconds to load a suite, past which its sessions may serve several blocks of each experiment."""
+_MOST_BLOCKS_A_SESSION = 3
 _LAST_ROUNDS = 8
 """Once the rest of the budget pays for fewer rounds than this, urgent experiments get all of it."""
 
@@ -41,13 +45,15 @@ class Scheduler:
 
     def try_out(self, experiments: Sequence[Experiment]) -> None:
         """Run each arm once: it warms caches, finds what is broken and sizes the runs."""
-        options = SessionOptions([], new_seed(self.random), is_trial=True)
-        for done, (experiment, sessions) in enumerate(self._with_sessions(experiments, options)):
-            self.progress.step(f"Trying {experiment.name}", done, len(experiments))
-            seconds = {arm: self._try(experiment, sessions, arm, 1) for arm in sorted(sessions)}
-            for arm in sessions:
-                while arm in experiment.failures and experiment.forgive(arm, seconds[arm]):
-                    self._try(experiment, sessions, arm, new_seed(self.random))
+        options, done = SessionOptions([], new_seed(self.random), is_trial=True), 0
+        for group, sessions in self._with_sessions(experiments, options):
+            for experiment in group:
+                self.progress.step(f"Trying {experiment.name}", done, len(experiments))
+                seconds = {arm: self._try(experiment, sessions, arm, 1) for arm in sorted(sessions)}
+                for arm in sessions:
+                    while arm in experiment.failures and experiment.forgive(arm, seconds[arm]):
+                        self._try(experiment, sessions, arm, new_seed(self.random))
+                done += 1
 
     def _try(self, experiment: Experiment, sessions: dict[int, Session], arm: int, seed: int) -> float:
         """Returns the seconds that it took."""
@@ -76,8 +82,7 @@ class Scheduler:
         left = deadline - self.clock()
         if left <= 0:
             return []
-        if _LAST_ROUNDS * sum(each.seconds / max(each.processes, 1) for each in waiting) > left:
-            waiting = [each for each in waiting if each.is_urgent] or waiting
+        waiting = _within_budget(waiting, left)
         if not all(each.is_paired for each in waiting):
             self.random.shuffle(waiting)
         return waiting
@@ -89,38 +94,66 @@ class Scheduler:
         step: Callable[[str], None],
         worker: ParallelWorker,
     ) -> None:
-        """One more block for each. Every worker has its own sessions, seed and starting place."""
+        """One more block for each, as a rule. Every worker has its own sessions, seed and starting place."""
         start = len(experiments) * worker.number // worker.of
         options = SessionOptions([], new_seed(self.random), stop=worker.stop)
-        for experiment, sessions in self._with_sessions(experiments[start:] + experiments[:start], options):
-            if self.clock() > deadline:
-                break
-            with self._lock:
-                for arm in experiment.arms.keys() - sessions.keys():
-                    experiment.forgive(arm, 0)
-                if len(sessions) < len(experiment.arms) or not experiment.is_sound or experiment.is_settled:
-                    continue
-                step(f"Measuring {experiment.name}")
-                last = sessions[max(sessions)]
-                load_seconds = last.load_seconds / len(experiments)
-                orders = experiment.next_runs(last.runs_per_process, load_seconds, self.random)
-            started, block = self.clock(), Block(experiment, sessions, options.seed)
-            sample = block.sample(orders, self.random, self.clock)
-            seconds = self.clock() - started
-            with self._lock:
-                experiment.failures |= block.failures
-                experiment.has_run_in_parallel |= worker.of > 1
-                experiment.seconds += seconds / worker.of
-                for arm in block.failures:
-                    experiment.forgive(arm, seconds)
-                if sample and experiment.is_sound:
-                    experiment.processes += 1
-                    experiment.add(sample)
+        for group, sessions in self._with_sessions(experiments[start:] + experiments[:start], options):
+            loaded, seed = self.clock(), options.seed
+            load_seconds = max((each.load_seconds for each in sessions.values()), default=0)
+            for _ in range(_MOST_BLOCKS_A_SESSION):
+                sampled = []
+                for experiment in group:
+                    if self.clock() > deadline:
+                        return
+                    if orders := self._next_runs(experiment, sessions, load_seconds / len(experiments)):
+                        step(f"Measuring {experiment.name}")
+                        if self._sample(experiment, Block(experiment, sessions, seed), orders, worker):
+                            sampled.append(experiment)
+                # Sessions that were dear to load serve again, until they have run as long as they loaded.
+                if load_seconds < _DEAR_LOAD or self.clock() - loaded > load_seconds:
+                    break
+                with self._lock:
+                    group = [
+                        each
+                        for each in sampled
+                        if not each.wants_fresh_sessions and each.wants_more(self.budget)
+                    ]
+                seed = new_seed(self.random)
+
+    def _next_runs(
+        self, experiment: Experiment, sessions: dict[int, Session], load_seconds: float
+    ) -> list[tuple[int, ...]]:
+        with self._lock:
+            unloaded = experiment.arms.keys() - sessions.keys()
+            for arm in unloaded:
+                experiment.forgive(arm, 0)
+            if unloaded or not experiment.is_sound or experiment.is_settled:
+                return []
+            return experiment.next_runs(sessions[max(sessions)].runs_per_process, load_seconds, self.random)
+
+    def _sample(
+        self, experiment: Experiment, block: Block, orders: list[tuple[int, ...]], worker: ParallelWorker
+    ) -> bool:
+        """Returns whether that gave the experiment a sample."""
+        started = self.clock()
+        sample = block.sample(orders, self.random, self.clock)
+        seconds = self.clock() - started
+        with self._lock:
+            experiment.failures |= block.failures
+            experiment.has_run_in_parallel |= worker.of > 1
+            experiment.seconds += seconds / worker.of
+            for arm in block.failures:
+                experiment.forgive(arm, seconds)
+            if not (sample and experiment.is_sound):
+                return False
+            experiment.processes += 1
+            experiment.add(sample)
+            return True
 
     def _with_sessions(
         self, experiments: Sequence[Experiment], options: SessionOptions
-    ) -> Iterator[tuple[Experiment, dict[int, Session]]]:
-        """Each experiment with fresh sessions, less those that failed to load."""
+    ) -> Iterator[tuple[list[Experiment], dict[int, Session]]]:
+        """Each group of experiments with fresh sessions, less those that failed to load."""
         for group in _sharing_sessions(experiments):
             with contextlib.ExitStack() as stack:
                 arms = group[0].arms
@@ -136,10 +169,27 @@ class Scheduler:
                     with _noting_failure(failures, arm):
                         session.wait_until_loaded()
                 loaded = {arm: session for arm, session in sessions.items() if arm not in failures}
-                for experiment in group:
-                    with self._lock:
+                with self._lock:
+                    for experiment in group:
                         experiment.failures |= failures
-                    yield experiment, loaded
+                yield group, loaded
+
+
+def _within_budget(waiting: list[Experiment], left: float) -> list[Experiment]:
+    """Those to sample next. A short budget decides the likeliest regressions, rather than begin on all."""
+    if _LAST_ROUNDS * sum(each.seconds_per_process for each in waiting) > left:
+        waiting = [each for each in waiting if each.is_urgent] or waiting
+    needs = {each: each.seconds_per_process * each.processes_to_decide for each in waiting}
+    if sum(needs.values()) <= left:
+        return waiting
+    # One block tells far more of who is a suspect than a trial does.
+    unseen = [each for each in waiting if not each.processes]
+    if unseen and sum(each.seconds_per_process for each in unseen) <= left / 4:
+        return unseen
+    ranked = sorted(waiting, key=lambda each: -each.suspicion)
+    # Half, as the needs leave out the time to load suites and to start processes.
+    totals = itertools.accumulate(needs[each] for each in ranked)
+    return [each for each, total in zip(ranked, totals, strict=True) if total <= left / 2] or ranked[:1]
 
 
 def _sharing_sessions(experiments: Sequence[Experiment]) -> Iterator[list[Experiment]]:

@@ -18,6 +18,8 @@ each_harness = pytest.mark.parametrize("runs", [1, 15], ids=["command", "in-proc
 
 
 def checks(count, generator, noise, slowdowns, **options):
+    """With a budget of some 600 pairs for each benchmark, which keeps these tests quick."""
+    options["budget"] = 12 * len(slowdowns)
     return [each for _ in range(count) for each in simulate(generator, noise, slowdowns, **options)]
 
 
@@ -25,14 +27,14 @@ def checks(count, generator, noise, slowdowns, **options):
 @each_harness
 def test_half_the_threshold_fails_at_most_one_check_in_a_hundred(noise, runs):
     generator = random.Random(1)
-    found = checks(200, generator, noise, [steady(1.025)], runs_per_process=runs)
-    assert sum(each.outcome == "regressed" for each in found) <= 2
+    found = checks(100, generator, noise, [steady(1.025)], runs_per_process=runs)
+    assert sum(each.outcome == "regressed" for each in found) <= 1
 
 
 @each_noise
 def test_many_benchmarks_share_the_false_alarms(noise):
     generator = random.Random(2)
-    found = checks(50, generator, noise, [steady(1.025)] * 10)
+    found = checks(20, generator, noise, [steady(1.025)] * 10)
     assert not [each for each in found if each.outcome == "regressed"]
 
 
@@ -51,10 +53,10 @@ def test_twice_the_threshold_is_caught_or_the_budget_is_blamed(noise, runs):
 @each_harness
 def test_a_slowdown_in_one_run_in_ten_is_caught(runs):
     generator = random.Random(4)
-    found = checks(400, generator, "normal", [one_run_in_ten(0.1)], runs_per_process=runs)
+    found = checks(200, generator, "normal", [one_run_in_ten(0.1)], runs_per_process=runs)
     caught = [each for each in found if each.outcome == "regressed"]
-    assert len(caught) >= 380
-    assert sum("slow tail" in (each.note or "") for each in caught) > 300
+    assert len(caught) >= 190
+    assert sum("slow tail" in (each.note or "") for each in caught) > 150
 
 
 def test_two_workers_nearly_halve_the_time_of_a_check():
@@ -72,10 +74,49 @@ def test_two_workers_nearly_halve_the_time_of_a_check():
 
 def test_a_spent_budget_stops_the_check_and_passes_nothing():
     machine = Machine()
-    found = simulate(random.Random(1), "normal", [steady(1.1)] * 20, budget=5, machine=machine)
+    found = simulate(random.Random(1), "normal", [steady(1.3)] * 20, budget=5, machine=machine)
     assert 5 < machine.now < 6
-    assert {each.outcome for each in found} == {"inconclusive"}
-    assert all("budget ran out" in each.note for each in found)
+    assert {each.outcome for each in found} == {"regressed", "inconclusive"}
+    assert all("budget ran out" in each.note for each in found if each.outcome == "inconclusive")
+
+
+@each_harness
+@pytest.mark.parametrize(("benchmarks", "factor", "budget"), [(2000, 10, 20), (200, 1.2, 150)])
+def test_a_short_budget_goes_to_the_suspect(runs, benchmarks, factor, budget):
+    slowdowns = [*[steady(1)] * (benchmarks - 1), steady(factor)]
+    found = simulate(random.Random(1), "normal", slowdowns, runs_per_process=runs, budget=budget)
+    assert [each.outcome for each in found].count("regressed") == 1
+    assert found[-1].outcome == "regressed"
+
+
+@each_noise
+def test_the_screen_lets_few_slowdowns_through(noise):
+    found = checks(5, random.Random(7), noise, [steady(1.1)] * 20, screened=True)
+    assert sum(each.outcome == "unchanged" and not each.note for each in found) <= 5
+
+
+@each_harness
+def test_the_screen_clears_most_with_a_few_pairs_and_hands_the_rest_on(runs):
+    found = checks(5, random.Random(8), "normal", [steady(1)] * 20, runs_per_process=runs, screened=True)
+    assert {each.outcome for each in found} == {"unchanged"}
+    assert sum(each.pairs <= 15 for each in found) >= 75
+    assert any(each.pairs >= 36 for each in found)
+
+
+def test_the_screen_does_not_hide_an_improvement():
+    [found] = simulate(random.Random(9), "normal", [steady(0.8)], screened=True)
+    assert found.outcome == "improved"
+
+
+def test_a_heavy_import_is_repeated_only_for_a_suspect():
+    loads = {}
+    for factor in (0.97, 1.3):
+        machine = Machine(load_seconds=30)
+        machine.choose = lambda generator: [0]
+        [found] = simulate(random.Random(1), "drifting", [steady(factor)], machine=machine)
+        loads[found.outcome] = round(machine.now / 30), found.processes
+    assert loads["unchanged"] == (2, 6)
+    assert loads["regressed"][0] == loads["regressed"][1]
 
 
 def test_one_slow_process_is_not_a_slow_tail():
