@@ -152,13 +152,20 @@ class Diff:
     def build_files(self) -> list[FileChange]:
         found = [file for file in self.files if any(map(kinds.is_build_file, file.paths))]
         self.read(found)
-        plain = [file for file in found if not (file.is_link or file.is_source)]
+        self.read_plain(found)
+        return [file for file in found if not file.is_cosmetic]
+
+    def read_plain(self, files: list[FileChange]) -> None:
+        """Fetch the blobs of those that are not source code, such as settings."""
+        plain = [file for file in files if not (file.is_link or file.is_source or file.contents)]
+        if not plain:
+            return
+        sizes = self._repo.sizes(_blobs_of(plain))
         texts = self._repo.blobs(
-            blob for blob in _blobs_of(plain) if self._sizes.get(blob, 0) <= inputs.METADATA_BYTES
+            blob for blob in _blobs_of(plain) if sizes.get(blob, 0) <= inputs.METADATA_BYTES
         )
         for file in plain:
             file.contents = _contents(file, texts)
-        return [file for file in found if not file.is_cosmetic]
 
     @cached_property
     def links(self) -> list[FileChange]:
@@ -197,8 +204,7 @@ class Diff:
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
-        files = [file for file in self.files if file.is_source or any(map(kinds.is_build_file, file.paths))]
-        return self._repo.sizes(_blobs_of(files))
+        return self._repo.sizes(_blobs_of([file for file in self.files if file.is_source]))
 
 
 def _blobs_of(files: list[FileChange]) -> list[str]:

@@ -1,5 +1,6 @@
 """What a path's name says about its part in a project."""
 
+import posixpath
 import re
 
 _BUILD = re.compile(
@@ -16,6 +17,13 @@ _BUILD = re.compile(
     )""",
     re.VERBOSE,
 )
+_TOOLCHAINS = {
+    "*": re.compile(r"environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|flake\.lock"),
+    "javascript": re.compile(r"package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|\.nvmrc|\.npmrc"),
+    "rust": re.compile(r"rust-toolchain(\.toml)?"),
+}
+_PYTHON_ENVIRONMENT = re.compile(r"environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|\.python-version")
+_EXAMPLE = re.compile(r"(.*/)?(examples?|docs?)/")
 _DOCS_FOLDER = re.compile(r"(docs?|documentation|\.github)/")
 _PROSE = re.compile(
     r"""(.*/)?(
@@ -29,6 +37,32 @@ _TEST = re.compile(r"(.*/)?(tests?|testing)/.*|(.*/)?test_[^/]*\.py|.*\.(test|sp
 
 def is_build_file(path: str) -> bool:
     return bool(_BUILD.fullmatch(path)) and not _DOCS_FOLDER.match(path)
+
+
+def is_manifest(path: str) -> bool:
+    return posixpath.basename(path) in ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+def toolchain_of(path: str) -> str | None:
+    """The language whose tools and packages a build file has installed before perfgate runs, or * for all."""
+    name = posixpath.basename(path)
+    return next((language for language, pattern in _TOOLCHAINS.items() if pattern.fullmatch(name)), None)
+
+
+def describes_python_environment(path: str) -> bool:
+    """In a way that pip cannot follow."""
+    return bool(_PYTHON_ENVIRONMENT.fullmatch(posixpath.basename(path)))
+
+
+def project_of(path: str) -> str:
+    """The folder that a build file speaks for."""
+    folder = posixpath.dirname(path)
+    return posixpath.dirname(folder) if posixpath.basename(folder) == "requirements" else folder
+
+
+def is_example(path: str) -> bool:
+    """Whether it lies among examples or docs, whose dependencies are not the project's."""
+    return bool(_EXAMPLE.match(path))
 
 
 def is_documentation(path: str) -> bool:

@@ -3,12 +3,13 @@
 import re
 
 from perfgate.common.text import dig
+from perfgate.diff import direct_references
 
 
 def requirement(name: str, wanted: object) -> str:
     version = wanted if isinstance(wanted, str) else dig(wanted, "version")
-    if not isinstance(version, str):
-        return f"{name} {wanted}"  # A git or path dependency is told apart by its description.
+    if extras := dig(wanted, "extras"):
+        name += f"[{','.join(extras)}]"
     python, platform = dig(wanted, "python"), dig(wanted, "platform")
     markers = (
         python and _pythons(python),
@@ -16,7 +17,9 @@ def requirement(name: str, wanted: object) -> str:
         dig(wanted, "markers"),
     )
     marker = " and ".join(f"({each})" for each in markers if each)
-    return name + _specifier(version) + (f"; {marker}" if marker else "")
+    if location := direct_references.url_of(wanted) or dig(wanted, "path"):
+        return direct_references.requirement(name, location, marker)
+    return name + _specifier(version or "*") + (f"; {marker}" if marker else "")
 
 
 def _specifier(version: str) -> str:

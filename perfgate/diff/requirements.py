@@ -1,31 +1,21 @@
 """Which dependencies a diff changes."""
 
-import ast
 import configparser
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perfgate.common import inputs
 from perfgate.common.text import canonical, decoded, dig
-from perfgate.diff import poetry
+from perfgate.diff import direct_references, kinds, locks, poetry, settings, setup_script
 from perfgate.diff.diff import FileChange
 from perfgate.errors import PerfgateError
-from perfgate.languages.python import syntax
 
-_UNREADABLE = re.compile(r"(.*/)?(environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|\.python-version)")
 _FINDS_PACKAGES = ("-f", "--find-links", "--no-index", "-i", "--index", "--extra-index", "--pre", "--trusted")
-_ONLY_PINS = re.compile(r".*\.lock|(.*/)?pylock.*\.toml|.*(requirements|constraints).*\.(txt|in)")
-_PYTHON_LOCKS = ("poetry.lock", "uv.lock", "pdm.lock")
-_DESCRIBES = (
-    *("version", "description", "readme", "license", "license-files", "authors", "maintainers", "keywords"),
-    *("classifiers", "urls", "homepage", "repository", "documentation", "requires-python"),
-    *("dependencies", "optional-dependencies", "dev-dependencies", "group", "extras"),
-)
-_CHECKS_CODE = (
-    *("perfgate", "ruff", "mypy", "black", "isort", "coverage", "tox", "pyright", "pylint", "codespell"),
-    *("towncrier", "interrogate", "flake8", "cibuildwheel", "check-wheel-contents", "typos", "ty", "pyrefly"),
+_INCLUDES = ("-r", "--requirement", "-c", "--constraint")
+_FOR_DEVELOPMENT = re.compile(
+    "dev|test|lint|doc|ci|typ|constraints|release|build|bench|example|extra|optional|style|format|tool|mypy"
 )
 
 
@@ -33,12 +23,18 @@ class Declared(NamedTuple):
     requirement: str
     is_needed: bool
     """At run time. The others are tools, extras and what a lock file lists."""
+    is_locked_by_default: bool = False
+    """A lock file lists it for an install without extras or groups."""
 
 
 class Declarations(NamedTuple):
     packages: dict[str, set[Declared]]
     options: list[str]
     """Lines of a requirements file that tell pip where to look."""
+    includes: list[str]
+    """Lines of a requirements file that name another."""
+    computed: str = ""
+    """The code by which setup.py works out its dependencies, if it does not list them."""
 
     def for_python(self, version: str) -> "Declarations":
         """Without what is meant for another Python or another system."""
@@ -46,7 +42,7 @@ class Declarations(NamedTuple):
             name: {each for each in declared if _applies(each.requirement, version)}
             for name, declared in self.packages.items()
         }
-        return Declarations({name: kept for name, kept in packages.items() if kept}, self.options)
+        return self._replace(packages={name: kept for name, kept in packages.items() if kept})
 
 
 class DependencyChange(NamedTuple):
@@ -63,13 +59,36 @@ class DependencyChange(NamedTuple):
             if old.get(name) != new.get(name)
         }
 
+    @property
+    def is_redirected(self) -> bool:
+        """Whether pip is sent to another index, or to other files."""
+        return (self.before.options, self.before.includes) != (self.after.options, self.after.includes)
+
 
 def dependency_change(file: FileChange) -> DependencyChange | None:
     """None for a file that describes the environment in a way that perfgate cannot read."""
-    if file.contents is None or _UNREADABLE.fullmatch(file.path):
+    if file.contents is None or kinds.describes_python_environment(file.path):
         return None
+    before, after = declarations(file.old_path, file.contents[0]), declarations(file.path, file.contents[1])
+    return DependencyChange(before, after) if before and after and before.computed == after.computed else None
+
+
+def changes_only_pins(file: FileChange, change: DependencyChange) -> bool:
+    """Whether nothing else in a build file changed that could bear on how the code is built."""
+    if not (file.contents and file.in_place) or change.is_redirected:
+        return False
+    name = file.path.rpartition("/")[2]
+    if name in ("pyproject.toml", "setup.cfg"):
+        return not settings.differs(file, settings.for_build)
+    return locks.is_lock(name) or (_is_requirements(name) and bool(change.differing))
+
+
+@lru_cache(maxsize=32)
+def declarations(path: str, data: bytes) -> Declarations | None:
+    """Those of one file, or None if it cannot be read."""
     try:
-        return DependencyChange(*(_declarations(file.path, decoded(text)) for text in file.contents))
+        inputs.check_size(len(data), path, inputs.METADATA_BYTES)
+        return _declarations(path.rpartition("/")[2], decoded(data))
     except (
         PerfgateError,
         ValueError,
@@ -82,53 +101,39 @@ def dependency_change(file: FileChange) -> DependencyChange | None:
         return None
 
 
-def changes_only_pins(file: FileChange, change: DependencyChange) -> bool:
-    """Whether nothing else in a build file changed that could bear on how the code runs."""
-    if not (file.contents and file.in_place) or change.before.options != change.after.options:
-        return False
-    if file.path.endswith("pyproject.toml"):
-        return _rest_of_pyproject(file.contents[0]) == _rest_of_pyproject(file.contents[1])
-    return bool(_ONLY_PINS.fullmatch(file.path) and change.differing) or file.path.endswith(_PYTHON_LOCKS)
-
-
-def _rest_of_pyproject(text: bytes) -> object:
-    document = inputs.parse_toml(text, "pyproject.toml")
-    tools = document.setdefault("tool", {})
-    for table, keys in (
-        (document.get("project"), _DESCRIBES),
-        (dig(tools, "poetry"), _DESCRIBES),
-        (tools, _CHECKS_CODE),
-    ):
-        if isinstance(table, dict):
-            for key in keys:
-                table.pop(key, None)
-    document.pop("dependency-groups", None)
-    return document
-
-
-@lru_cache(maxsize=32)
-def _declarations(path: str, text: str) -> Declarations:
-    inputs.check_size(len(text), path, inputs.METADATA_BYTES)
-    found = Declarations({}, [])
+def _declarations(name: str, text: str) -> Declarations:
+    found = Declarations({}, [], [])
     if not text:
         return found
-    for line, is_needed in _requirements(path.rpartition("/")[2], text):
+    if name == "setup.py":
+        needed, extras, computed = setup_script.requires(text)
+        found = found._replace(computed=computed)
+        listed = [*(Declared(line, True) for line in needed), *(Declared(line, False) for line in extras)]
+    else:
+        listed = list(_listed(name, text))
+    for declared in listed:
+        line = direct_references.in_standard_form(declared.requirement)
         if line.startswith(_FINDS_PACKAGES):
             found.options.append(line)
+        elif line.startswith(_INCLUDES):
+            found.includes.append(line)
         elif not line.startswith("-") and line.partition("[")[0] not in (".", "./"):
-            name, spelling = _identify(line)
-            found.packages.setdefault(name, set()).add(Declared(spelling, is_needed))
+            package, declared = _identified(declared._replace(requirement=line))
+            found.packages.setdefault(package, set()).add(declared)
     return found
 
 
-def _identify(line: str) -> tuple[str, str]:
+def _identified(declared: Declared) -> tuple[str, Declared]:
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
-        requirement = Requirement(line)
+        requirement = Requirement(declared.requirement)
     except InvalidRequirement:
-        return line, line  # A path or a URL.
-    return canonical(requirement.name), str(requirement)
+        # A path or a URL may hold a package of any name, so no benchmark is cleared for not loading this one.
+        is_unnamed = direct_references.is_direct(declared.requirement)
+        name = direct_references.likely_name(declared.requirement)
+        return name, declared._replace(is_needed=declared.is_needed or is_unnamed)
+    return canonical(requirement.name), declared._replace(requirement=str(requirement))
 
 
 def _applies(line: str, version: str) -> bool:
@@ -143,53 +148,85 @@ def _applies(line: str, version: str) -> bool:
         return True
 
 
-def _requirements(name: str, text: str) -> Iterator[tuple[str, bool]]:
+def _listed(name: str, text: str) -> Iterator[Declared]:
     if name == "pyproject.toml":
         yield from _from_pyproject(inputs.parse_toml(text.encode(), name))
-    elif name in _PYTHON_LOCKS or name.startswith("pylock"):
-        lock = inputs.parse_toml(text.encode(), name)
-        for package in lock["package"] if "package" in lock else lock["packages"]:
-            is_local = {"editable", "virtual", "directory"} & {*package, *package.get("source", ())}
-            if "version" in package and not is_local:
-                markers = " or ".join(f"({each})" for each in package.get("resolution-markers", ()))
-                yield f"{package['name']}=={package['version']}{'; ' + markers if markers else ''}", False
-    elif name == "Pipfile.lock":
-        yield from (
-            (key + pin.get("version", ""), True)
-            for key, pin in inputs.parse_json(text.encode(), name)["default"].items()
-        )
+    elif locks.is_lock(name):
+        yield from (Declared(line, False, is_default) for line, is_default in locks.locked(name, text))
+    elif name == "Pipfile":
+        document = inputs.parse_toml(text.encode(), name)
+        yield from _from_table(document.get("packages"), is_needed=True)
+        yield from _from_table(document.get("dev-packages"), is_needed=False)
     elif name == "setup.cfg":
-        settings = configparser.ConfigParser(interpolation=None)
-        settings.read_string(text)
-        yield from ((line, True) for line in _lines(settings.get("options", "install_requires", fallback="")))
-    elif name == "setup.py":
-        yield from ((line, True) for line in _from_setup(text))
-    elif re.search(r"requirements|constraints|\.txt$", name) and name != "CMakeLists.txt":
-        is_needed = not re.search(r"dev|test|lint|doc|ci|typ|constraints|release|build", name)
-        yield from ((line, is_needed) for line in _lines(text))
+        sections = settings.sections(text)
+        needed = _lines(dig(sections, "options", "install_requires") or "")
+        yield from (Declared(line, True) for line in needed if not line.startswith("file:"))
+        extras = _lines("\n".join(sections.get("options.extras_require", {}).values()))
+        yield from (Declared(line, False) for line in extras if not line.startswith("file:"))
+    elif _is_requirements(name):
+        yield from (Declared(line, not _FOR_DEVELOPMENT.search(name)) for line in _lines(text))
 
 
-def _from_pyproject(document: object) -> Iterator[tuple[str, bool]]:
-    yield from ((line, True) for line in dig(document, "project", "dependencies") or ())
-    for groups in (dig(document, "project", "optional-dependencies"), dig(document, "dependency-groups")):
-        for group in (groups or {}).values():
-            yield from ((line, False) for line in group if isinstance(line, str))
-    tool = dig(document, "tool", "poetry") or {}
-    tables = [tool.get("dependencies"), tool.get("dev-dependencies")]
-    for table in tables + [group.get("dependencies") for group in tool.get("group", {}).values()]:
-        for name, wanted in (table or {}).items():
-            if name != "python":
-                for each in wanted if isinstance(wanted, list) else [wanted]:
-                    yield poetry.requirement(name, each), table is tables[0] and not dig(each, "optional")
+def _is_requirements(name: str) -> bool:
+    is_listing = re.search(r"requirements|constraints|\.(txt|in)$", name)
+    return bool(is_listing) and name.lower() not in (
+        "cmakelists.txt",
+        "meson_options.txt",
+        "manifest.in",
+        "makefile.in",
+        "gnumakefile.in",
+    )
 
 
-def _from_setup(text: str) -> list[str]:
-    nodes = list(ast.walk(syntax.parse(text.encode()) or ast.Pass()))
-    constants = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
-    for node in nodes:
-        if isinstance(node, ast.keyword) and node.arg == "install_requires":
-            return list(ast.literal_eval(constants.get(ast.unparse(node.value), node.value)))
-    return []
+def _from_pyproject(document: Any) -> Iterator[Declared]:
+    tools = document.get("tool", {})
+    groups = [dig(tools, "uv", "dev-dependencies")]
+    for table in (
+        dig(document, "project", "optional-dependencies"),
+        dig(document, "dependency-groups"),
+        dig(tools, "pdm", "dev-dependencies"),
+    ):
+        groups += (table or {}).values()
+    for environment in (dig(tools, "hatch", "envs") or {}).values():
+        groups += [dig(environment, "dependencies"), dig(environment, "extra-dependencies")]
+    sources = {canonical(name): source for name, source in (dig(tools, "uv", "sources") or {}).items()}
+    for line in dig(document, "project", "dependencies") or ():
+        yield from (Declared(each, True) for each in _from_its_source(line, sources))
+    # Hatch fills in what stands in braces.
+    for line in (
+        line for group in groups for line in group or () if isinstance(line, str) and "{" not in line
+    ):
+        yield from (Declared(each, False) for each in _from_its_source(line, sources))
+    tool = tools.get("poetry", {})
+    yield from _from_table(tool.get("dependencies"), is_needed=True)
+    for table in (
+        tool.get("dev-dependencies"),
+        *(dig(g, "dependencies") for g in tool.get("group", {}).values()),
+    ):
+        yield from _from_table(table, is_needed=False)
+
+
+def _from_its_source(line: str, sources: dict[str, Any]) -> list[str]:
+    """A requirement, or what uv's `sources` put in its place."""
+    named = re.match(r"\s*(([\w.-]+)\s*(\[[^]]*\])?)", line)
+    source = named and sources.get(canonical(named[2]))
+    if not (named and source):
+        return [line]
+    found = []
+    for each in source if isinstance(source, list) else [source]:
+        if url := direct_references.url_of(each):
+            markers = (line.partition(";")[2].strip(), dig(each, "marker"))
+            marker = " and ".join(f"({part})" for part in markers if part)
+            found.append(direct_references.requirement(named[1], url, marker))
+    return found or [line]
+
+
+def _from_table(table: Any, *, is_needed: bool) -> Iterator[Declared]:
+    """Poetry's and Pipenv's way to list dependencies."""
+    for name, wanted in (table or {}).items():
+        if name != "python":
+            for each in wanted if isinstance(wanted, list) else [wanted]:
+                yield Declared(poetry.requirement(name, each), is_needed and not dig(each, "optional"))
 
 
 def _lines(text: str) -> list[str]:

@@ -79,6 +79,14 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     looked_up: dict[str, set[str]] = {}
     """By file, the names that any code asked its module for, found or not. ANY if its members were listed."""
     reads_docstrings: bool = False
+    build: Literal["", "none", "watched"] = ""
+    """Whether its side had no build, or one whose every read was seen. If neither, each build file counts."""
+    read_by_build: set[str] = set()
+    """The files that a watched build read, but for sources in languages other than Python."""
+    build_distributions: set[str] = set()
+    """The installed packages that this build imported, and ANY if it installs dependencies itself."""
+    pytest_settings: set[str] = set()
+    """Files in which pytest looked for its settings. They are in `opened` only if other code opens them."""
 
     def ran(self, path: str, function: str) -> bool:
         return function in self.functions.get(path, ())

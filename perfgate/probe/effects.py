@@ -25,7 +25,7 @@ class Effects:
         self._note_execution = tracer.note_execution
         self.active = False
         self._seen: dict[str, set[str]] = {
-            kind: set() for kind in ("opened", "probed", "listed", "imports", "gaps")
+            kind: set() for kind in ("opened", "probed", "listed", "imports", "gaps", "pytest_settings")
         }
         self._spawns: list[list[str]] = []
         sys.addaudithook(self._audit)
@@ -67,7 +67,9 @@ class Effects:
         elif event in _OPENS:
             asker = self._asker()
             # A harness reads source files to load them, and the tracer follows those.
-            if asker == "project" or (asker == "harness" and not str(args[0]).endswith((".py", ".pyc"))):
+            if asker == "harness" and _is_reading_pytest_settings():
+                self._note("pytest_settings", args[0])
+            elif asker == "project" or (asker == "harness" and not str(args[0]).endswith((".py", ".pyc"))):
                 self._note("opened", args[0])
         elif event in _LISTS:
             if self._asker() == "project":
@@ -99,6 +101,13 @@ class Effects:
     def _note(self, kind: str, path: Any) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):
             self._seen[kind].add(os.path.abspath(os.fsdecode(path)))
+
+
+def _is_reading_pytest_settings() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and not frame.f_code.co_filename.endswith("/_pytest/config/findpaths.py"):
+        frame = frame.f_back
+    return frame is not None
 
 
 def _called_from(filename: str) -> bool:

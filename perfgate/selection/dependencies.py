@@ -98,12 +98,23 @@ class Gaps(Struct):
         return bool(self.untraced or self.built)
 
 
+class Build(Struct):
+    """What its side's build and its harness read before it runs."""
+
+    state: str
+    """Empty if that is unknown."""
+    read: set[str]
+    distributions: set[str]
+    pytest_settings: set[str]
+
+
 class Dependencies(Struct):
     files: Files
     packages: Packages
     python: PythonNames
     definitions: Definitions
     gaps: Gaps
+    build: Build
 
     @classmethod
     def of(cls, reach: Reach) -> "Dependencies":
@@ -121,4 +132,5 @@ class Dependencies(Struct):
                 is_sampled=bool(reach.evidence),
             ),
             Gaps(reach.gaps, reach.built, reach.partial, reach.unwatched, reach.evidence),
+            Build(reach.build, reach.read_by_build, reach.build_distributions, reach.pytest_settings),
         )

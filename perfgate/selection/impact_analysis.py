@@ -56,7 +56,10 @@ class ImpactAnalysis:
         ]
         # The remaining rules are vaguer, so each speaks only of files that have no impact yet.
         found += self._in_build_inputs(used.files, used.definitions, _paths(found))
-        found += self._in_gaps(used.gaps, used.files, used.definitions, _paths(found))
+        in_gaps = self._in_gaps(used.gaps, used.files, used.definitions, _paths(found))
+        found += [
+            each for each in in_gaps if not self._build.rules_out(self.diff.by_path[each.place.path], used)
+        ]
         return list(dict.fromkeys(found))
 
     def _in_build_inputs(

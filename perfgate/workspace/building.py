@@ -10,7 +10,7 @@ from perfgate.common.quantities import seconds
 from perfgate.git.checkout import check_out
 from perfgate.workspace import interpreter as interpreters
 from perfgate.workspace import pins, processes
-from perfgate.workspace.checkout import Checkout
+from perfgate.workspace.checkout import Checkout, stamps
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.untracked_inputs import copy_inputs
 
@@ -35,6 +35,23 @@ def copy(side: "Side", checkout: Checkout, original: Checkout) -> None:
     _write_launchers(side, checkout)
 
 
+def import_log(side: "Side") -> Path:
+    """Where the Pythons of a build note what they import."""
+    return side.home / "build-imports"
+
+
+def imported_modules(side: "Side") -> set[str]:
+    """The top-level modules that the build asked for, found or not."""
+    log = import_log(side)
+    return set(log.read_text(errors="replace").split()) if log.exists() else set()
+
+
+def installs_dependencies(side: "Side") -> bool:
+    steps = re.split(r"[;&|\n]", side.build or "")
+    installs = any(_INSTALLS.search(step) and "--no-deps" not in step for step in steps)
+    return installs or interpreters.is_built(side.config)
+
+
 def _install_pins(side: "Side", checkout: Checkout) -> None:
     wanted = side.own_pins()
     if wanted.requirements and not interpreters.is_built(side.config):
@@ -54,9 +71,10 @@ def _build(side: "Side", checkout: Checkout) -> None:
         _make_own_environment(side, checkout)
     _write_launchers(side, checkout)
     if build:
-        before = checkout.files()
+        before, committed = checkout.files(), stamps(side.root)
         side.build_step(["sh", "-c", build], side.root, name=build)
         checkout.products = checkout.files() - before
+        checkout.build_rewrites_files = not committed.items() <= stamps(side.root).items()
     if interpreters.is_built(side.config):
         checkout.python = str(side.root / str(side.config.python))
         if not os.path.exists(side.python):

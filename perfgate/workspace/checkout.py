@@ -29,6 +29,7 @@ class Checkout:
         self.import_path: list[str] = []
         self.read_by_build: set[str] | None = set()
         self.products: set[str] = set()
+        self.build_rewrites_files = False
         self.made: dict[Hashable, object] = {}
         self._as_built: dict[str, tuple[int, int] | None] = {}
         self._tripwire: Tripwire | None = None

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
+from typing import Any
 
 from perfgate.common import inputs
 from perfgate.common.text import canonical, dig
@@ -16,6 +17,7 @@ from perfgate.workspace.interpreter import Interpreter
 _COMPILING_BACKENDS = re.compile(r"maturin|mesonpy|scikit_build")
 _DECLARES_EXTENSION = re.compile(rb"ext_modules|rust_extensions|cffi_modules")
 _NOT_THE_PRODUCT = re.compile(r"tests?|testing|bench.*|docs?|examples?|scripts|tools|setup|conftest")
+_EDITABLE_INSTALL = "python -m pip install --no-deps --editable ."
 _MANIFESTS = ("pyproject.toml", "setup.py", "perfgate.toml")
 
 
@@ -49,16 +51,50 @@ def _words(command: str) -> list[str]:
         return command.split()
 
 
+def parse_pyproject(text: bytes) -> dict[str, Any]:
+    """Empty if it is broken."""
+    try:
+        return inputs.parse_toml(text, "pyproject.toml")
+    except PerfgateError:
+        return {}
+
+
+def project_name(pyproject: dict[str, Any]) -> str:
+    return canonical(str(dig(pyproject, "project", "name") or dig(pyproject, "tool", "poetry", "name") or ""))
+
+
+def declared_by(name: str, text: bytes) -> object:
+    """All that a layout takes from a setup.py or a pyproject.toml to choose a build and an import path."""
+    if name == "setup.py":
+        return bool(_DECLARES_EXTENSION.search(text))
+    pyproject = parse_pyproject(text)
+    return _declared_roots(pyproject), _declared_build(pyproject)
+
+
+def _declared_roots(pyproject: dict[str, Any]) -> list[str]:
+    searched = dig(pyproject, "tool", "setuptools", "packages", "find", "where")
+    declared = [
+        dig(pyproject, "tool", "setuptools", "package-dir", ""),
+        *(searched if isinstance(searched, list) else ()),
+        dig(pyproject, "tool", "maturin", "python-source"),
+    ]
+    return [folder for folder in declared if isinstance(folder, str)]
+
+
+def _declared_build(pyproject: dict[str, Any]) -> str | None:
+    if dig(pyproject, "tool", "setuptools", "ext-modules"):
+        return _EDITABLE_INSTALL
+    if _COMPILING_BACKENDS.search(str(dig(pyproject, "build-system", "build-backend"))):
+        return "python -m pip install --no-deps ."
+    return None
+
+
 class Layout:
     def __init__(self, repo: Repository, tree: str, folder: str = ".") -> None:
         self.folder = folder
         self._files = repo.files(tree)
         self._setup = repo.read(tree, self.path("setup.py")) or b""
-        try:
-            manifest = self.path("pyproject.toml")
-            self.pyproject = inputs.parse_toml(repo.read(tree, manifest) or b"", manifest)
-        except PerfgateError:
-            self.pyproject = {}
+        self.pyproject = parse_pyproject(repo.read(tree, self.path("pyproject.toml")) or b"")
 
     def path(self, name: str) -> str:
         """From the root of the repository."""
@@ -66,25 +102,18 @@ class Layout:
 
     @property
     def name(self) -> str:
-        name = dig(self.pyproject, "project", "name") or dig(self.pyproject, "tool", "poetry", "name")
-        return canonical(str(name or ""))
+        return project_name(self.pyproject)
 
     @property
     def roots(self) -> list[str]:
         """The folders to import from."""
-        declared = [
-            dig(self.pyproject, "tool", "setuptools", "package-dir", ""),
-            *(dig(self.pyproject, "tool", "setuptools", "packages", "find", "where") or ()),
-            dig(self.pyproject, "tool", "maturin", "python-source"),
-        ]
         usual = [
             folder
             for folder in ("src", "lib", "python")
             if self.path(f"{folder}/__init__.py") not in self._files
             and self._top_level(self.path(folder), modules=folder == "src")
         ]
-        named = [folder for folder in declared if isinstance(folder, str)]
-        return list(dict.fromkeys(map(self.path, [*named, *usual, "."])))
+        return list(dict.fromkeys(map(self.path, [*_declared_roots(self.pyproject), *usual, "."])))
 
     def own_modules(self, roots: Collection[str]) -> set[str]:
         """The top-level names that must be imported from the checkout."""
@@ -100,13 +129,11 @@ class Layout:
 
     def usual_build(self, interpreter: Interpreter) -> str | None:
         """The build that a compiled extension needs. Pure Python needs none."""
-        in_setup = _DECLARES_EXTENSION.search(self._setup)
-        if in_setup and interpreter.has("setuptools"):
-            build = "python setup.py build_ext --inplace"
-        elif in_setup or dig(self.pyproject, "tool", "setuptools", "ext-modules"):
-            build = "python -m pip install --no-deps --editable ."
-        elif _COMPILING_BACKENDS.search(str(dig(self.pyproject, "build-system", "build-backend"))):
-            build = "python -m pip install --no-deps ."
-        else:
+        build = _declared_build(self.pyproject)
+        if _DECLARES_EXTENSION.search(self._setup):
+            build = (
+                "python setup.py build_ext --inplace" if interpreter.has("setuptools") else _EDITABLE_INSTALL
+            )
+        if build is None:
             return None
         return build if self.folder == "." else f"(cd {shlex.quote('./' + self.folder)} && {build})"

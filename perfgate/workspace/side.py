@@ -103,6 +103,11 @@ class Side:
         return self._checkout.products
 
     @property
+    def build_rewrites_files(self) -> bool:
+        """Whether the config's build changed or removed a file that was there before."""
+        return self._checkout.build_rewrites_files
+
+    @property
     def _is_used(self) -> bool:
         return "_checkout" in vars(self)
 
@@ -171,11 +176,10 @@ class Side:
     ) -> bytes:
         """Run a compiler or a build script, note what it reads, and return its output."""
         timeout = seconds(self.config.build_timeout)
+        env = self.environment(suite) | {"PERFGATE_BUILD_IMPORTS": str(building.import_log(self))}
         with contextlib.closing(Watcher(self.root, only_reads=True)) as watcher:
             try:
-                output = processes.run(
-                    command, folder, self.environment(suite), self.home / "build.log", timeout
-                )
+                output = processes.run(command, folder, env, self.home / "build.log", timeout)
             except Failure as failure:
                 what = f"could not be built: `{name or ' '.join(command[:3])}` {failure}"
                 raise Failure(what, failure.output) from None

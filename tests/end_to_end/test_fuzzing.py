@@ -402,7 +402,9 @@ LOCKS = {
 @pytest.mark.parametrize("name", LOCKS)
 def test_files_that_pin_dependencies(name):
     def use(data):
-        file = SimpleNamespace(path=name, contents=(LOCKS[name][0].encode(), data), in_place=True)
+        file = SimpleNamespace(
+            path=name, old_path=name, contents=(LOCKS[name][0].encode(), data), in_place=True
+        )
         if change := dependency_change(file):
             changes_only_pins(file, change)
 

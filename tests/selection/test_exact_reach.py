@@ -256,7 +256,7 @@ def test_only_the_pins_that_it_loads_select_a_benchmark(counted):
         ({"uv.lock": LOCK.format(1, 2)}, False),
         ({"pyproject.toml": PROJECT.format(2, 2, 1)}, False),
         ({"uv.lock": LOCK.format(2, 1)}, True),
-        ({"pyproject.toml": PROJECT.format(1, 1, 2)}, True),
+        ({"pyproject.toml": PROJECT.format(1, 1, 2)}, False),
         ({"uv.lock": "unreadable"}, True),
     ):
         counted.commit(change)

@@ -109,7 +109,7 @@ profiled = prepared(LIBRARY, ["profile"])
         ({"pkg/plugins/b.txt": "b"}, {WRAP}, "a folder that the benchmark lists"),
         ({"speedups.py": "X = 1"}, {WRAP}, "can change what the benchmark imports"),
         ({"requirements.txt": "attrs\n"}, {WRAP, ADD}, "changed the dependency on attrs"),
-        ({"Makefile": "all:"}, {WRAP, ADD}, "build or dependency file"),
+        ({"environment.yml": "name: x"}, {WRAP, ADD}, "describes the environment"),
         ({"perfgate.toml": 'env = { A = "1" }' + ASV}, {WRAP, ADD}, "build, env"),
     ],
 )

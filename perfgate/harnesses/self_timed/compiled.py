@@ -8,6 +8,7 @@ from functools import partial
 
 from perfgate.harnesses.self_timed.runner import Runner, RunRequest
 from perfgate.model.profile import Profile, Reach
+from perfgate.tracers.builds import reach_of_build
 from perfgate.tracers.coverage import Sources
 from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.binary import is_program
@@ -46,6 +47,7 @@ class PlainRun:
         traced.reach |= Reach(
             opened=self.opened, built=self.opened & self._side.products, listed=self._listed
         )
+        traced.reach |= reach_of_build(self._side)
         if not self._is_watched:
             traced.reach.partial = "the kernel did not report the files that it opens"
         return traced

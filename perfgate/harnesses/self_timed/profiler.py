@@ -3,7 +3,8 @@
 from perfgate.common.progress import Progress
 from perfgate.harnesses.profiler import ProgramProfiler
 from perfgate.harnesses.self_timed import SelfTimedHarness
-from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
+from perfgate.model.profile import Inventory, Profile, Snapshot
+from perfgate.tracers.builds import reach_of_build
 from perfgate.workspace.suite_instance import SuiteInstance
 
 
@@ -20,7 +21,8 @@ class SelfTimedProfiler(ProgramProfiler):
         modules = {
             f"{self.instance.name}/{name}": each.module for name, each in runner.listing.entries.items()
         }
-        reach = Reach() if self._harness.definition_pattern else runner.reach_of_listing()
+        # Compiled benchmarks are listed by running what the build made of them.
+        reach = reach_of_build(self._side) if self._harness.definition_pattern else runner.reach_of_listing()
         return Inventory(modules=modules, broken=runner.listing.broken, reach=reach)
 
     def _trace(self, name: str, timeout: float) -> Profile:

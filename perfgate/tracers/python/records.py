@@ -10,6 +10,7 @@ from typing import Any
 
 from perfgate.languages.python.source import Source
 from perfgate.model.profile import MODULE, Cost, Reach
+from perfgate.tracers.builds import reach_of_build
 from perfgate.tracers.python import spawned_programs
 from perfgate.tracers.python.places import Places
 from perfgate.workspace.side import Side
@@ -81,7 +82,7 @@ class Reader:
         self._places = Places(side)
 
     def trace(self, records: list[Record], watched: set[str] | None, spawns: list[list[str]]) -> Trace:
-        trace = Trace(Reach(unwatched=watched is None))
+        trace = Trace(Reach(unwatched=watched is None) | reach_of_build(self._side))
         reach, names = trace.reach, self._places.names
         traced = [record for record in records if record["phase"] != "sample"]
         files = {name: path for record in traced for name, path in record.get("files", {}).items()}
@@ -99,6 +100,9 @@ class Reader:
             reach.probed.update(name for path in record.get("probed", ()) for name in names(path))
             reach.listed.update(name for path in record.get("listed", ()) for name in names(path))
             reach.opened.update(name for path in record.get("opened", ()) for name in self._use(path, reach))
+            reach.pytest_settings.update(
+                name for path in record.get("pytest_settings", ()) for name in names(path)
+            )
             trace.ran_packages |= record.get("ran_packages", False)
             trace.drew_random |= record.get("drew_random", False)
             spawns = spawns + record.get("spawns", [])
@@ -111,7 +115,7 @@ class Reader:
                 home = code["home"] and (names(code["home"]) or [code["home"]])[-1]
                 trace.generated.setdefault(home, set()).update(code["names"])
         for path in (watched or set()) - set(files.values()):
-            reach.opened.update(name for name in self._use(path, reach) if name not in trace.sources)
+            reach.opened.update(set(self._use(path, reach)) - trace.sources.keys() - reach.pytest_settings)
         reach.missing = (
             {name for name in reach.imports if "." not in name} - files.keys() - sys.stdlib_module_names
         )
