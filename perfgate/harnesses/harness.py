@@ -9,6 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from perfgate.tracers import TRACERS
+
 if TYPE_CHECKING:
     import re
 
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
     from perfgate.workspace.interpreter import Interpreter
     from perfgate.workspace.suite_instance import SuiteInstance
 
-NATIVE_TOOLS = ("cc", "c++", "rustc", "valgrind", "perf")
-
 
 class Harness(ABC):
     """The defaults are the safe ones, so a new harness needs only its profiler and its session."""
@@ -32,8 +32,8 @@ class Harness(ABC):
     """Its suite is one benchmark, under the suite's own name, so there is nothing to list."""
     definition_pattern: re.Pattern[bytes] | None = None
     """Found in every source file that can define benchmarks, if its listing is not traced."""
-    tools: tuple[str, ...] = ()
-    """The programs that build or trace its benchmarks. Another version of one voids their profiles."""
+    tracers: tuple[str, ...] = ()
+    """Those that its benchmarks may need, by their names in the table of tracers."""
     system_packages: tuple[str, ...] = ()
     python_packages: tuple[str, ...] = ()
     """What the workflow of `init` installs for it, from Debian and with pip."""
@@ -48,6 +48,11 @@ class Harness(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """The programs that build or trace its benchmarks. Another version of one voids their profiles."""
+        return tuple(tool for name, entry in TRACERS.items() if name in self.tracers for tool in entry.tools)
 
     def problem_with(self, suite: Suite, where: str) -> str | None:
         """What is wrong with a suite's table, whose key in the config is `where`."""

@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from msgspec import structs
 
 from perfgate.common.progress import Progress
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
-from perfgate.tracers import command
+from perfgate.tracers.imported import ImportedBenchmark, ImportedTracer
+from perfgate.tracers.tracer import Trace
 from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
@@ -23,6 +27,8 @@ class Profiler(ABC):
         self._progress = progress
         self.snapshot = snapshot
         self.failures: dict[str, Failure] = {}
+        self.traces: dict[str, Trace] = {}
+        """Of each benchmark that it has profiled. Their stacks are kept nowhere else."""
 
     def inventory(self) -> Inventory:
         """List the suite. Raises Failure if it cannot be loaded at all."""
@@ -42,6 +48,10 @@ class Profiler(ABC):
     def profile(self, modules: dict[str, str], timeout: Timeout, parallel: Sequence[str] = ()) -> None:
         """Profile these benchmarks, each given with its file. Those in `parallel` may run two at a time."""
 
+    def _keep(self, name: str, trace: Trace) -> None:
+        self.traces[name] = trace
+        self.snapshot.profiles[name] = trace.profile
+
     def _announce_listing(self) -> None:
         self._progress.step(f"Listing {self.instance.name} at {self._side.label}")
 
@@ -60,30 +70,31 @@ class ProgramProfiler(Profiler):
     def profile(self, modules: dict[str, str], timeout: Timeout, parallel: Sequence[str] = ()) -> None:
         for name in self._announcing(list(modules)):
             try:
-                profile = self._profile(
+                trace = self._trace_as_configured(
                     name.removeprefix(f"{self.instance.name}/"), traced_timeout(timeout(name))
                 )
             except Failure as failure:
                 self.failures[name] = failure
             else:
-                profile.module = modules[name]
-                self.snapshot.profiles[name] = profile
+                # Benchmarks that run together share a trace.
+                profile = structs.replace(trace.profile, module=modules[name])
+                self._keep(name, replace(trace, profile=profile))
 
-    def _profile(self, name: str, timeout: float) -> Profile:
+    def _trace_as_configured(self, name: str, timeout: float) -> Trace:
         self._side.prepare()
         if self.instance.suite.profile:
-            return command.import_profile(self.instance, name, timeout)
+            return ImportedTracer(self.instance).trace(ImportedBenchmark(name, timeout))
         if self.instance.suite.profiler == "none":
             return untraced("the config switches its profiler off")
         return self._trace(name, timeout)
 
     @abstractmethod
-    def _trace(self, name: str, timeout: float) -> Profile: ...
+    def _trace(self, name: str, timeout: float) -> Trace: ...
 
 
-def untraced(why: str) -> Profile:
-    """A profile by which every change outside the docs selects its benchmark."""
-    return Profile(reach=Reach(gaps={why}, unwatched=True, evidence="static"))
+def untraced(why: str) -> Trace:
+    """A trace by which every change outside the docs selects its benchmark."""
+    return Trace(Profile(reach=Reach(gaps={why}, unwatched=True, evidence="static")))
 
 
 def traced_timeout(timeout: float | None) -> float:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from perfgate.harnesses import harness_named
 from perfgate.metrics import METRICS
 from perfgate.model.config import Config
 from perfgate.store.cache import Cache
-from perfgate.tracers.native import perf
+from perfgate.tracers import TRACERS
 from perfgate.workspace import interpreter
 from perfgate.workspace.watcher import Watcher
 
@@ -26,7 +25,8 @@ def examine(folder: Path, explicit: Path | None) -> list[Check]:
     every_rule = (config, *config.benchmarks.values(), *config.overrides.values())
     required = {name for rules in every_rule for name in rules.metrics or ()}
     metrics = [check for name, metric in METRICS.items() for check in metric.checks(name in required)]
-    return [*_project(folder, explicit), *metrics, *_machine(), *_tracers()]
+    tracers = (check for entry in TRACERS.values() for check in entry.load().checks())
+    return [*_project(folder, explicit), *metrics, *_machine(), *tracers]
 
 
 def _config(folder: Path, explicit: Path | None) -> Config:
@@ -101,19 +101,3 @@ def _machine() -> Iterator[Check]:
     cores, load = os.cpu_count() or 1, os.getloadavg()[0]
     busy = "; close other programs for quicker decisions" if load > cores * 0.7 else ""
     yield Check("load", "limited" if busy else "ok", f"{load:.1f} on {count(cores, 'core')}{busy}")
-
-
-def _tracers() -> Iterator[Check]:
-    programs = {"valgrind": "valgrind", "binutils": "addr2line"}
-    if missing := [package for package, program in programs.items() if not shutil.which(program)]:
-        yield Check(
-            "callgrind", "limited", f"C, C++ and Rust run for every change; install {' and '.join(missing)}"
-        )
-    else:
-        yield Check("callgrind", "ok", "traces C, C++ and Rust that have debug lines")
-    if obstacle := perf.obstacle():
-        yield Check(
-            "perf", "limited", f"the shares of native functions come from counts, not time; {obstacle}"
-        )
-    else:
-        yield Check("perf", "ok", "samples native code")

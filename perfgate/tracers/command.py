@@ -1,4 +1,4 @@
-"""Profiles a shell command, in whichever languages it turns out to run."""
+"""Traces a shell command, in whichever languages it turns out to run."""
 
 import contextlib
 import json
@@ -8,19 +8,18 @@ import re
 import time
 from functools import partial
 
-from perfgate.languages.definitions import language_of
 from perfgate.model.profile import Profile, Reach
-from perfgate.tracers import imported
 from perfgate.tracers.coverage import Sources
 from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.binary import is_program
-from perfgate.tracers.native.profiler import NativeProfiler, Target
-from perfgate.tracers.node import NodeProfiler
+from perfgate.tracers.native.tracer import NativeBenchmark, NativeTracer
+from perfgate.tracers.node import NodeReports, NodeTracer
 from perfgate.tracers.python import records, spawned_programs
 from perfgate.tracers.python.reach import Loaded
-from perfgate.tracers.python.records import GRACE, SEED
+from perfgate.tracers.python.tracer import PythonBenchmark, PythonTracer
+from perfgate.tracers.tracer import GRACE, SEED, Trace
 from perfgate.workspace.suite_instance import SuiteInstance
-from perfgate.workspace.timed_command import Invocation, execute, with_name
+from perfgate.workspace.timed_command import Invocation, execute
 from perfgate.workspace.watcher import Watcher
 
 LONG_RUN = 60.0
@@ -30,14 +29,18 @@ _UTILITIES = (
     "|sed|seq|sleep|sort|tail|tee|touch|tr|uname|uniq|wc|yes"
 )
 """They start no other program, so Valgrind can leave them out."""
+_SKIPPED = (
+    *(f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in _UTILITIES.split("|")),
+    "*/node",
+)
 _GLUE = re.compile(rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|test|\[|printf|{_UTILITIES}")
 """All that these do with the repository shows in the files that they open, or in what they start."""
 
 
-def profile_command(instance: SuiteInstance, invocation: Invocation, timeout: float) -> Profile:
+def trace_command(instance: SuiteInstance, invocation: Invocation, timeout: float) -> Trace:
     side = instance.side
-    sources, reader, folder = Sources.of(side), records.Reader(side), records.new_folder(side)
-    node = NodeProfiler(sources)
+    sources, folder = Sources.of(side), records.new_folder(side)
+    python, node = PythonTracer(instance), NodeReports(side)
 
     def run(phase: str, seed: int = SEED) -> list[records.Record]:
         env = node.environment(side.environment(instance.suite), phase)
@@ -58,32 +61,35 @@ def profile_command(instance: SuiteInstance, invocation: Invocation, timeout: fl
             costed = warm + run("sample")
         seconds = time.monotonic() - started
         watched, listed = watcher.take(), set(watcher.listed)
-    calls = reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
+    calls = python.reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
     varies = calls.lines.get("cold") != calls.lines.get("warm")
     reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
-    profile = Profile(reach=reach, costs=reader.costs(costed), seconds=seconds)
+    profile = Profile(reach=reach, seconds=seconds)
+    trace = python.trace(PythonBenchmark(costed, profile))
 
     # The lock file stands for installed packages.
-    for paths in (reach.built, reach.opened) if node.has_started else ():
-        paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
+    if node.has_started:
+        for paths in (reach.built, reach.opened):
+            paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
     if built := [str(side.root / name) for name in reach.built if is_program(side.root / name)]:
-        native = NativeProfiler(instance, SEED, timeout)
-        skipped = [f"{place}/{name}" for place in ("/bin", "/usr/bin") for name in _UTILITIES.split("|")] + [
-            "*/node"
-        ]
-        trace = partial(callgrind.trace, instance, invocation, SEED, timeout, addresses=True, skipped=skipped)
+        count = partial(
+            callgrind.count, instance, invocation, SEED, timeout, addresses=True, skipped=_SKIPPED
+        )
         data = (reach.built & side.products) - {os.path.relpath(path, side.root) for path in built}
-        profile.add(native.profile(Target(trace, invocation, built, data)))
+        native = NativeTracer(instance).trace(
+            NativeBenchmark(count, invocation, seconds, timeout, built, data)
+        )
+        trace.add(native)
         profile.reach.built -= native.explained
     if node.has_started:
-        profile.add(node.profile())
+        trace.add(NodeTracer(instance).trace(node))
         profile.reach.opened -= profile.reach.compiled["javascript"]
     if built or node.has_started:
         profile.reach.listed |= sources.listed(listed)
         _forgive_glue(profile.reach, calls.unseen)
     if not (profile.reach.functions or profile.reach.opened or profile.reach.gaps):
         profile.reach.gaps.add("it was not seen to use any file of the repository")
-    return profile
+    return trace
 
 
 def _forgive_glue(reach: Reach, unseen: set[str]) -> None:
@@ -91,24 +97,7 @@ def _forgive_glue(reach: Reach, unseen: set[str]) -> None:
     own = {posixpath.basename(path) for path in reach.opened}
     others = {name for name in unseen - own if reach.unwatched or not _GLUE.fullmatch(name)}
     reach.gaps -= {spawned_programs.gap(unseen)}
-    reach.gaps |= {spawned_programs.gap(others)} if others else set()
+    if others:
+        reach.gaps.add(spawned_programs.gap(others))
     if reach.unwatched:
         reach.gaps.add("the kernel did not report the files that it opens")
-
-
-def import_profile(instance: SuiteInstance, name: str, timeout: float) -> Profile:
-    """Run the config's `profile` command, and read what it prints."""
-    side, sources = instance.side, Sources.of(instance.side)
-    invocation = Invocation(with_name(instance.suite.profile or "", name))
-    with contextlib.closing(Watcher(side.root)) as watcher:
-        done = execute(instance, invocation, SEED, timeout, keeps_output=True)
-        opened = {path for each in watcher.take() or () if (path := sources.name(each)) in sources.tracked}
-    profile = imported.read(done.output, f"The output of 'benchmarks.{instance.name}.profile'", sources)
-    reach = profile.reach
-    # A sampled profile counts every change anyway.
-    if not reach.gaps:
-        reach.opened |= {
-            path for path in opened - reach.covered if path and not reach.compiles(path, language_of(path))
-        }
-    profile.seconds = done.wall
-    return profile

@@ -1,9 +1,9 @@
-"""What a profiler saw of source lines, in any language, and the functions that they belong to."""
+"""What a tracer saw of source lines, in any language, and the functions that they belong to."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -13,7 +13,8 @@ from perfgate.languages import definitions
 from perfgate.languages.limits import LARGEST_PARSED
 from perfgate.languages.outline import Function
 from perfgate.languages.table import is_source, outline_of
-from perfgate.model.profile import Cost
+from perfgate.model.profile import MODULE, Cost
+from perfgate.tracers.tracer import Frame, Stack, function_costs
 from perfgate.workspace.side import Side
 
 Line = tuple[str, int]
@@ -28,13 +29,9 @@ class Coverage:
     """Lines that have code, none of which ran."""
     work: dict[Line, float] = field(default_factory=dict)
     """In one operation."""
-    shares: dict[Line, float] = field(default_factory=dict)
 
     def add_work(self, line: Line, amount: float) -> None:
         self.work[line] = self.work.get(line, 0) + amount
-
-    def add_share(self, line: Line, share: float) -> None:
-        self.shares[line] = self.shares.get(line, 0) + share
 
 
 class Sources:
@@ -47,6 +44,7 @@ class Sources:
         self.name = cache(self._name)
         self.parsed = cache(self._parsed)
         self.functions = cache(self._functions)
+        self.frame = cache(self._frame)
 
     @staticmethod
     def of(side: Side) -> "Sources":
@@ -91,16 +89,27 @@ class Sources:
         spans = self.functions(path)
         return next(((each.name, each.line) for each in spans if each.line <= line <= each.last_line), None)
 
-    def costs(self, coverage: Coverage) -> dict[str, dict[str, Cost]]:
-        work, shares = (defaultdict[tuple[str, str, int], float](float) for _ in range(2))
-        for totals, by_line in ((work, coverage.work), (shares, coverage.shares)):
-            for (path, line), amount in by_line.items():
-                if path in self.tracked and (function := self.function_at(path, line)):
-                    totals[path, *function] += amount
-        # Where the sampler caught nothing, work is the best guide to time.
-        total = sum(work.values()) or 1
-        costs: dict[str, dict[str, Cost]] = {}
-        for place in work.keys() | shares.keys():
-            share = shares[place] if coverage.shares else work[place] / total
-            costs.setdefault(place[0], {})[place[1]] = Cost(round(work[place]), round(share, 4), place[2])
-        return costs
+    def _frame(self, path: str, line: int) -> Frame:
+        return Frame(path, *(self.function_at(path, line) or (MODULE, 1)))
+
+    def stack(self, sampled: Iterable[Frame], weight: float) -> Stack:
+        """From a sampler's frames, callers first. Time in a library is charged to its caller."""
+        frames, charged = [], None
+        for each in sampled:
+            if name := self.name(each.path):
+                charged = self.frame(name, each.line)
+                frames.append(charged)
+            else:
+                frames.append(each)
+        return Stack(tuple(frames), weight, (charged,) if charged else ())
+
+    def costs(self, coverage: Coverage, stacks: Sequence[Stack] = ()) -> dict[str, dict[str, Cost]]:
+        """Those of the functions in tracked files."""
+        work = defaultdict[Frame, float](float)
+        for (path, line), amount in coverage.work.items():
+            if path in self.tracked and (frame := self.frame(path, line)).function != MODULE:
+                work[frame] += amount
+        costs = function_costs(work, stacks)
+        for functions in costs.values():
+            functions.pop(MODULE, None)
+        return {path: functions for path, functions in costs.items() if functions and path in self.tracked}

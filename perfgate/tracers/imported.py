@@ -1,16 +1,20 @@
 """A user's own profile: lcov, which says what ran, or folded stacks, which are only samples."""
 
+import contextlib
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from perfgate.errors import PerfgateError
 from perfgate.formats.source import Source
 from perfgate.languages import definitions
 from perfgate.languages.table import is_python
-from perfgate.model.profile import ANY, Profile, Reach
+from perfgate.model.profile import ANY, MODULE, Profile, Reach
 from perfgate.tracers.coverage import Coverage, Line, Sources
+from perfgate.tracers.tracer import SEED, Frame, Stack, Trace, Tracer
 from perfgate.tracers.uses import Index, Uses
+from perfgate.workspace.timed_command import Invocation, execute, with_name
+from perfgate.workspace.watcher import Watcher
 
 _STACK = re.compile(r"(.*\S)\s++(\d{1,30}(?:\.\d+)?)")
 _PLACE = re.compile(r"(?<![^\s():])([^\s():]+\.\w++):(\d{1,9})")
@@ -18,13 +22,41 @@ _LONGEST_NAME = 2000
 """Of a function. What follows is templates and arguments."""
 
 
-def read(data: bytes, origin: str, sources: Sources) -> Profile:
+class ImportedBenchmark(NamedTuple):
+    name: str
+    timeout: float
+
+
+class ImportedTracer(Tracer[ImportedBenchmark]):
+    def trace(self, benchmark: ImportedBenchmark) -> Trace:
+        """Run the config's `profile` command, and read what it prints."""
+        instance, sources = self.instance, Sources.of(self.instance.side)
+        invocation = Invocation(with_name(instance.suite.profile or "", benchmark.name))
+        with contextlib.closing(Watcher(instance.side.root)) as watcher:
+            done = execute(instance, invocation, SEED, benchmark.timeout, keeps_output=True)
+            opened = {
+                path for each in watcher.take() or () if (path := sources.name(each)) in sources.tracked
+            }
+        trace = read(done.output, f"The output of 'benchmarks.{instance.name}.profile'", sources)
+        reach = trace.profile.reach
+        # A sampled profile counts every change anyway.
+        if not reach.gaps:
+            reach.opened |= {
+                path
+                for path in opened - reach.covered
+                if path and not reach.compiles(path, definitions.language_of(path))
+            }
+        trace.profile.seconds = done.wall
+        return trace
+
+
+def read(data: bytes, origin: str, sources: Sources) -> Trace:
     lines = [line.strip() for _, line in Source(data, origin).lines()]
-    reader = _Reader(sources, origin)
-    return reader.lcov(lines) if any(line.startswith("SF:") for line in lines) else reader.folded(lines)
+    parser = _ProfileParser(sources, origin)
+    return parser.lcov(lines) if any(line.startswith("SF:") for line in lines) else parser.folded(lines)
 
 
-class _Reader:
+class _ProfileParser:
     def __init__(self, sources: Sources, origin: str) -> None:
         self._sources = sources
         self._origin = origin
@@ -47,12 +79,13 @@ class _Reader:
             found.setdefault(path.rpartition("/")[2], []).append(path)
         return found
 
-    def lcov(self, lines: list[str]) -> Profile:
+    def lcov(self, lines: list[str]) -> Trace:
         path, listed, is_open = None, set[str](), False
         for line in lines:
             if line.startswith("SF:"):
                 path, is_open = self._path(line[3:]), True
-                listed.update([path] if path else ())
+                if path:
+                    listed.add(path)
             elif line == "end_of_record":
                 path, is_open = None, False
             elif path and (found := re.match(r"DA:(\d{1,9}),([1-9]\d{0,30})\b", line)):
@@ -74,11 +107,13 @@ class _Reader:
         reach = Uses(Index(self._sources, split), self._coverage, unseen=unseen).follow()
         reach.compiled = {language: {ANY} for language in known}
         for path in listed - split:
-            is_outlined = not is_python(path) and self._sources.functions(path)
-            (reach.covered if is_outlined else reach.opened).add(path)
-            reach.functions |= {path: self._functions_that_ran(path)} if is_outlined else {}
+            if not is_python(path) and self._sources.functions(path):
+                reach.covered.add(path)
+                reach.functions[path] = self._functions_that_ran(path)
+            else:
+                reach.opened.add(path)
         reach.partial = "its coverage report does not hold that file"
-        return Profile(reach=reach, costs=costs)
+        return Trace(Profile(reach=reach, costs=costs))
 
     def _functions_that_ran(self, path: str) -> set[str]:
         """Loading a script runs the first and the last line of each function in it."""
@@ -91,15 +126,19 @@ class _Reader:
             )
         }
 
-    def folded(self, lines: list[str]) -> Profile:
-        stacks = [(found[1].split(";"), float(found[2])) for found in map(_STACK.fullmatch, lines) if found]
-        total = sum(count for _, count in stacks)
-        ran: set[Line] = set()
-        for frames, count in stacks:
-            own = [found for frame in frames if (found := list(self._places(frame)))]
-            ran.update(line for found in own for line in found)
-            for line in own[-1] if own and total else ():
-                self._coverage.add_share(line, count / total)
+    def folded(self, lines: list[str]) -> Trace:
+        functions_of = cache(self._functions_of)
+        stacks: list[Stack] = []
+        ran: set[Frame] = set()
+        for found in filter(None, map(_STACK.fullmatch, lines)):
+            frames: list[Frame] = []
+            charged: tuple[Frame, ...] = ()
+            for written in found[1].split(";"):
+                own = functions_of(written)
+                ran.update(own)
+                frames.append(own[0] if len(own) == 1 else Frame("", written, 0))
+                charged = own or charged
+            stacks.append(Stack(tuple(frames), float(found[2]), charged))
         if not ran:
             raise PerfgateError(
                 f"{self._origin} is neither lcov nor folded stacks of the repository's functions. "
@@ -108,17 +147,18 @@ class _Reader:
         reach = Reach(
             gaps={"its profile holds only samples, which prove nothing of the rest"}, evidence="sampled"
         )
-        for path, number in ran:
-            if not is_python(path) and (function := self._sources.function_at(path, number)):
-                reach.functions.setdefault(path, set()).add(function[0])
-        return Profile(reach=reach, costs=self._sources.costs(self._coverage))
+        for path, function, _ in ran:
+            if not is_python(path) and function != MODULE:
+                reach.functions.setdefault(path, set()).add(function)
+        profile = Profile(reach=reach, costs=self._sources.costs(self._coverage, stacks))
+        return Trace(profile, {"imported": stacks})
 
-    def _places(self, frame: str) -> Iterator[Line]:
-        """By its file and line if it has them, or else every function of its name."""
-        if (place := _PLACE.search(frame)) and (path := self._path(place[1])):
-            yield path, int(place[2])
-        else:
-            yield from self._by_function.get(_last_word(re.sub(r"_\[\w\]$|\+0x\w+$", "", frame)), ())
+    def _functions_of(self, written: str) -> tuple[Frame, ...]:
+        """By a frame's file and line if it has them, or else every function of its name."""
+        if (place := _PLACE.search(written)) and (path := self._path(place[1])):
+            return (self._sources.frame(path, int(place[2])),)
+        name = _last_word(re.sub(r"_\[\w\]$|\+0x\w+$", "", written))
+        return tuple(self._sources.frame(*line) for line in self._by_function.get(name, ()))
 
     @cached_property
     def _by_function(self) -> dict[str, list[Line]]:

@@ -1,34 +1,32 @@
-"""Profiles the Node processes of a command: V8's block coverage for reach and work, and its samples."""
+"""Traces a command's Node processes: V8's block coverage for reach and work, its CPU profile for stacks."""
 
 import bisect
 import contextlib
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from perfgate.languages.definitions import language_of
 from perfgate.model.profile import Profile, Reach
-from perfgate.tracers.coverage import Coverage, Line, Sources
+from perfgate.tracers.coverage import Coverage, Sources
+from perfgate.tracers.tracer import Frame, Stack, Trace, Tracer
 from perfgate.tracers.uses import Index, Uses
+from perfgate.workspace.side import Side
 
 _HOOK = Path(__file__).with_name("node_hook.cjs")
 Script = list[dict[str, Any]]
 """The functions of one file, as one process reports them."""
 
 
-class NodeProfiler:
-    def __init__(self, sources: Sources) -> None:
-        self._sources = sources
-        self._folder = sources.side.workspace.fresh("node")
+class NodeReports:
+    """The folder in which a command's Node processes leave their reports, by phase."""
+
+    def __init__(self, side: Side) -> None:
+        self._folder = side.workspace.fresh("node")
         self._folder.mkdir()
-        self._coverage = Coverage()
-        self._active: dict[str, set[int]] = {}
-        """By file, the lines on which anything ran."""
-        self._rewritten: set[str] = set()
-        self._gaps: set[str] = set()
 
     def environment(self, given: Mapping[str, str], phase: str) -> dict[str, str]:
         folder = self._folder / phase
@@ -41,7 +39,7 @@ class NodeProfiler:
     def has_started(self) -> bool:
         return any(self._folder.glob("*/started-*"))
 
-    def _read(self, phase: str, kind: str) -> dict[str, Any]:
+    def read(self, phase: str, kind: str) -> dict[str, Any]:
         """By file name. A process that was killed may have left half a file."""
         found = {}
         for path in (self._folder / phase).glob(f"{kind}-*.json"):
@@ -49,20 +47,70 @@ class NodeProfiler:
                 found[path.name] = json.loads(path.read_bytes())
         return found
 
-    def _collect(self, phase: str) -> None:
-        self._coverage.work.clear()
-        reports = self._read(phase, "coverage")
-        for script in (script for report in reports.values() for script in report["result"]):
-            if name := self._name(script["url"]):
-                self._cover(name, script["functions"])
+    def is_complete(self, phase: str, coverage_files: Iterable[str]) -> bool:
+        """Whether every process that started has its coverage among these."""
         started = {path.name.split("-")[1] for path in (self._folder / phase).glob("started-*")}
-        if started - {name.split("-")[1] for name in reports}:
-            self._gaps.add("one of its Node processes ended without a trace")
+        return started <= {name.split("-")[1] for name in coverage_files}
 
-    def _name(self, url: str) -> str | None:
-        path = unquote(urlsplit(url).path) if url.startswith("file:") else url
-        name = self._sources.name(path) if path.startswith("/") else None
-        return name if name in self._sources.tracked else None
+
+class NodeTracer(Tracer[NodeReports]):
+    def trace(self, reports: NodeReports) -> Trace:
+        sources = Sources.of(self.instance.side)
+        scripts, gaps = _ScriptCoverage(sources), set()
+        for phase in ("cold", "warm"):
+            found = reports.read(phase, "coverage")
+            scripts.add_run(found.values())
+            if not reports.is_complete(phase, found):
+                gaps.add("one of its Node processes ended without a trace")
+        stacks = [
+            each for report in reports.read("sample", "cpu").values() for each in _stacks(report, sources)
+        ]
+        profile = Profile(
+            reach=scripts.reach() | Reach(gaps=gaps), costs=sources.costs(scripts.coverage, stacks)
+        )
+        return Trace(profile, {"node": stacks})
+
+
+def _tracked_name(url: str, sources: Sources) -> str | None:
+    path = unquote(urlsplit(url).path) if url.startswith("file:") else url
+    name = sources.name(path) if path.startswith("/") else None
+    return name if name in sources.tracked else None
+
+
+def _stacks(cpu_profile: dict[str, Any], sources: Sources) -> Iterator[Stack]:
+    """V8 gives a tree of calls, parents first. Built-ins and packages are charged to their caller."""
+    callers: dict[int, Stack] = {}
+    for node in cpu_profile["nodes"]:
+        call, hits = node["callFrame"], node.get("hitCount", 0)
+        caller, line = callers.pop(node["id"], Stack((), 0)), call["lineNumber"] + 1
+        if name := _tracked_name(call["url"], sources):
+            frame = sources.frame(name, line)
+            stack = Stack((*caller.frames, frame), hits, (frame,))
+        else:
+            frame = Frame(call["url"], call["functionName"] or "(anonymous)", line)
+            stack = Stack((*caller.frames, frame), hits, caller.charged)
+        callers |= dict.fromkeys(node.get("children", ()), stack)
+        if hits:
+            yield stack
+
+
+class _ScriptCoverage:
+    """V8's ranges of characters, as lines."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self.coverage = Coverage()
+        self._active: dict[str, set[int]] = {}
+        """By file, the lines on which anything ran."""
+        self._rewritten: set[str] = set()
+
+    def add_run(self, reports: Iterable[dict[str, Any]]) -> None:
+        """Lines that ran add up over the runs. Work is that of the last."""
+        self.coverage.work.clear()
+        for report in reports:
+            for script in report["result"]:
+                if name := _tracked_name(script["url"], self._sources):
+                    self._cover(name, script["functions"])
 
     def _cover(self, path: str, script: Script) -> None:
         data = self._sources.read(path) if self._sources.parsed(path) else None
@@ -80,31 +128,15 @@ class NodeProfiler:
             has_run[each["startOffset"] : each["endOffset"]] = (b"\1" if each["count"] else b"\0") * size
         spans = enumerate(itertools.pairwise(starts), 1)
         self._active.setdefault(path, set()).update(n for n, (start, end) in spans if 1 in has_run[start:end])
-        self._coverage.idle[path] = set(range(1, len(starts))) - self._active[path]
+        self.coverage.idle[path] = set(range(1, len(starts))) - self._active[path]
         for function in (each for each in functions if each["ranges"][0]["count"]):
             line = bisect.bisect_right(starts, function["ranges"][0]["startOffset"])
-            self._coverage.ran.setdefault(path, set()).add(line)
-            self._coverage.add_work((path, line), sum(each["count"] for each in function["ranges"]))
+            self.coverage.ran.setdefault(path, set()).add(line)
+            self.coverage.add_work((path, line), sum(each["count"] for each in function["ranges"]))
 
-    def _add_samples(self, profiles: list[dict[str, Any]]) -> None:
-        total = sum(node.get("hitCount", 0) for profile in profiles for node in profile["nodes"])
-        for profile in profiles:
-            # Time in built-ins and packages goes to the function that called them. Parents come first.
-            callers: dict[int, Line | None] = {}
-            for node in profile["nodes"]:
-                name = self._name(node["callFrame"]["url"])
-                own = (name, node["callFrame"]["lineNumber"] + 1) if name else callers.get(node["id"])
-                callers |= dict.fromkeys(node.get("children", ()), own)
-                if own and node.get("hitCount"):
-                    self._coverage.add_share(own, node["hitCount"] / total)
-
-    def profile(self) -> Profile:
-        self._collect("cold")
-        self._collect("warm")
-        self._add_samples(list(self._read("sample", "cpu").values()))
+    def reach(self) -> Reach:
         loaded = {path for path in self._active.keys() - self._rewritten if language_of(path)}
-        uses = Uses(Index(self._sources, loaded), self._coverage)
+        uses = Uses(Index(self._sources, loaded), self.coverage)
         for path in loaded:
             uses.use_actions(path)
-        reach = uses.follow() | Reach(compiled={"javascript": loaded}, gaps=self._gaps)
-        return Profile(reach=reach, costs=self._sources.costs(self._coverage))
+        return uses.follow() | Reach(compiled={"javascript": loaded})

@@ -1,30 +1,38 @@
-"""The stacks in a CPU profile as Go writes it: a gzipped protocol buffer, of which five fields matter."""
+"""The stacks in a CPU profile as Go writes it: a gzipped protocol buffer, of which few fields matter."""
 
 from collections.abc import Iterator
 
 from perfgate.common import inputs
 from perfgate.errors import PerfgateError
+from perfgate.tracers.tracer import Frame
 
 Fields = dict[int, list[int | bytes]]
-Stack = tuple[list[tuple[str, int]], int]
-"""Files and lines, innermost first, with the number of samples."""
+Sample = tuple[list[Frame], int]
+"""A stack, innermost first, and how often it was seen."""
 _ORIGIN = "Go's CPU profile"
+_BYTES = 2
+"""The wire type of a field that starts with its length."""
 
 
-def stacks(data: bytes) -> list[Stack]:
+def stacks(data: bytes) -> list[Sample]:
     try:
         return [stack for stack in _stacks(_fields(inputs.gunzip(data, _ORIGIN))) if stack[1]]
     except LookupError:
         raise PerfgateError(f"{_ORIGIN} is damaged. Check that the disk has room, and run again.") from None
 
 
-def _stacks(profile: Fields) -> Iterator[Stack]:
+def _stacks(profile: Fields) -> Iterator[Sample]:
     strings = [
         each.decode(errors="surrogateescape") for each in profile.get(6, ()) if isinstance(each, bytes)
     ]
-    files = {_number(each, 1): strings[_number(each, 4)] for each in _messages(profile, 5)}
+    functions = {
+        _number(each, 1): (strings[_number(each, 4)], strings[_number(each, 2)])
+        for each in _messages(profile, 5)
+    }
     locations = {
-        _number(each, 1): [(files[_number(line, 1)], _number(line, 2)) for line in _messages(each, 4)]
+        _number(each, 1): [
+            Frame(*functions[_number(line, 1)], _number(line, 2)) for line in _messages(each, 4)
+        ]
         for each in _messages(profile, 4)
     }
     for sample in _messages(profile, 2):
@@ -57,9 +65,11 @@ def _fields(data: bytes) -> Fields:
     while position < len(data):
         tag, position = _varint(data, position)
         number, position = _varint(data, position)
-        is_bytes = tag & 7 == 2
-        fields.setdefault(tag >> 3, []).append(data[position : position + number] if is_bytes else number)
-        position += number * is_bytes
+        if tag & 7 == _BYTES:
+            fields.setdefault(tag >> 3, []).append(data[position : position + number])
+            position += number
+        else:
+            fields.setdefault(tag >> 3, []).append(number)
     return fields
 
 

@@ -30,7 +30,7 @@ class Index:
         """The files whose text becomes part of others."""
 
 
-class Machine(NamedTuple):
+class MachineCode(NamedTuple):
     """What a program's symbols tell of functions that left no lines, each by its bare name."""
 
     idle: Collection[str]
@@ -48,7 +48,7 @@ class Uses:
         coverage: Coverage,
         *,
         unseen: Collection[str] = (),
-        machine: Machine | None = None,
+        machine: MachineCode | None = None,
     ) -> None:
         self._index = index
         self._coverage = coverage
@@ -68,11 +68,10 @@ class Uses:
         for path, each in ran:
             self._use(path, each, has_run=True)
         self._ran = {each for _, each in ran}
-        self._skeletons = (
-            {each.skeleton for each in self._ran if each.kind == "function"} if machine else set()
-        )
-        for name in machine.merged if machine else ():
-            self.use_named(name)
+        if machine:
+            self._skeletons = {each.skeleton for each in self._ran if each.kind == "function"}
+            for name in machine.merged:
+                self.use_named(name)
 
     def use_named(self, name: str, paths: Collection[str] | None = None) -> None:
         for path, each in self._index.by_word.get(name, ()):
@@ -82,7 +81,9 @@ class Uses:
     def use_actions(self, path: str) -> None:
         """The file is loaded."""
         self.reach.functions.setdefault(path, set())
-        for each in self._index.files[path].definitions if path in self._index.files else ():
+        if path not in self._index.files:
+            return
+        for each in self._index.files[path].definitions:
             if each.kind == "action":
                 self._use(path, each)
 
@@ -94,7 +95,8 @@ class Uses:
                 # Optimised code shares instructions between lines, so an idle line's constants still count.
                 if line not in idle or self._machine:
                     calls = each.always_calls(line) if self._machine else set()
-                    for word in words - each.defines if each.kind != "function" else words:
+                    mentioned = words if each.kind == "function" else words - each.defines
+                    for word in mentioned:
                         self._mention(word, path, line not in idle, word in calls)
         return self.reach
 
@@ -104,19 +106,28 @@ class Uses:
         self._live.add(each)
         self._waiting.append((path, each))
         functions = self.reach.functions.setdefault(path, set())
-        if each.kind == "function":
-            (functions if has_run else self.reach.names.setdefault(path, set())).add(each.name)
+        if each.kind == "function" and has_run:
+            functions.add(each.name)
+        elif each.kind == "function":
+            self.reach.names.setdefault(path, set()).add(each.name)
         elif has_run:
             self.reach.words |= each.defines
-            self.reach.names.setdefault(path, set()).update([each.name] * bool(each.name))
+            names = self.reach.names.setdefault(path, set())
+            if each.name:
+                names.add(each.name)
 
     def _mention(self, word: str, path: str, may_run: bool, is_called: bool) -> None:
         if (word, path, may_run, is_called) in self._followed:
             return
         self._followed.add((word, path, may_run, is_called))
-        (self.reach.word_patterns if "*" in word else self.reach.words).add(word)
         index = self._index
-        for name in fnmatch.filter(index.by_word, word) if "*" in word else (word,):
+        if "*" in word:
+            self.reach.word_patterns.add(word)
+            names = fnmatch.filter(index.by_word, word)
+        else:
+            self.reach.words.add(word)
+            names = [word]
+        for name in names:
             for home, each in index.by_word.get(name, ()):
                 is_near = home == path or home in index.shared
                 # A macro from a header may name what is private to a file that uses it.

@@ -372,13 +372,17 @@ def test_profiles_that_users_bring(project):
     )
     lcov = "SF:a.c\nDA:1,5\nDA:2,5\nend_of_record\nSF:b.rb\nDA:2,1\nend_of_record\n"
     folded = "main;parse (a.c:2) 120\nmain;show 3.5\n"
-    fuzz(lambda data: documents.encode(imported.read(data, "The output", sources)), [(lcov,), (folded,)], 60)
+    fuzz(
+        lambda data: documents.encode(imported.read(data, "The output", sources).profile),
+        [(lcov,), (folded,)],
+        60,
+    )
 
 
 def test_cpu_profiles_of_go():
     # One sample at one location, which is line 7 of a function in the file a.go.
     profile = bytes.fromhex("1204 0801 1003  2208 0801 2204 0801 1007  2a04 0801 2001  3200 3204") + b"a.go"
-    assert pprof.stacks(gzip.compress(profile)) == [([("a.go", 7)], 3)]
+    assert pprof.stacks(gzip.compress(profile)) == [([("a.go", "", 7)], 3)]
     fuzz(lambda data: pprof.stacks(gzip.compress(data)), [(profile,)], 60, damaged_bytes)
 
 

@@ -12,12 +12,14 @@ from perfgate.harnesses.self_timed.runner import (
     readable,
 )
 from perfgate.model.config import Suite
-from perfgate.tracers.command import profile_command
+from perfgate.tracers import COMMAND_TRACERS
+from perfgate.tracers.command import trace_command
 
 SUFFIX = ".toy.py"
 
 
 class Toy(SelfTimedHarness):
+    tracers = COMMAND_TRACERS
     required_program = ("sh", "a shell")
     system_packages = ("libtoy-dev",)
 
@@ -48,5 +50,5 @@ class ToyRunner(Runner):
         table = b"benchmark,value\nit," + process.output
         return HarnessOutput(readable(lambda: formats.parse(table, "The output"), process), "it", process)
 
-    def profile(self, name, timeout):
-        return profile_command(self.instance, self._invocation(name), timeout)
+    def trace(self, name, timeout):
+        return trace_command(self.instance, self._invocation(name), timeout)

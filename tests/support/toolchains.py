@@ -1,5 +1,6 @@
 """What the tests of other languages share."""
 
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from perfgate.diff.diff import Diff
 from perfgate.selection.impact_analysis import ImpactAnalysis
 from perfgate.store.cache import Cache
+
+GO_BUILD_CACHE = os.environ.get("GOCACHE") or os.path.expanduser("~/.cache/go-build")
 
 
 def needs(*programs):

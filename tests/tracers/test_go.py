@@ -1,12 +1,9 @@
 """A Go module under the real `go test`."""
 
-import os
-
 import pytest
-from support.toolchains import Profiled, needs
+from support.toolchains import GO_BUILD_CACHE, Profiled, needs
 
 pytestmark = [needs("go"), pytest.mark.xdist_group("go")]
-_USERS_CACHE = os.environ.get("GOCACHE") or os.path.expanduser("~/.cache/go-build")
 
 MODULE = {
     "perfgate.toml": '[benchmarks.go]\nharness = "go"\npath = "."\n',
@@ -95,7 +92,7 @@ COUNT = "n=1_(x) n=2_(x)"
 
 @pytest.fixture(autouse=True)
 def shared_build_cache(monkeypatch):
-    monkeypatch.setenv("GOCACHE", _USERS_CACHE)
+    monkeypatch.setenv("GOCACHE", GO_BUILD_CACHE)
     monkeypatch.setenv("CGO_ENABLED", "0")
 
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from perfgate.harnesses import node_scripts
 from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles
-from perfgate.harnesses.harness import NATIVE_TOOLS, Harness
+from perfgate.harnesses.harness import Harness
 from perfgate.model.config import Suite
+from perfgate.tracers import COMMAND_TRACERS
 
 if TYPE_CHECKING:
     from perfgate.common.progress import Progress
@@ -26,7 +27,7 @@ _SCRIPT = rb"__name__ ==|^(?!import |from |def |class |[#@\s)\]}\"'])[^=\n]*[(:]
 
 class Command(Harness):
     is_single_benchmark = True
-    tools = (*NATIVE_TOOLS, "node")
+    tracers = COMMAND_TRACERS
 
     def _problem_with_workload(self, suite: Suite, where: str) -> str | None:
         if not (suite.command or "").strip() or suite.paths or suite.args:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from perfgate.harnesses.detection import Detected, ProjectFiles, one_or_many
-from perfgate.harnesses.harness import NATIVE_TOOLS
 from perfgate.harnesses.self_timed import SelfTimedHarness
 from perfgate.model.config import Suite
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 class Criterion(SelfTimedHarness):
     definition_pattern = re.compile(rb"[Cc]riterion|\bbench_(function|with_input)\b")
-    tools = NATIVE_TOOLS
+    tracers = ("native", "imported")
     system_packages = ("valgrind",)
     required_program = ("cargo", "Rust")
 

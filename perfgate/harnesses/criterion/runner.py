@@ -122,16 +122,16 @@ class CriterionRunner(NativeRunner):
             shutil.rmtree(home, ignore_errors=True)
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        return self._traced_once(name, seed, timeout, addresses=False).per_operation
+        return self._counted_once(name, seed, timeout, addresses=False).per_operation
 
-    def _traced_once(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
+    def _counted_once(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Counts:
         invocation = self._one(name, "--test")
-        return callgrind.trace(self.instance, invocation, seed, timeout, _FENCE, addresses=addresses)
+        return callgrind.count(self.instance, invocation, seed, timeout, _FENCE, addresses=addresses)
 
-    def trace(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
-        once = self._traced_once(name, seed, timeout, addresses=addresses)
+    def count(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Counts:
+        once = self._counted_once(name, seed, timeout, addresses=addresses)
         # Later iterations may take other paths than the first.
-        more = callgrind.trace(self.instance, self.busy(name), seed, timeout, addresses=addresses)
+        more = callgrind.count(self.instance, self.busy(name), seed, timeout, addresses=addresses)
         return once._replace(dumps=once.dumps + more.dumps)
 
     def busy(self, name: str) -> Invocation:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 class ForkServerHarness(Harness):
+    tracers = ("python",)
     keeps_processes_alive = True
     loader: str
     """The module of the probe that lists and runs its benchmarks."""

@@ -18,7 +18,8 @@ from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.tracers import command
 from perfgate.tracers.python import records
 from perfgate.tracers.python.reach import Loaded
-from perfgate.tracers.python.records import GRACE, SEED
+from perfgate.tracers.python.tracer import PythonBenchmark, PythonTracer
+from perfgate.tracers.tracer import GRACE, SEED
 from perfgate.workspace.cores import Cores, ParallelWorker
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -34,8 +35,12 @@ class ForkServerProfiler(Profiler):
         self._analysing = threading.Lock()
 
     @cached_property
+    def _tracer(self) -> PythonTracer:
+        return PythonTracer(self.instance)
+
+    @property
     def _reader(self) -> records.Reader:
-        return records.Reader(self._side)
+        return self._tracer.reader
 
     def loads_as(self, inventory: Inventory) -> bool:
         """Whether the suite imports to just these benchmarks. Untraced, that is cheaper than a listing."""
@@ -92,6 +97,7 @@ class ForkServerProfiler(Profiler):
         for name in names:
             snapshot.profiles.pop(name, None)
             self.failures.pop(name, None)
+            self.traces.pop(name, None)
         return False
 
     def _profile_module(
@@ -122,11 +128,8 @@ class ForkServerProfiler(Profiler):
                     with self._analysing:
                         calls = self._reader.trace(found, watched, [])
                         profile.reach = _own_reach(loaded, calls, module, greeting)
-                        profile.seconds, profile.costs = (
-                            greeting.get("seconds", 0.0),
-                            self._reader.costs(found),
-                        )
-                    self.snapshot.profiles[name] = profile
+                        profile.seconds = greeting.get("seconds", 0.0)
+                        self._keep(name, self._tracer.trace(PythonBenchmark(found, profile)))
 
     def _analyse_load(self, module: str, found: list[records.Record], watched: set[str] | None) -> Loaded:
         with self._analysing:

@@ -50,7 +50,7 @@ class ForkServerSession(Session):
         with server.fork(name, callgrind.patience(timeout), seed) as forked:
             number = forked.run_fenced(seed)
             dumps = callgrind.take_finished(folder)
-        return callgrind.Trace(dumps, callgrind.inside(dumps, _FENCE), number).per_operation
+        return callgrind.Counts(dumps, callgrind.inside(dumps, _FENCE), number).per_operation
 
     def close(self) -> None:
         self._closing.close()

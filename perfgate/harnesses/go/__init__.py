@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class Go(SelfTimedHarness):
     definition_pattern = re.compile(rb"testing\.T?B\b")
-    tools = ("go",)
+    tracers = ("go", "imported")
     required_program = ("go", "Go")
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from perfgate import formats
 from perfgate.harnesses.self_timed.compiled import PlainRun
@@ -21,15 +20,12 @@ from perfgate.harnesses.self_timed.runner import (
     invoke,
     readable,
 )
-from perfgate.model.profile import Profile
+from perfgate.tracers.go import TEST_FILES, GoBenchmark, GoProgram, GoTracer, Package
 from perfgate.tracers.native.counting import Counting
-from perfgate.tracers.python.records import SEED
+from perfgate.tracers.tracer import Trace
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.timed_command import Invocation
 
-Package = dict[str, Any]
-"""As `go list -json` describes one."""
-TEST_FILES = ("TestGoFiles", "XTestGoFiles")
 _DEFINITION = re.compile(r"^func\s+(Benchmark\w*)\s*\(", re.MULTILINE)
 _COUNTED_SECONDS = 0.005
 _STEADY_RUNTIME = {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"}
@@ -143,12 +139,18 @@ class GoRunner(Runner):
         )
         return max(long - short, 0) / extra
 
-    def profile(self, name: str, timeout: float) -> Profile:
-        from perfgate.harnesses.go.tracer import GoProfiler
-
+    def trace(self, name: str, timeout: float) -> Trace:
         entry = self.entry(name)
         self.binary(entry.program)
         plain = PlainRun(self, name, timeout)
-        key = self.instance.name, GoProfiler, entry.program
-        go = self.side.once(key, partial(GoProfiler, self, entry.program))
-        return plain.complete(go.profile(entry, go.observe(entry, plain.pace, SEED, timeout)))
+        key = self.instance.name, GoProgram, entry.program
+        program = self.side.once(key, partial(self._program, self.packages[entry.program]))
+
+        def invocation(number: int, option: str, flags: Sequence[str]) -> Invocation:
+            return self.invocation(entry, f"{number}x", option, flags=flags)
+
+        benchmark = GoBenchmark(program, entry.own_name.partition("/")[0], plain.pace, invocation, timeout)
+        return plain.complete(GoTracer(self.instance).trace(benchmark))
+
+    def _program(self, package: Package) -> GoProgram:
+        return GoProgram(self.side, package, self.describe(Path(package["Dir"]), "-deps", "-test", "."))

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from perfgate.harnesses.detection import Detected, ProjectFiles
-from perfgate.harnesses.harness import NATIVE_TOOLS
 from perfgate.harnesses.self_timed import SelfTimedHarness
 from perfgate.model.config import Suite
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 class GoogleBenchmark(SelfTimedHarness):
     definition_pattern = re.compile(rb"\bBENCHMARK|\bbenchmark::")
-    tools = NATIVE_TOOLS
+    tracers = ("native", "imported")
     system_packages = ("valgrind", "libbenchmark-dev")
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:

@@ -87,15 +87,15 @@ class GoogleRunner(NativeRunner):
         return HarnessOutput(_taken(output, process), self.entry(name).own_name, process)
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
-        return self.trace(name, seed, timeout, addresses=False).per_operation
+        return self.count(name, seed, timeout, addresses=False).per_operation
 
-    def trace(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Trace:
+    def count(self, name: str, seed: int, timeout: float, *, addresses: bool) -> callgrind.Counts:
         output = self.side.workspace.fresh("results")
         invocation = self.invocation(name, _COUNTED_SECONDS, output)
-        trace = callgrind.trace(self.instance, invocation, seed, timeout, _FENCE, addresses=addresses)
+        counts = callgrind.count(self.instance, invocation, seed, timeout, _FENCE, addresses=addresses)
         sample = _taken(output, Finished({}, 0)).benchmarks.get(self.entry(name).own_name, {}).get("time")
         # Earlier loops only found out how many iterations to make.
-        return trace._replace(timed=trace.timed[-1:], operations=max(sample.iterations if sample else 0, 1))
+        return counts._replace(timed=counts.timed[-1:], operations=max(sample.iterations if sample else 0, 1))
 
     def busy(self, name: str) -> Invocation:
         return self.invocation(name, "0.1")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from perfgate.harnesses import node_scripts
 from perfgate.harnesses.detection import Detected, ProjectFiles
-from perfgate.harnesses.harness import NATIVE_TOOLS
 from perfgate.harnesses.self_timed import SelfTimedHarness
 from perfgate.model.config import Suite
+from perfgate.tracers import COMMAND_TRACERS
 
 if TYPE_CHECKING:
     from perfgate.harnesses.self_timed.runner import Runner
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class ResultsCommand(SelfTimedHarness):
-    tools = (*NATIVE_TOOLS, "node")
+    tracers = COMMAND_TRACERS
 
     def problem_with(self, suite: Suite, where: str) -> str | None:
         if suite.filter and "{name}" not in suite.filter:

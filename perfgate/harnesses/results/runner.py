@@ -3,21 +3,13 @@
 import shutil
 from functools import partial
 
-from msgspec.structs import replace
-
 from perfgate import formats
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.self_timed.runner import (
-    HarnessOutput,
-    ListedBenchmark,
-    Listing,
-    Runner,
-    RunRequest,
-    readable,
-)
-from perfgate.model.profile import Profile, Reach
-from perfgate.tracers.command import profile_command
+from perfgate.harnesses.self_timed.runner import ListedBenchmark, HarnessOutput, Listing, Runner, RunRequest, readable
+from perfgate.model.profile import Reach
+from perfgate.tracers.command import trace_command
+from perfgate.tracers.tracer import Trace
 from perfgate.workspace.processes import USUAL_TIMEOUT
 from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, refuse_work_tree, with_name
@@ -65,14 +57,14 @@ class ResultsRunner(Runner):
         read = partial(formats.read, path) if path else partial(formats.parse, process.output, "The output")
         return HarnessOutput(readable(read, process), request.name, process)
 
-    def profile(self, name: str, timeout: float) -> Profile:
+    def trace(self, name: str, timeout: float) -> Trace:
         """Without a filter, all benchmarks share one run."""
         invocation = self.invocation(name)
-        trace = partial(profile_command, self.instance, invocation, timeout)
-        return replace(self.side.once((self.instance.name, invocation.line), trace))
+        trace = partial(trace_command, self.instance, invocation, timeout)
+        return self.side.once((self.instance.name, invocation.line), trace)
 
     def reach_of_listing(self) -> Reach:
         """Any part of a command may add results."""
         if self.suite.profile or self.suite.profiler == "none":
             return Reach(gaps={"its command decides which benchmarks there are"})
-        return self.profile("", USUAL_TIMEOUT).reach
+        return self.trace("", USUAL_TIMEOUT).profile.reach

@@ -3,8 +3,9 @@
 from perfgate.common.progress import Progress
 from perfgate.harnesses.profiler import ProgramProfiler
 from perfgate.harnesses.self_timed import SelfTimedHarness
-from perfgate.model.profile import Inventory, Profile, Snapshot
+from perfgate.model.profile import Inventory, Snapshot
 from perfgate.tracers.builds import reach_of_build
+from perfgate.tracers.tracer import Trace
 from perfgate.workspace.suite_instance import SuiteInstance
 
 
@@ -25,5 +26,5 @@ class SelfTimedProfiler(ProgramProfiler):
         reach = reach_of_build(self._side) if self._harness.definition_pattern else runner.reach_of_listing()
         return Inventory(modules=modules, broken=runner.listing.broken, reach=reach)
 
-    def _trace(self, name: str, timeout: float) -> Profile:
-        return self._harness.runner(self.instance).profile(name, timeout)
+    def _trace(self, name: str, timeout: float) -> Trace:
+        return self._harness.runner(self.instance).trace(name, timeout)

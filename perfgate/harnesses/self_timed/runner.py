@@ -13,9 +13,10 @@ from typing import NamedTuple
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
 from perfgate.harnesses.profiler import untraced
-from perfgate.model.profile import Profile, Reach
+from perfgate.model.profile import Reach
 from perfgate.model.samples import ResultSet, Sample
 from perfgate.tracers.native.counting import Counting
+from perfgate.tracers.tracer import Trace
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.readings import Counters
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -101,7 +102,7 @@ class Runner(ABC):
         """Per operation."""
         raise Failure("reports no instructions, and perfgate cannot tell its operations from its harness's")
 
-    def profile(self, name: str, timeout: float) -> Profile:
+    def trace(self, name: str, timeout: float) -> Trace:
         return untraced("its harness has no tracer")
 
     def reach_of_listing(self) -> Reach:

@@ -42,8 +42,9 @@ class Binary:
         """Each address's line, and then the lines that it was inlined into."""
         wanted = set(addresses)
         new = "".join(f"{address:x}\n" for address in sorted(wanted - self._frames.keys()))
+        answer = _ask("addr2line", "-a", "-i", "-e", self.path, stdin=new) if new else ""
         current: list[tuple[str, int]] = []
-        for line in _ask("addr2line", "-a", "-i", "-e", self.path, stdin=new).splitlines() if new else ():
+        for line in answer.splitlines():
             if line.startswith("0x"):
                 current = self._frames[int(line, 16)] = []
             elif found := re.fullmatch(r"(.+):([1-9]\d*)(?: \(.*\))?", line):

@@ -38,7 +38,9 @@ class Dump(NamedTuple):
     """By program or library, the instructions run at each address."""
 
 
-class Trace(NamedTuple):
+class Counts(NamedTuple):
+    """The instructions of one run."""
+
     dumps: list[Dump]
     timed: list[Dump]
     """Those inside the fence, or all."""
@@ -55,7 +57,7 @@ def is_installed() -> bool:
     return shutil.which("valgrind") is not None
 
 
-def trace(
+def count(
     instance: SuiteInstance,
     invocation: Invocation,
     seed: int,
@@ -64,13 +66,13 @@ def trace(
     *,
     addresses: bool,
     skipped: Sequence[str] = (),
-) -> Trace:
+) -> Counts:
     """`skipped` are patterns of programs to run untraced, with their children."""
     with recording(instance, fence, addresses=addresses, skipped=skipped) as (tool, folder):
         bound = invocation._replace(env={"LD_BIND_NOW": "1", **invocation.env}) if fence else invocation
         execute(instance, bound.under(tool, instance), seed, patience(timeout), grace=_GRACE)
         dumps = _take_all(folder)
-    return Trace(dumps, inside(dumps, fence) if fence else dumps)
+    return Counts(dumps, inside(dumps, fence) if fence else dumps)
 
 
 def patience(timeout: float) -> float:
@@ -109,8 +111,10 @@ def recording(
     escaped = str(folder).replace("%", "%%")
     tool = ["valgrind", "--tool=callgrind", "--vgdb=no", "--trace-children=yes", "--fair-sched=try"]
     tool += [f"--log-file={escaped}/log-%p", f"--callgrind-out-file={escaped}/%p"]
-    tool += ["--compress-strings=no", "--compress-pos=no", "--dump-line=no", "--dump-instr=yes"] * addresses
-    tool += [f"--trace-children-skip={','.join(skipped)}"] * bool(skipped)
+    if addresses:
+        tool += ["--compress-strings=no", "--compress-pos=no", "--dump-line=no", "--dump-instr=yes"]
+    if skipped:
+        tool.append(f"--trace-children-skip={','.join(skipped)}")
     tool += [f"--dump-before={name}" for name in _HAND_OVERS]
     if fence:
         tool += [f"--dump-before={fence.start}"]
@@ -188,5 +192,6 @@ def _parse(path: Path) -> Dump | None:
             elif line.startswith("desc: Trigger: "):
                 trigger = line.removeprefix("desc: Trigger: ").strip()
             elif line.startswith("totals:"):
-                total = int([*line.split(), "0"][1])
+                numbers = line.split()[1:]
+                total = int(numbers[0]) if numbers else 0
     return None if total is None else Dump(trigger, total, costs)

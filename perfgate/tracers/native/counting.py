@@ -19,8 +19,8 @@ class Counting(NamedTuple):
     def process(self, instance: SuiteInstance, invocation: Invocation, seed: int, timeout: float) -> float:
         """The count for a command and all its children."""
         if self.event is None:
-            trace = callgrind.trace(instance, invocation, seed, timeout, addresses=False)
-            return sum(dump.total for dump in trace.dumps)
+            counts = callgrind.count(instance, invocation, seed, timeout, addresses=False)
+            return sum(dump.total for dump in counts.dumps)
         output = instance.side.workspace.fresh("counts")
         tool = ["perf", "stat", "-x;", "-e", self.event, "-o", str(output), "--"]
         try:

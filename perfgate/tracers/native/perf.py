@@ -1,75 +1,121 @@
-"""Samples a command and its children with `perf record`."""
+"""Samples the stacks of a command and its children with `perf record`."""
 
 import contextlib
+import os
 import re
 import shlex
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 from perfgate.tracers.native import counting
+from perfgate.tracers.tracer import SEED
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, execute
 
 _MAPPING = re.compile(r"PERF_RECORD_MMAP2? .*?\[(\w+)\((\w+)\) @ (\w+)[^]]*\]: \S*x\S* (.*)")
 _SAMPLE = re.compile(r"\s*([0-9a-f]+) \((.*)\)")
+_CALL = re.compile(r"^\t\s*([0-9a-f]+) (.*?) \(([/\[].*)\)$", re.MULTILINE)
 _TIMEOUT = 300
 _ENOUGH = 100
 """Samples. With fewer, a function that takes a tenth of the time may get none."""
 _MOST_REPEATS = 40
+_LONGEST_UNWOUND = 2.0
+"""Seconds. Unwinding by debug data copies 16 MB of stack a second, so longer runs go by frame pointers."""
 
 
-def _recorder(output: str) -> list[str]:
+class Location(NamedTuple):
+    """An instruction, by its position in the file of a program or library."""
+
+    binary: str
+    offset: int
+    symbol: str = ""
+
+
+Samples = Counter[tuple[Location, ...]]
+"""How often each stack was seen, innermost first."""
+
+
+def _recorder(output: str, call_graph: str) -> list[str]:
     # Left to fall back by itself, perf may record nothing.
     event = "cycles:u" if counting.has_counters() else "cpu-clock:u"
     options = ["--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--freq=2000"]
-    return ["perf", "record", *options, "-e", event, "-o", output, "--"]
+    return ["perf", "record", *options, f"--call-graph={call_graph}", "-e", event, "-o", output, "--"]
+
+
+@cache
+def _can_record(call_graph: str) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        return _succeeds([*_recorder(f"{folder}/data", call_graph), "true"])
+
+
+def _succeeds(command: list[str]) -> bool:
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        return subprocess.run(command, capture_output=True, timeout=30).returncode == 0
+    return False
 
 
 @cache
 def obstacle() -> str | None:
     """Why perf cannot sample here, with the fix."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError, subprocess.TimeoutExpired):
-        done = subprocess.run([*_recorder(f"{folder}/data"), "true"], capture_output=True, timeout=30)
-        if not done.returncode:
-            return None
-        if subprocess.run(["perf", "--version"], capture_output=True, timeout=30).returncode == 0:
-            return "let perf sample with `sudo sysctl kernel.perf_event_paranoid=1`"
+    if _can_record("dwarf") or _can_record("fp"):
+        return None
+    if _succeeds(["perf", "--version"]):
+        return "let perf sample with `sudo sysctl kernel.perf_event_paranoid=1`"
     return "install perf (linux-perf on Debian, linux-tools-$(uname -r) on Ubuntu)"
 
 
-def sample(
-    instance: SuiteInstance, invocation: Invocation, seed: int, timeout: float
-) -> dict[str, Counter[int]]:
-    """By program or library, the samples at each position in its file. A brief command is repeated."""
-    samples = _record(instance, invocation, seed, timeout)
-    if (total := sum(counts.total() for counts in samples.values())) < _ENOUGH:
+def sample(instance: SuiteInstance, invocation: Invocation, seconds: float, timeout: float) -> Samples:
+    """`seconds` is about how long the command takes. A brief one is repeated."""
+    call_graph = "dwarf" if seconds <= _LONGEST_UNWOUND and _can_record("dwarf") else "fp"
+    samples = _record(instance, invocation, call_graph, timeout)
+    if (total := samples.total()) < _ENOUGH:
         repeats = min(2 * _ENOUGH // max(total, 1), _MOST_REPEATS)
         line = f"for _ in {'. ' * repeats}; do sh -c {shlex.quote(invocation.line)} || exit; done"
-        samples = _record(instance, invocation._replace(line=line), seed, timeout * repeats)
+        samples = _record(instance, invocation._replace(line=line), call_graph, timeout * repeats)
     if not samples:
         raise Failure("gave perf no samples")
     return samples
 
 
-def _record(
-    instance: SuiteInstance, invocation: Invocation, seed: int, timeout: float
-) -> dict[str, Counter[int]]:
+def _record(instance: SuiteInstance, invocation: Invocation, call_graph: str, timeout: float) -> Samples:
     output = instance.side.workspace.fresh("perf")
     try:
-        execute(instance, invocation.under(_recorder(str(output)), instance), seed, timeout)
-        script = ["perf", "script", "-i", str(output), "--show-mmap-events", "-F", "ip,dso"]
-        text = subprocess.run(script, capture_output=True, timeout=_TIMEOUT).stdout.decode(
-            errors="surrogateescape"
+        execute(instance, invocation.under(_recorder(str(output), call_graph), instance), SEED, timeout)
+        # The sampled instructions are read apart, as perf prints none for a stack that it cannot unwind.
+        sampled = _script(output, "--show-mmap-events", "--hide-call-graph", "-F", "ip,dso")
+        unwound = _script(output, "--no-inline", "-F", "tid,ip,sym,dso")
+    finally:
+        output.unlink(missing_ok=True)
+    samples, call_chains = Samples(), _call_chains(unwound)
+    for location in _sampled_locations(sampled):
+        chain = next(call_chains, [])
+        symbol = chain[0].symbol if chain else ""
+        # A return address lies just after its call, and so perhaps on the next line.
+        callers = (each._replace(offset=max(each.offset - 1, 0)) for each in chain[1:])
+        stack = (location._replace(symbol=symbol), *callers)
+        samples[stack] += 1
+    return samples
+
+
+def _script(recording: Path, *options: str) -> str:
+    command = ["perf", "script", "-i", str(recording), *options]
+    try:
+        done = subprocess.run(
+            command, capture_output=True, timeout=_TIMEOUT, env=os.environ | {"DEBUGINFOD_URLS": ""}
         )
     except subprocess.TimeoutExpired:
         raise Failure("left more samples than perf could read in time") from None
-    finally:
-        output.unlink(missing_ok=True)
+    return done.stdout.decode(errors="surrogateescape")
+
+
+def _sampled_locations(text: str) -> Iterator[Location]:
     mappings: dict[str, list[tuple[int, int, int]]] = {}
-    samples: dict[str, Counter[int]] = {}
     for line in text.splitlines():
         if found := _MAPPING.search(line):
             start, size, offset = (int(number, 16) for number in found.groups()[:3])
@@ -78,5 +124,10 @@ def _record(
             address = int(found[1], 16)
             spans = reversed(mappings.get(found[2], ()))
             offset = next((address - start + at for start, end, at in spans if start <= address < end), 0)
-            samples.setdefault(found[2], Counter())[offset] += 1
-    return samples
+            yield Location(found[2], offset)
+
+
+def _call_chains(text: str) -> Iterator[list[Location]]:
+    """Each sample is a line with its thread, and then an indented line for each frame."""
+    for block in re.split(r"^ *-?\d+ *$", text, flags=re.MULTILINE)[1:]:
+        yield [Location(binary, int(offset, 16), symbol) for offset, symbol, binary in _CALL.findall(block)]

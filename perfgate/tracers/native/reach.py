@@ -9,7 +9,7 @@ from perfgate.languages.definitions import is_header, language_of
 from perfgate.model.profile import ANY, Reach
 from perfgate.tracers.coverage import Coverage, Sources
 from perfgate.tracers.native.binary import Binary, Symbol
-from perfgate.tracers.uses import Index, Machine, Uses
+from perfgate.tracers.uses import Index, MachineCode, Uses
 from perfgate.workspace.processes import Failure
 
 ADD_LINES = "build it with debug lines (-g, or debug = 1 in Cargo's profile) and do not strip it"
@@ -43,7 +43,8 @@ class CompiledReach:
         uses.use_named("main", mains)
         reach = uses.follow()
         reach.compiled = {language: {ANY} for language in self._languages}
-        reach.partial = "the files that its build reads are unknown" * (self._read is None)
+        if self._read is None:
+            reach.partial = "the files that its build reads are unknown"
         judged = self._index.files.keys() & sources.tracked.keys()
         whole = ((self._read or set()) | self._coverage.ran.keys()) - judged
         reach.inputs = set(
@@ -60,11 +61,11 @@ class CompiledReach:
         read = {name for path in opened or () if (name := self._sources.name(path))}
         return read if opened and self._coverage.ran.keys() & self._sources.tracked.keys() <= read else None
 
-    def _machine(self) -> Machine:
+    def _machine(self) -> MachineCode:
         idle = (
             symbol for each, ran in self._executed.items() for symbol in each.symbols if symbol not in ran
         )
-        return Machine(
+        return MachineCode(
             idle={name for symbol in idle for name in symbol.names},
             merged={name for symbol in self._symbols if len(symbol.names) > 1 for name in symbol.names},
         )
@@ -86,19 +87,14 @@ class CompiledReach:
         return {self._sources.name(unit) for binary in self._executed for unit in binary.units}
 
     def _mains_without_lines(self) -> set[str]:
-        """A library may lack lines, and bring a `main`. No other code of the repository may lack them."""
-        blind, seen = (
-            {
-                name
-                for symbol, has_lines in self._symbols.items()
-                if has_lines == wanted
-                for name in symbol.names
-            }
-            for wanted in (False, True)
-        )
+        """A library may lack lines, and supply a `main`. No other code of the repository may lack them."""
+        with_lines = {
+            name for symbol, has_lines in self._symbols.items() if has_lines for name in symbol.names
+        }
+        without_lines = {name for symbol in self._symbols for name in symbol.names} - with_lines
         homes = [
             (name, path)
-            for name in blind - seen
+            for name in without_lines
             for path, each in self._index.by_word.get(name, ())
             if each.kind == "function" and each.name.rpartition("::")[2] == name and not is_header(path)
         ]

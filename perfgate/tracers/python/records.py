@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,11 @@ from perfgate.model.profile import MODULE, Cost, Reach
 from perfgate.tracers.builds import reach_of_build
 from perfgate.tracers.python import spawned_programs
 from perfgate.tracers.python.places import Places
+from perfgate.tracers.tracer import Frame, Stack, function_costs
 from perfgate.workspace.side import Side
 from perfgate.workspace.suite_instance import SuiteInstance
 
 Record = dict[str, Any]
-GRACE = 1.0
-"""Seconds for traced processes to write their records."""
-SEED = 1
-"""Fixed, so that the same code gives the same count of work."""
 TOO_DEEP = "some of its code is nested too deeply to follow"
 _ALWAYS_LOADED = {"_distutils_hack"}
 """By setuptools, into every Python that has it."""
@@ -161,27 +158,34 @@ class Reader:
             reached.update(at for at, span in source.forks(function) if not lines.isdisjoint(span))
             trace.lines.setdefault(phase, set()).update((path, line) for line in lines)
 
-    def costs(self, records: list[Record]) -> dict[str, dict[str, Cost]]:
-        work, seconds = Counter[tuple[str, str, int]](), dict[tuple[str, str, int], float]()
+    def stacks(self, records: list[Record]) -> list[Stack]:
+        own_frame, stacks = cache(self._own_frame), []
         for record in records:
-            for code in record.get("code", ()) if record["phase"] in ("warm", "sample") else ():
-                names, source = self._places.names(code["path"]), self._places.source(code["path"])
-                names = names or [code["path"]] * code["path"].startswith(self._outside)
-                if names and source:
-                    place = (
-                        names[-1],
-                        *((MODULE, 1) if code["name"] == MODULE else source.function_at(code["line"])),
-                    )
-                    work[place] += code.get("work", 0)
-                    seconds[place] = seconds.get(place, 0.0) + code.get("seconds", 0.0)
-        # Where the sampler caught nothing, work is the best guide to time.
-        weights = seconds if any(seconds.values()) else work
-        total = sum(weights.values()) or 1
-        costs: dict[str, dict[str, Cost]] = {}
-        for (path, function, line), count in work.items():
-            share = round(weights[path, function, line] / total, 4)
-            costs.setdefault(path, {})[function] = Cost(count, share, line)
-        return costs
+            if record["phase"] == "sample":
+                for code in record.get("code", ()):
+                    frames = tuple(own_frame(*each) or Frame(*each) for each in code["stack"])
+                    charged = own_frame(code["path"], code["name"], code["line"])
+                    stacks.append(Stack(frames, code["seconds"], (charged,) if charged else ()))
+        return stacks
+
+    def costs(self, records: list[Record], stacks: list[Stack]) -> dict[str, dict[str, Cost]]:
+        """Shares are of the time that is charged to the project's code."""
+        work = Counter[Frame]()
+        for record in records:
+            if record["phase"] == "warm":
+                for code in record.get("code", ()):
+                    if frame := self._own_frame(code["path"], code["name"], code["line"]):
+                        work[frame] += code.get("work", 0)
+        return function_costs(work, [stack for stack in stacks if stack.charged])
+
+    def _own_frame(self, path: str, name: str, line: int) -> Frame | None:
+        names = self._places.names(path)
+        if not (names or path.startswith(self._outside)):
+            return None
+        if (source := self._places.source(path)) is None:
+            return None
+        function = (MODULE, 1) if name == MODULE else source.function_at(line)
+        return Frame(names[-1] if names else path, *function)
 
     def _use(self, path: str, reach: Reach) -> list[str]:
         """The repository's names for a file that was used. One that the build made is noted as such."""
