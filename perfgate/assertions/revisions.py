@@ -131,7 +131,8 @@ class ListedRevisions:
         python = head.interpreter if same_python else interpreter.find(config, repo.root)
 
         def own_pins() -> pins.Pins:
-            return pins.changed_pins(Diff(repo, revision.tree, head.revision.tree), head.interpreter).base
+            diff = Diff(repo, revision.tree, head.revision.tree)
+            return pins.changed_pins(diff, head.interpreter, head.config).base
 
         self._own.append(Side(label, repo, revision, config, python, head.workspace, own_pins))
         return self._own[-1]

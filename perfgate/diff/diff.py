@@ -113,7 +113,7 @@ class FileChange:
 
 class Diff:
     def __init__(self, repo: Repository, old_tree: str, new_tree: str) -> None:
-        self._repo = repo
+        self.repo = repo
         self.old, self.new = Tree(repo, old_tree), Tree(repo, new_tree)
         self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
         self.by_path = {path: file for file in self.files for path in file.paths}
@@ -160,8 +160,8 @@ class Diff:
         plain = [file for file in files if not (file.is_link or file.is_source or file.contents)]
         if not plain:
             return
-        sizes = self._repo.sizes(_blobs_of(plain))
-        texts = self._repo.blobs(
+        sizes = self.repo.sizes(_blobs_of(plain))
+        texts = self.repo.blobs(
             blob for blob in _blobs_of(plain) if sizes.get(blob, 0) <= inputs.METADATA_BYTES
         )
         for file in plain:
@@ -178,7 +178,7 @@ class Diff:
     def _read_within(self, files: list[FileChange], allowance: int) -> int:
         """Read the source files that fit, and return how many tokens of the allowance are left."""
         # What their sizes alone rule out is never fetched.
-        texts = self._repo.blobs(_blobs_of(self._fitting(files, allowance))) if files else {}
+        texts = self.repo.blobs(_blobs_of(self._fitting(files, allowance))) if files else {}
         self._tokens |= {blob: tokens_in(text) for blob, text in texts.items()}
         for file in self._fitting([file for file in files if not file.limit], allowance):
             file.contents = _contents(file, texts)
@@ -204,7 +204,7 @@ class Diff:
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
-        return self._repo.sizes(_blobs_of([file for file in self.files if file.is_source]))
+        return self.repo.sizes(_blobs_of([file for file in self.files if file.is_source]))
 
 
 def _blobs_of(files: list[FileChange]) -> list[str]:

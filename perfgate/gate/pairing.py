@@ -98,10 +98,12 @@ class PairMeasurer:
 
     def _conclude(self, suite: SuitePair, experiment: BenchmarkExperiment) -> None:
         result = suite.results[experiment.name]
+        profile = suite.known.profiles.get(experiment.name)
         if not experiment.is_sound:
-            profile = suite.known.profiles.get(experiment.name)
             has_run = profile is not None and profile.reach.evidence != "static"
-            failures.explain(result, experiment, base_should_work=has_run or bool(self._sides.caveat))
+            is_hampered = bool(self._sides.caveat or self._sides.base.hidden)
+            failures.explain(result, experiment, base_should_work=has_run or is_hampered)
+            result.notes += self._sides.hiding_notes(result.output)
             return
         result.series, result.alpha, result.seconds = (
             experiment.series,
@@ -114,6 +116,6 @@ class PairMeasurer:
         result.screened = experiment.screening == "cleared"
         if experiment.screening == "failed":
             result.reasons.append("it is measured in full, because a short look did not clear it")
-        result.caveat = self._sides.caveat
+        result.caveat = self._sides.caveat_for(profile)
         if experiment.forgiven:
             failures.explain_flaky_base(result, experiment.forgiven)

@@ -6,8 +6,9 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from perfgate.common.text import some
+from perfgate.common.text import canonical, some
 from perfgate.model.plan import Revision
+from perfgate.model.profile import Profile
 from perfgate.model.results import Machine
 from perfgate.selection.revision_pair import RevisionPair
 from perfgate.workspace import interpreter, pins
@@ -30,7 +31,7 @@ class Sides:
 
     @cached_property
     def _pins(self) -> pins.PinChange:
-        return pins.changed_pins(self._diff, self.head.interpreter)
+        return pins.changed_pins(self._diff, self.head.interpreter, self.head.config)
 
     @property
     def warnings(self) -> list[str]:
@@ -42,6 +43,26 @@ class Sides:
         if self._pins.unreadable and not interpreter.is_built(self.head.config):
             return f"{some(self._pins.unreadable)} changed, but both sides ran in one environment"
         return self.base.caveat or self.head.caveat
+
+    def caveat_for(self, profile: Profile | None) -> str | None:
+        """The same for one benchmark, which may also load a package that one side should not have had."""
+        reach = profile.reach if profile else None
+        may_load_any = reach is None or bool(reach.gaps or reach.built)
+        loaded = reach.distributions | set(map(canonical, reach.imports)) if reach else set()
+        undeclared = (
+            f"{side.label} could import {name}, which there {cause}"
+            for side in (self.head, self.base)
+            for name, cause in sorted(side.undeclared.items())
+            if may_load_any or name in loaded
+        )
+        return self.caveat or next(undeclared, None)
+
+    def hiding_notes(self, output: str) -> list[str]:
+        """What may explain a benchmark that failed with this output."""
+        if not re.search("ImportError|NotFoundError", output):
+            return []
+        sides = (side for side in (self.base, self.head) if side.hidden)
+        return [f"{side.label} ran without {some(side.hidden)}, which it does not declare" for side in sides]
 
     def graft(self, side: Side, donor: Side, paths: set[str]) -> Side:
         """A side with some of the other's files in place of its own."""

@@ -60,21 +60,25 @@ class RevisionPair:
         if not snapshots:
             return [], ""
         newest = snapshots[0]
-        wanted = {
-            "recipe": profile_keys.recipe(config, suite),
-            "interpreter": interpreter.key if interpreter else newest.interpreter,
-        }
-        if interpreter:
-            wanted["environment"] = profile_keys.environment(config, suite, interpreter, self.repo.root)
-        if fitting := [
-            each for each in snapshots if all(getattr(each, key) == wanted[key] for key in wanted)
-        ]:
+        recipe, python = (
+            profile_keys.recipe(config, suite),
+            interpreter.key if interpreter else newest.interpreter,
+        )
+        fitting = [each for each in snapshots if (each.recipe, each.interpreter) == (recipe, python)]
+        if interpreter and fitting:
+            environments = {profile_keys.environment(config, suite, interpreter, self.repo.root)}
+            if any(each.environment not in environments for each in fitting):
+                environments.add(
+                    profile_keys.versioned_environment(config, suite, interpreter, self.repo.root)
+                )
+            fitting = [each for each in fitting if each.environment in environments]
+        if fitting:
             return fitting, ""
-        return [], {
-            "recipe": "was taken with another config",
-            "interpreter": f"was taken with {newest.interpreter}, not {wanted['interpreter']}",
-            "environment": "was taken with other installed packages, inputs or outside files",
-        }[next(key for key in wanted if getattr(newest, key) != wanted[key])]
+        if newest.recipe != recipe:
+            return [], "was taken with another config"
+        if newest.interpreter != python:
+            return [], f"was taken with {newest.interpreter}, not {python}"
+        return [], "was taken with other installed packages, inputs or outside files"
 
     def _runs_alike(self, suite: str) -> bool:
         """Whether both sides' configs run a suite in the same way."""

@@ -10,6 +10,7 @@ from functools import partial
 
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers.coverage import Sources
+from perfgate.tracers.listings import Listings, add_shell_paths
 from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.binary import is_program
 from perfgate.tracers.native.tracer import NativeBenchmark, NativeTracer
@@ -40,15 +41,15 @@ _GLUE = re.compile(rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|t
 def trace_command(instance: SuiteInstance, invocation: Invocation, timeout: float) -> Trace:
     side = instance.side
     sources, folder = Sources.of(side), records.new_folder(side)
-    python, node = PythonTracer(instance), NodeReports(side)
+    python, node, listings = PythonTracer(instance), NodeReports(side), Listings(sources)
 
     def run(phase: str, seed: int = SEED) -> list[records.Record]:
-        env = node.environment(side.environment(instance.suite), phase)
+        env = node.environment(side.environment(instance.suite), phase) | listings.environment
         env["PERFGATE_TRACE"] = json.dumps(records.settings(instance, folder) | {"phase": phase})
         execute(instance, invocation._replace(env=env), seed, timeout, grace=GRACE)
         return records.collect(folder)
 
-    with contextlib.closing(Watcher(side.root)) as watcher:
+    with contextlib.closing(Watcher(side.root, counts_listings=True)) as watcher:
         started = time.monotonic()
         cold = run("cold", SEED + 1)
         is_long = time.monotonic() - started > LONG_RUN and not node.has_started
@@ -60,7 +61,7 @@ def trace_command(instance: SuiteInstance, invocation: Invocation, timeout: floa
             started = time.monotonic()
             costed = warm + run("sample")
         seconds = time.monotonic() - started
-        watched, listed = watcher.take(), set(watcher.listed)
+        watched, listed = watcher.take(), listings.folders(watcher, is_python_traced=True)
     calls = python.reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
     varies = calls.lines.get("cold") != calls.lines.get("warm")
     reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
@@ -84,8 +85,9 @@ def trace_command(instance: SuiteInstance, invocation: Invocation, timeout: floa
     if node.has_started:
         trace.add(NodeTracer(instance).trace(node))
         profile.reach.opened -= profile.reach.compiled["javascript"]
+    profile.reach.listed |= listed
+    add_shell_paths(profile.reach, [invocation.line], sources)
     if built or node.has_started:
-        profile.reach.listed |= sources.listed(listed)
         _forgive_glue(profile.reach, calls.unseen)
     if not (profile.reach.functions or profile.reach.opened or profile.reach.gaps):
         profile.reach.gaps.add("it was not seen to use any file of the repository")

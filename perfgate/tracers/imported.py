@@ -11,6 +11,7 @@ from perfgate.languages import definitions
 from perfgate.languages.table import is_python
 from perfgate.model.profile import ANY, MODULE, Profile, Reach
 from perfgate.tracers.coverage import Coverage, Line, Sources
+from perfgate.tracers.listings import Listings, add_shell_paths
 from perfgate.tracers.tracer import SEED, Frame, Stack, Trace, Tracer
 from perfgate.tracers.uses import Index, Uses
 from perfgate.workspace.timed_command import Invocation, execute, with_name
@@ -31,12 +32,16 @@ class ImportedTracer(Tracer[ImportedBenchmark]):
     def trace(self, benchmark: ImportedBenchmark) -> Trace:
         """Run the config's `profile` command, and read what it prints."""
         instance, sources = self.instance, Sources.of(self.instance.side)
-        invocation = Invocation(with_name(instance.suite.profile or "", benchmark.name))
-        with contextlib.closing(Watcher(instance.side.root)) as watcher:
+        listings = Listings(sources)
+        invocation = Invocation(
+            with_name(instance.suite.profile or "", benchmark.name), env=listings.environment
+        )
+        with contextlib.closing(Watcher(instance.side.root, counts_listings=True)) as watcher:
             done = execute(instance, invocation, SEED, benchmark.timeout, keeps_output=True)
             opened = {
                 path for each in watcher.take() or () if (path := sources.name(each)) in sources.tracked
             }
+            listed = listings.folders(watcher, is_python_traced=False)
         trace = read(done.output, f"The output of 'benchmarks.{instance.name}.profile'", sources)
         reach = trace.profile.reach
         # A sampled profile counts every change anyway.
@@ -46,6 +51,8 @@ class ImportedTracer(Tracer[ImportedBenchmark]):
                 for path in opened - reach.covered
                 if path and not reach.compiles(path, definitions.language_of(path))
             }
+        reach.listed |= listed
+        add_shell_paths(reach, [invocation.line, instance.suite.command or ""], sources)
         trace.profile.seconds = done.wall
         return trace
 

@@ -54,15 +54,24 @@ def installs_dependencies(side: "Side") -> bool:
 
 def _install_pins(side: "Side", checkout: Checkout) -> None:
     wanted = side.own_pins()
-    if wanted.requirements and not interpreters.is_built(side.config):
+    if interpreters.is_built(side.config):
+        return
+    supplied = set()
+    if wanted.requirements:
         env = interpreters.clean_environment() | {processes.MARKER: str(side.workspace.path)}
         timeout = seconds(side.config.build_timeout)
         try:
             folder = pins.install(wanted, side.interpreter, side.root, side.revision.tree, env, timeout)
-            checkout.import_path.append(str(folder))
         except Failure as failure:
             cause = (failure.output.splitlines() or [str(failure)])[-1]
             checkout.caveat = f"own dependencies could not be installed ({cause})"
+            return
+        checkout.import_path.append(str(folder))
+        supplied = {interpreters.distribution_name(each.name) for each in folder.glob("*.dist-info")}
+    checkout.hidden = wanted.undeclared.hidden
+    checkout.undeclared = {
+        name: cause for name, cause in wanted.undeclared.visible.items() if name not in supplied
+    }
 
 
 def _build(side: "Side", checkout: Checkout) -> None:

@@ -26,6 +26,10 @@ class Checkout:
         self.failure: Failure | None = None
         self.gaps = Gaps()
         self.caveat: str | None = None
+        self.hidden: list[str] = []
+        """The paths of installed packages that only the other side declares."""
+        self.undeclared: dict[str, str] = {}
+        """Those of these packages that could not be hidden, each with the cause."""
         self.import_path: list[str] = []
         self.read_by_build: set[str] | None = set()
         self.products: set[str] = set()
@@ -47,7 +51,7 @@ class Checkout:
                 shutil.copy2(source, target)
 
         shutil.copytree(other.root, self.root, symlinks=True, copy_function=copy_file)
-        self.python = other.python
+        self.python, self.hidden = other.python, other.hidden
         self.import_path = [each.replace(str(other.root), str(self.root), 1) for each in other.import_path]
 
     def files(self) -> set[str]:

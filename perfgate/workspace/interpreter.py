@@ -20,7 +20,7 @@ OLDEST = (3, 9)
 _LARGEST_BYTECODE = 16 << 20
 _PRIVATE = re.compile(
     r"INPUT_.*|ACTIONS_.*|STATE_.*|GITHUB_(TOKEN|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)|GH_(ENTERPRISE_)?TOKEN"
-    r"|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)|PERFGATE_(TRACE|SEED)"
+    r"|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)|PERFGATE_(TRACE|SEED|HIDDEN|LISTINGS|BUILD_IMPORTS)"
     r"|COV_CORE_.*|COVERAGE_PROCESS_.*|PYTEST_(ADDOPTS|CURRENT_TEST|XDIST_.*)"
     r"|PYTHON(DONTWRITEBYTECODE|PYCACHEPREFIX|STARTUP|INSPECT)"
 )
@@ -44,8 +44,31 @@ class Interpreter(msgspec.Struct):
     def site_folders(self) -> list[str]:
         return [entry for entry in self.search_path if entry.endswith(("site-packages", "dist-packages"))]
 
+    def metadata_folders(self) -> list[Path]:
+        """The .dist-info and .egg-info of each installed distribution, in the order of the search path."""
+        paths = (Path(folder, name) for folder in self.site_folders for name in dict.fromkeys(self.packages))
+        return [path for path in paths if path.exists()]
+
     def has(self, distribution: str) -> bool:
         return canonical(distribution) in {distribution_name(folder) for folder in self.packages}
+
+
+class _FolderInfo(msgspec.Struct):
+    editable: bool = False
+
+
+class Origin(msgspec.Struct):
+    """A distribution's direct_url.json, which it has unless it came from an index."""
+
+    url: str = ""
+    dir_info: _FolderInfo | None = None
+
+
+def origin_of(metadata: Path) -> Origin:
+    try:
+        return msgspec.json.decode((metadata / "direct_url.json").read_bytes(), type=Origin)
+    except (OSError, msgspec.DecodeError):
+        return Origin()
 
 
 def distribution_name(folder: str) -> str:

@@ -127,6 +127,18 @@ class Side:
             return f"the submodule {some(bumped)} changed, and {self.label}'s could not be fetched"
         return self._checkout.caveat and f"{self.label}'s {self._checkout.caveat}"
 
+    @property
+    def hidden(self) -> list[str]:
+        """The installed packages that it cannot import, as only the other side declares them."""
+        paths = self._checkout.hidden if self._is_used else []
+        names = (os.path.basename(path) for path in paths if path.endswith("-info"))
+        return sorted(set(map(interpreters.distribution_name, names)))
+
+    @property
+    def undeclared(self) -> dict[str, str]:
+        """Those that it can import all the same, each with the cause."""
+        return self._checkout.undeclared if self._is_used else {}
+
     @cached_property
     def _layouts(self) -> list[Layout]:
         return layouts(self.repo, self.revision.tree, self.config)
@@ -177,6 +189,7 @@ class Side:
         """Run a compiler or a build script, note what it reads, and return its output."""
         timeout = seconds(self.config.build_timeout)
         env = self.environment(suite) | {"PERFGATE_BUILD_IMPORTS": str(building.import_log(self))}
+        env.pop("PERFGATE_HIDDEN", None)  # A build's tools are seldom among the declared dependencies.
         with contextlib.closing(Watcher(self.root, only_reads=True)) as watcher:
             try:
                 output = processes.run(command, folder, env, self.home / "build.log", timeout)
@@ -225,6 +238,8 @@ class Side:
         import_path = [*map(self._moved, filter(None, declared)), *self._checkout.import_path]
         import_path += map(self._moved, filter(None, inherited))
         env["PYTHONPATH"] = os.pathsep.join([str(PROBE / "boot"), *import_path])
+        if self._checkout.hidden:
+            env["PERFGATE_HIDDEN"] = os.pathsep.join(self._checkout.hidden)
         folders = [str(self.home / "bin")]
         if Path(self.python).parent.with_name("pyvenv.cfg").exists():
             env["VIRTUAL_ENV"] = str(Path(self.python).parent.parent)

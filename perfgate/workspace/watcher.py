@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -39,15 +40,23 @@ class _Watches:
 
 
 class Watcher:
-    def __init__(self, root: Path, *, only_reads: bool = False) -> None:
+    def __init__(self, root: Path, *, only_reads: bool = False, counts_listings: bool = False) -> None:
         self._opened: set[str] | None = set()
         self.listed: set[str] = set()
         """The folders that were opened so far."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._watches = _Watches(_folders(root), flags.CLOSE_NOWRITE if only_reads else flags.OPEN)
+        # The kernel merges an event with an equal one just before it, which a close in between prevents.
+        # That fills a queue sooner, so the count has its own.
+        self._counting = (
+            _Watches(_folders(root), flags.OPEN | flags.CLOSE_NOWRITE) if counts_listings else None
+        )
+        self.listings: Counter[str] | None = None
+        """How often each folder was opened, if that was asked for and none was missed."""
         self._drain()
         self.listed, self._opened = set(), set()  # Placing the watches lists each folder.
+        self.listings = Counter() if self._counting and self._counting.is_working else None
         # The kernel's queue is short, so it is emptied while the benchmark runs.
         self._drainer = threading.Thread(target=self._keep_draining, daemon=True)
         self._drainer.start()
@@ -63,6 +72,8 @@ class Watcher:
         self._closed.set()
         self._drainer.join()
         self._watches.close()
+        if self._counting:
+            self._counting.close()
 
     def _keep_draining(self) -> None:
         while not self._closed.wait(0.05):
@@ -78,6 +89,11 @@ class Watcher:
                         self.listed.add(folder)
                 elif self._opened is not None and name:
                     self._opened.add(f"{folder}/{name}")
+            for folder, mask, name in self._counting.events() if self._counting else ():
+                if mask & flags.Q_OVERFLOW:
+                    self.listings = None
+                elif self.listings is not None and mask & flags.OPEN and not name:
+                    self.listings[folder] += 1
 
 
 def _folders(root: Path) -> Iterator[str]:

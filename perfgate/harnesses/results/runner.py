@@ -6,7 +6,14 @@ from functools import partial
 from perfgate import formats
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
-from perfgate.harnesses.self_timed.runner import ListedBenchmark, HarnessOutput, Listing, Runner, RunRequest, readable
+from perfgate.harnesses.self_timed.runner import (
+    HarnessOutput,
+    ListedBenchmark,
+    Listing,
+    Runner,
+    RunRequest,
+    readable,
+)
 from perfgate.model.profile import Reach
 from perfgate.tracers.command import trace_command
 from perfgate.tracers.tracer import Trace

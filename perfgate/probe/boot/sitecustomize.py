@@ -24,6 +24,10 @@ def _hand_over(folder: str) -> None:
 
 if __name__ == "sitecustomize" and sys.version_info[:2] >= (3, 9):
     _load_probe(os.path.dirname(__file__))
+    if "PERFGATE_LISTINGS" in os.environ:
+        __import__("_perfgate_probe.listings").listings.log_to(os.environ["PERFGATE_LISTINGS"])
+    if "PERFGATE_HIDDEN" in os.environ:
+        __import__("_perfgate_probe.hiding").hiding.hide(set(os.environ["PERFGATE_HIDDEN"].split(os.pathsep)))
     if "PERFGATE_SEED" in os.environ:
         # Popped, or every child of the benchmark would draw the same numbers.
         __import__("_perfgate_probe.seeding").seeding.seed_on_import(int(os.environ.pop("PERFGATE_SEED")))

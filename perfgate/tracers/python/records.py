@@ -11,6 +11,7 @@ from typing import Any
 from perfgate.languages.python.source import Source
 from perfgate.model.profile import MODULE, Cost, Reach
 from perfgate.tracers.builds import reach_of_build
+from perfgate.tracers.listings import globbed, shell_lines
 from perfgate.tracers.python import spawned_programs
 from perfgate.tracers.python.places import Places
 from perfgate.tracers.tracer import Frame, Stack, function_costs
@@ -102,6 +103,7 @@ class Reader:
             )
             trace.ran_packages |= record.get("ran_packages", False)
             trace.drew_random |= record.get("drew_random", False)
+            reach.listed.update(globbed(shell_lines(record.get("spawns", ()))))
             spawns = spawns + record.get("spawns", [])
             for code in record.get("code", ()):
                 try:
