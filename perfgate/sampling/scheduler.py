@@ -24,6 +24,8 @@ _DEAR_LOAD = 0.25
 _MOST_BLOCKS_A_SESSION = 3
 _LAST_ROUNDS = 8
 """Once the rest of the budget pays for fewer rounds than this, urgent experiments get all of it."""
+_PLAIN_SUSPICION = 2
+"""In thresholds."""
 
 
 class Scheduler:
@@ -186,7 +188,10 @@ def _within_budget(waiting: list[Experiment], left: float) -> list[Experiment]:
     unseen = [each for each in waiting if not each.processes]
     if unseen and sum(each.seconds_per_process for each in unseen) <= left / 4:
         return unseen
-    ranked = sorted(waiting, key=lambda each: -each.suspicion)
+    # Among plain suspects, those that were begun are finished first.
+    ranked = sorted(
+        waiting, key=lambda each: (-min(each.suspicion, _PLAIN_SUSPICION), -each.processes, -each.suspicion)
+    )
     # Half, as the needs leave out the time to load suites and to start processes.
     totals = itertools.accumulate(needs[each] for each in ranked)
     return [each for each, total in zip(ranked, totals, strict=True) if total <= left / 2] or ranked[:1]

@@ -222,7 +222,7 @@ def test_stored_files(kind):
         found = analysis.History(
             [o for run in runs for o in records.observations(run)], Config(), Ancestry(), None
         )
-        found.runs = list(map(records.tally, runs))
+        found.runs = list(map(records.selector_run, runs))
         found.labels, found.notices = ([stored] * (kind is each) for each in (Label, Notice))
         found.ranker = stored if kind is Ranker and stored.forest else None
         look_through(found)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from scipy import stats
-from testbed.simulation import NOISES, POLICY, Machine, one_run_in_ten, simulate, steady
+from testbed.simulation import BUDGET, NOISES, POLICY, Machine, one_run_in_ten, simulate, steady
 
 from perfgate.metrics.judging import judge
 from perfgate.model.results import Series
@@ -18,8 +18,8 @@ each_harness = pytest.mark.parametrize("runs", [1, 15], ids=["command", "in-proc
 
 
 def checks(count, generator, noise, slowdowns, **options):
-    """With a budget of some 600 pairs for each benchmark, which keeps these tests quick."""
-    options["budget"] = 12 * len(slowdowns)
+    """By default with a short budget, which keeps these tests quick."""
+    options.setdefault("budget", 12 * len(slowdowns))
     return [each for _ in range(count) for each in simulate(generator, noise, slowdowns, **options)]
 
 
@@ -53,7 +53,7 @@ def test_twice_the_threshold_is_caught_or_the_budget_is_blamed(noise, runs):
 @each_harness
 def test_a_slowdown_in_one_run_in_ten_is_caught(runs):
     generator = random.Random(4)
-    found = checks(200, generator, "normal", [one_run_in_ten(0.1)], runs_per_process=runs)
+    found = checks(200, generator, "normal", [one_run_in_ten(0.1)], runs_per_process=runs, budget=BUDGET)
     caught = [each for each in found if each.outcome == "regressed"]
     assert len(caught) >= 190
     assert sum("slow tail" in (each.note or "") for each in caught) > 150

@@ -7,9 +7,8 @@ import pytest
 from support.toolchains import Profiled, needs
 
 from perfgate.git.revisions import resolve
-from perfgate.metrics import instructions
 from perfgate.model.config import Config, Suite
-from perfgate.tracers.native import perf
+from perfgate.tracers.native import counting, perf
 from perfgate.workspace.interpreter import find
 from perfgate.workspace.side import Side
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -260,7 +259,7 @@ def test_perf_stat_counts_a_command_and_its_children(project, tmp_path):
         find(Config(), project.root),
         Workspace(tmp_path / "tmp"),
     )
-    instance, faults = SuiteInstance(side, "a", suite), instructions.Counting("page-faults:u")
+    instance, faults = SuiteInstance(side, "a", suite), counting.Counting("page-faults:u")
     one, many = (faults.process(instance, Invocation("cat a.txt; " * n), 1, 60) for n in (1, 20))
     assert 5 * one < many
 
@@ -277,4 +276,4 @@ def test_perf_stat_counts_a_command_and_its_children(project, tmp_path):
     ],
 )
 def test_perf_stat_is_read_only_where_it_counted(text, count):
-    assert instructions.read_count(text) == count
+    assert counting.read_count(text) == count

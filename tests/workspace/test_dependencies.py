@@ -207,7 +207,7 @@ def test_a_dependency_that_base_lacked_cannot_be_found_there_in_any_way(accelera
     lib = """
         import importlib.metadata, importlib.util, subprocess, sys
         def cost():
-            in_child = subprocess.run([sys.executable, "-c", "import dep"], capture_output=True).returncode == 0
+            in_child = not subprocess.run([sys.executable, "-c", "import dep"]).returncode
             names = [each.metadata["Name"] for each in importlib.metadata.distributions()]
             return 1 + in_child + ("dep" in names) + bool(importlib.util.find_spec("dep"))
         """
