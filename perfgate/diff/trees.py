@@ -1,12 +1,18 @@
-"""Single files of a tree, found without listing the rest."""
+"""Single files of a tree, searched without reading the rest."""
 
-from collections.abc import Collection
-from functools import cache
+import re
+from collections.abc import Set
 
-from perfgate.common.documents import digest
 from perfgate.git import Repository
-from perfgate.languages.limits import MOST_USED, tokens_in
-from perfgate.languages.python.source import Source, analyse
+
+_LARGEST_SEARCHED = 16 << 20
+
+
+def count_word(word: str, text: bytes) -> int:
+    """How often a name stands alone in a text."""
+    name = re.escape(word.encode())
+    # A pattern that starts with plain text is many times faster to search for.
+    return len(re.findall(rb"%s\b(?<!\w%s)" % (name, name), text))
 
 
 class Tree:
@@ -14,33 +20,28 @@ class Tree:
         self._repo = repo
         self.id = tree
         self._texts: dict[str, bytes | None] = {}
-        self._sources: dict[str, Source | None] = {}
-        self._allowance = MOST_USED
-        self._digest = cache(lambda path: digest(self._texts[path]))
-        self.asked: dict[str, bool] = {}
-        """The paths asked about since this was last cleared, and whether their contents were."""
+        """Empty for a path that is not in the tree, and None for a file too large to search."""
+        self._searched: dict[str, tuple[set[str], set[str]]] = {}
+        """By word, the paths that were searched and those that hold it."""
 
-    @property
-    def is_exhausted(self) -> bool:
-        return self._allowance < 0
+    def holding(self, word: str, sources: Set[str], data: Set[str]) -> set[str]:
+        """Those of these files that hold a word, or are too large to tell."""
+        searched, found = self._searched.setdefault(word, (set(), set()))
+        if unsearched := (sources | data) - searched:
+            self._read(unsearched - self._texts.keys(), data)
+            searched |= unsearched
+            found |= {
+                path for path in unsearched if (text := self._texts[path]) is None or count_word(word, text)
+            }
+        return {path for path in found if path in sources or path in data}
 
-    def existing(self, paths: Collection[str]) -> list[str]:
-        names = {f"{self.id}:{p}": p for p in paths if p not in self._texts and not p.startswith("../")}
-        self.asked |= {path: False for path in paths if path not in self.asked}
-        found = self._repo.blobs(names)
-        self._texts |= {path: found.get(name) for name, path in names.items()}
-        return [path for path in paths if self._texts.get(path) is not None]
-
-    def state(self, asked: dict[str, bool]) -> str:
-        """A digest of which of these paths exist, and of the contents of those that were read."""
-        found = self.existing(asked)
-        return digest([(path, asked[path] and self._digest(path)) for path in found])
-
-    def source(self, path: str) -> Source | None:
-        """Of a Python file that `existing` has found. None past a limit, or if it does not parse."""
-        self.asked[path] = True
-        if path not in self._sources:
-            text = self._texts[path] or b""
-            self._allowance -= tokens_in(text)
-            self._sources[path] = None if self.is_exhausted else analyse(text)
-        return self._sources[path]
+    def _read(self, paths: Set[str], data: Set[str]) -> None:
+        # Data can have any size, while a source file is no larger than what the benchmark's Python compiled.
+        if unsized := paths & data:
+            tracked = self._repo.files(self.id)
+            ids = {path: tracked[path].id for path in unsized & tracked.keys()}
+            sizes = self._repo.sizes(ids.values())
+            self._texts |= {path: None for path in ids if sizes.get(ids[path], 0) > _LARGEST_SEARCHED}
+        names = {f"{self.id}:{path}": path for path in paths - self._texts.keys()}
+        blobs = self._repo.blobs(names)
+        self._texts |= {path: blobs.get(name, b"") for name, path in names.items()}

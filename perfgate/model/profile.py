@@ -79,6 +79,8 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     looked_up: dict[str, set[str]] = {}
     """By file, the names that any code asked its module for, found or not. ANY if its members were listed."""
     reads_docstrings: bool = False
+    reads_bytecode: bool = False
+    """Code that ran reads the instructions of functions, as a JIT does, so bodies matter without running."""
     build: Literal["", "none", "watched"] = ""
     """Whether its side had no build, or one whose every read was seen. If neither, each build file counts."""
     read_by_build: set[str] = set()

@@ -76,15 +76,14 @@ def _decide(
     unsized = [
         impact for impact in impacts if not (impact.is_in_code or (impact.is_static and needs_no_profile))
     ]
+    is_due_anyway = bool(reasons)
     decisive = impacts if "touched" in reached else unsized
     reasons += [impact.reason for impact in decisive[:_REASONS_SHOWN]]
     if len(decisive) > _REASONS_SHOWN:
         reasons.append(f"and {count(len(decisive) - _REASONS_SHOWN, 'more change')}")
     if impacts and not reasons:
         return Selection(False, [f"the predictor expects no effect, though {impacts[0].reason}"], indicators)
-    screens = (
-        bool(impacts) and not (forced or policy.always_run) and all(each.is_screenable for each in impacts)
-    )
+    screens = bool(impacts) and not is_due_anyway and all(each.is_screenable for each in impacts)
     return Selection(
         bool(reasons), reasons or [_why_unaffected(profile, given.own, policy)], indicators, screens
     )

@@ -36,10 +36,12 @@ def _by_outline(file: FileChange, used: Definitions) -> Iterator[Impact]:
             yield Impact(file.place(function), f"{verb}, and the benchmark runs it", is_in_code=True)
         elif function.kind != "changed":
             what = f"was {function.kind}, and can change what the benchmark calls"
-            yield Impact(file.place(function), what, is_addition=True, is_in_code=True)
+            yield Impact(file.place(function), what, is_addition=True, is_in_code=True, is_screenable=True)
     for statement in (file.code.added_outside + file.code.removed_outside)[:1]:
         yield Impact(
-            Place(file.path, statement.line), "changed outside any function, and the benchmark uses the file"
+            Place(file.path, statement.line),
+            "changed outside any function, and the benchmark uses the file",
+            is_screenable=True,
         )
 
 
@@ -54,7 +56,7 @@ def _by_definitions(file: FileChange, used: Definitions) -> Iterator[Impact]:
         return
     if is_used and not file.in_place:
         yield Impact(Place(file.path), f"{file.verb}, and the benchmark uses it")
-    gone, new, is_rearranged = _difference(parsed[0], parsed[1])
+    gone, new, is_rearranged = _difference(parsed[0], parsed[1], _is_dynamic(file))
     judge = _FileImpacts(file, used)
     before = {each.name: each for each in gone if each.name}
     after = {each.name: each for each in new if each.name}
@@ -64,11 +66,20 @@ def _by_definitions(file: FileChange, used: Definitions) -> Iterator[Impact]:
     by_place = {impact.place.function or impact.place.line: impact for impact in reversed(found) if impact}
     yield from by_place.values()
     if is_rearranged and (is_used or definitions.is_header(file.path)):
-        yield Impact(Place(file.path), "was rearranged, and the order may matter", is_in_code=True)
+        yield Impact(
+            Place(file.path), "was rearranged, and the order may matter", is_in_code=True, is_screenable=True
+        )
+
+
+def _is_dynamic(file: FileChange) -> bool:
+    """Whether code can get at any definition of a loaded file without naming it."""
+    return definitions.language_of(file.path) == "javascript"
 
 
 @lru_cache(maxsize=256)
-def _difference(old: Parsed, new: Parsed) -> tuple[list[Definition], list[Definition], bool]:
+def _difference(
+    old: Parsed, new: Parsed, orders_functions: bool
+) -> tuple[list[Definition], list[Definition], bool]:
     """The definitions that only one side has, and whether anything else differs that could matter."""
     marks = [Counter(each.fingerprint for each in side.definitions) for side in (old, new)]
     lost, gained = marks[0] - marks[1], marks[1] - marks[0]
@@ -76,7 +87,9 @@ def _difference(old: Parsed, new: Parsed) -> tuple[list[Definition], list[Defini
         [
             each.fingerprint
             for each in side.definitions
-            if each.kind != "function" and each.fingerprint not in lost and each.fingerprint not in gained
+            if (orders_functions or each.kind != "function")
+            and each.fingerprint not in lost
+            and each.fingerprint not in gained
         ]
         for side in (old, new)
     ]
@@ -95,19 +108,20 @@ class _FileImpacts:
         self._file = file
         self._used = used
         self._is_used = file.old_path in used.functions
+        self._counts_whole = self._is_used and _is_dynamic(file)
+        """Any change outside the bodies of its functions is an impact."""
 
     def of_old(self, old: Definition, new: Definition | None) -> Impact | None:
         place = Place(self._file.path, _first_difference(old, new), old.name)
         verb = "changed" if new else "was deleted" if old.kind == "function" else "was removed"
         if old.name in self._used.functions.get(self._file.old_path, ()):
-            why: str | None = "the benchmark runs it"
-        elif old.name in self._used.names.get(self._file.old_path, ()):
-            why = "the benchmark may run it unseen" if old.kind == "function" else "the benchmark runs it"
-        else:
-            # Without a method, even one that is never called, a type may no longer fit an interface.
-            is_method_lost = not new and len(old.defines) > 1
-            why = self._why_it_matters(old) if old.kind != "function" or is_method_lost else None
-        return Impact(place, f"{verb}, and {why}", is_in_code=True) if why else None
+            return Impact(place, f"{verb}, and the benchmark runs it", is_in_code=True)
+        if old.name in self._used.names.get(self._file.old_path, ()):
+            return Impact(place, f"{verb}, and the benchmark may run it unseen", is_in_code=True)
+        # Without a method, even one that is never called, a type may no longer fit an interface.
+        is_missed = not new and (len(old.defines) > 1 or self._counts_whole)
+        why = self._why_it_matters(old) if old.kind != "function" or is_missed else None
+        return Impact(place, f"{verb}, and {why}", is_in_code=True, is_screenable=True) if why else None
 
     def of_new(self, new: Definition, old: Definition | None) -> Impact | None:
         # A new body for a function that does not run changes nothing. A new signature can draw calls.
@@ -116,7 +130,13 @@ class _FileImpacts:
         why = self._why_it_matters(new)
         what = f"{'changed' if old else 'was added'}, and {why}"
         return (
-            Impact(Place(self._file.path, new.line, new.name), what, is_addition=not old, is_in_code=True)
+            Impact(
+                Place(self._file.path, new.line, new.name),
+                what,
+                is_addition=not old,
+                is_in_code=True,
+                is_screenable=True,
+            )
             if why
             else None
         )
@@ -134,7 +154,9 @@ class _FileImpacts:
             fnmatch.filter(each.defines, pattern) for pattern in self._used.word_patterns
         )
         # Each program has a `main` of its own.
-        return "the benchmark uses that name" if is_named and each.defines != {"main"} else None
+        if is_named and each.defines != {"main"}:
+            return "the benchmark uses that name"
+        return "the benchmark loads this file" if self._counts_whole else None
 
 
 def _first_difference(old: Definition, new: Definition | None) -> int:

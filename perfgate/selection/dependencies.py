@@ -3,6 +3,8 @@
 The parts share their sets with the stored `Reach`, which describes each field. Nobody may change them.
 """
 
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from perfgate.common.text import some
@@ -31,23 +33,58 @@ class Packages(Struct):
     imports: set[str]
 
 
-class PythonNames(Struct):
-    """The Python code that it runs, and the names that this code mentions."""
+class FileUse(NamedTuple):
+    """What it was seen to do with one Python file."""
+
+    ran: frozenset[str]
+    forks: frozenset[str] | None
+    """Those that were reached. None if any may be."""
+    in_timed_call: frozenset[str]
+    forks_in_timed_call: frozenset[str] | None
+    ran_on_import: frozenset[str]
+    looked_up: frozenset[str]
+    is_timed: bool
+    """Its import is part of what is measured."""
+    varies: bool
+    reads_docstrings: bool
+    reads_bytecode: bool
+    is_observed: bool
+
+
+class PythonCode(Struct):
+    """The Python code that it loads and runs, and what that code looks at."""
 
     functions: dict[str, set[str]]
     reached: dict[str, set[str]]
-    varies: bool
-    names: dict[str, set[str]]
-    attributes: set[str]
-    attribute_starts: set[str]
-    members: set[str]
-    member_starts: set[str]
-    listings: set[str]
-    own_file: str
-    imports: set[str]
+    in_timed_call: dict[str, set[str]]
+    reached_in_timed_call: dict[str, set[str]]
     ran_on_import: dict[str, set[str]]
-    effects: dict[str, dict[str, int]]
+    looked_up: dict[str, set[str]]
     timed: set[str]
+    opened: set[str]
+    varies: bool
+    reads_docstrings: bool
+    reads_bytecode: bool
+    is_observed: bool
+
+    def of_file(self, path: str) -> FileUse:
+        def part(by_file: dict[str, set[str]]) -> frozenset[str]:
+            return frozenset(by_file.get(path, ()))
+
+        tells_branches_apart = self.is_observed and not self.varies
+        return FileUse(
+            part(self.functions),
+            part(self.reached) if tells_branches_apart else None,
+            part(self.in_timed_call if self.is_observed else self.functions),
+            part(self.reached_in_timed_call) if tells_branches_apart else None,
+            part(self.ran_on_import),
+            part(self.looked_up),
+            path in self.timed,
+            self.varies,
+            self.reads_docstrings,
+            self.reads_bytecode,
+            self.is_observed,
+        )
 
 
 class Definitions(Struct):
@@ -93,6 +130,11 @@ class Gaps(Struct):
         return self.partial
 
     @property
+    def hides_work(self) -> bool:
+        """Whether a trace could miss that it does other work."""
+        return self.has_unknown_code or bool(self.evidence)
+
+    @property
     def has_unknown_code(self) -> bool:
         """Untraced code and a product of the build may use any source file or package."""
         return bool(self.untraced or self.built)
@@ -111,7 +153,7 @@ class Build(Struct):
 class Dependencies(Struct):
     files: Files
     packages: Packages
-    python: PythonNames
+    python: PythonCode
     definitions: Definitions
     gaps: Gaps
     build: Build
@@ -121,7 +163,7 @@ class Dependencies(Struct):
         return cls(
             Files(reach.functions, reach.opened, reach.probed, reach.listed, reach.imports, reach.inputs),
             Packages(reach.distributions, reach.missing, reach.imports),
-            PythonNames(*(getattr(reach, field) for field in PythonNames.__struct_fields__)),
+            PythonCode(*(getattr(reach, field) for field in PythonCode.__struct_fields__)),
             Definitions(
                 reach.functions,
                 reach.names,

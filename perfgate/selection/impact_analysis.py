@@ -11,13 +11,16 @@ from perfgate.languages.table import is_python
 from perfgate.model.config import Policy
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
-from perfgate.selection import definition_impacts, python_impacts
+from perfgate.selection import definition_impacts
 from perfgate.selection.analysis_cache import AnalysisCache
 from perfgate.selection.appearances import Appearances
 from perfgate.selection.build_impacts import BuildChanges
 from perfgate.selection.dependencies import Definitions, Dependencies, Files, Gaps
 from perfgate.selection.impact import Impact
 from perfgate.selection.indicators import Indicators
+from perfgate.selection.python_impacts import PythonChanges
+
+_SCRIPTS = (".sh", ".bash")
 
 
 class ImpactAnalysis:
@@ -26,6 +29,7 @@ class ImpactAnalysis:
     def __init__(self, diff: Diff, analysis_cache: AnalysisCache | None = None) -> None:
         self.diff = diff
         self._analysis_cache = analysis_cache
+        self._python = PythonChanges(diff, analysis_cache)
         self._build = BuildChanges(diff)
 
     @cached_property
@@ -48,19 +52,22 @@ class ImpactAnalysis:
 
     def _find(self, used: Dependencies) -> list[Impact]:
         found = [
-            *python_impacts.impacts(self.diff, used.python, self._analysis_cache),
+            *self._python.impacts(used.python),
             *definition_impacts.impacts(self.diff, used.definitions),
             *self._in_data(used),
-            *self._appearances.impacts(used.files),
-            *self._build.impacts(used),
+            *map(_screenable, self._appearances.impacts(used.files)),
+            *map(_screenable, self._build.impacts(used)),
         ]
         # The remaining rules are vaguer, so each speaks only of files that have no impact yet.
-        found += self._in_build_inputs(used.files, used.definitions, _paths(found))
+        found += map(_screenable, self._in_build_inputs(used.files, used.definitions, _paths(found)))
         in_gaps = self._in_gaps(used.gaps, used.files, used.definitions, _paths(found))
         found += [
             each for each in in_gaps if not self._build.rules_out(self.diff.by_path[each.place.path], used)
         ]
-        return list(dict.fromkeys(found))
+        if used.gaps.hides_work:
+            found = [impact._replace(is_screenable=False) for impact in found]
+        # Reasons are shown in this order, so those that call for the full test come first.
+        return sorted(dict.fromkeys(found), key=lambda impact: impact.is_screenable)
 
     def _in_build_inputs(
         self, files: Files, definitions: Definitions, explained: set[str]
@@ -82,7 +89,11 @@ class ImpactAnalysis:
         for path in sorted(files.opened & self.diff.by_path.keys()):
             file = self.diff.by_path[path]
             if not self._build.judges_opening(path, dependencies):
-                yield Impact(Place(file.path), f"{file.verb}, and the benchmark opens it")
+                # Code that is opened, such as a script, may run where no trace shows it.
+                is_data = not (file.is_source or path.endswith(_SCRIPTS)) or path in files.loaded
+                yield Impact(
+                    Place(file.path), f"{file.verb}, and the benchmark opens it", is_screenable=is_data
+                )
         for file in self.diff.links:
             used = (*files.loaded, *files.opened, *files.listed, *files.probed, *files.build_inputs)
             if any(lies_in(path, link) for link in file.paths for path in used):
@@ -113,11 +124,18 @@ class ImpactAnalysis:
 
     @cached_property
     def _cosmetic(self) -> set[FileChange]:
-        return {file for file in self.diff.read_all() if file.is_cosmetic}
+        """Docstrings count as code here, since code that was not traced may read them."""
+        cosmetic = (file for file in self.diff.read_all() if file.is_cosmetic)
+        return {file for file in cosmetic if not (file.python and file.python.changed_docstrings)}
 
     @cached_property
     def _appearances(self) -> Appearances:
         return Appearances(self.diff)
+
+
+def _screenable(impact: Impact) -> Impact:
+    """For a change that holds no code for the benchmark to run."""
+    return impact._replace(is_screenable=True)
 
 
 def _paths(impacts: list[Impact]) -> set[str]:

@@ -1,192 +1,243 @@
-"""Where a change to a Python file meets what a benchmark runs or uses of it."""
+"""The allow-list for Python: a change to a loaded file is an impact, unless it is one of these.
 
-from collections import Counter
+- Only comments or formatting changed, or a docstring while no code that ran reads any.
+- The edit lies in a function body or a branch that never ran.
+- An undecorated top-level function or a literal constant changed, and nothing names it or looks it up.
+
+Each holds whatever a library does with the code. Nothing here reasons about what code does.
+"""
+
+import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from perfgate.common.documents import digest
 from perfgate.diff.diff import Diff, FileChange
-from perfgate.languages.changes import FunctionChange
-from perfgate.languages.python.edit import Edit, Marked
-from perfgate.languages.python.effects import Lookup, effect_of, has_effect, is_standard, lookup_in_file
-from perfgate.languages.python.relevance import Use
-from perfgate.languages.python.source import Source
-from perfgate.languages.python.units import Import, Unit
+from perfgate.diff.trees import count_word
+from perfgate.languages.python import syntax
+from perfgate.languages.python.edit import Edit, UnitChange
 from perfgate.languages.table import is_python
 from perfgate.model.plan import Place
-from perfgate.model.profile import ANY
+from perfgate.model.profile import ANY, MODULE
 from perfgate.selection.analysis_cache import AnalysisCache
-from perfgate.selection.dependencies import PythonNames
+from perfgate.selection.dependencies import FileUse, PythonCode
 from perfgate.selection.impact import Impact
-from perfgate.selection.loading import Loading
+
+_RUNS = "the benchmark runs it"
+_LOADS = "the benchmark loads this file"
+_TIMES_IMPORT = "importing this file is part of what the benchmark measures"
+_NOTICEABLE_BYTES = 4096
+"""Code that never runs still has to be loaded, which shows where the import is measured."""
 
 
-class _CachedImpacts(NamedTuple):
-    impacts: list[Impact]
-    imported: dict[str, bool]
-    """The paths in the new tree that changed imports led to, and whether they were read."""
-    state: str
-    """A digest of what was at those paths."""
+class _Finding(NamedTuple):
+    """What one file and its use show. The benchmark's other files may have the last word."""
+
+    impact: Impact
+    if_named: str = ""
+    """It is an impact only if another file that the benchmark uses holds this name."""
+    if_called: str = ""
+    """The same among the files in which it runs a function."""
 
 
-def impacts(diff: Diff, used: PythonNames, cache: AnalysisCache | None = None) -> list[Impact]:
-    files = diff.among({path for path in used.functions.keys() & diff.by_path.keys() if is_python(path)})
-    if cache and files:
-        found = _through_cache(diff, files, used, cache)
-    else:
-        found = {file: _in_file(diff, file, used) for file in diff.read(files)}
-    return [impact for file in files for impact in found[file]]
+class PythonChanges:
+    """The Python files of one diff. Benchmarks that use a file alike share its analysis."""
+
+    def __init__(self, diff: Diff, cache: AnalysisCache | None) -> None:
+        self._diff = diff
+        self._cache = cache
+        self._paths = set(filter(is_python, diff.by_path))
+        self._findings: dict[tuple[FileChange, FileUse], list[_Finding]] = {}
+
+    def impacts(self, used: PythonCode) -> list[Impact]:
+        files = self._diff.among(used.functions.keys() & self._paths)
+        uses = [(file, used.of_file(file.old_path)) for file in files]
+        if unknown := {file: use for file, use in uses if (file, use) not in self._findings}:
+            self._analyse(unknown)
+        return [
+            impact
+            for file, use in uses
+            for finding in self._findings[file, use]
+            if (impact := self._confirmed(finding, file, used))
+        ]
+
+    def _analyse(self, uses: dict[FileChange, FileUse]) -> None:
+        keys = {file: file.key + digest(use) for file, use in uses.items()} if self._cache else {}
+        for file, key in keys.items():
+            if self._cache and (found := self._cache.read(key, list[_Finding])) is not None:
+                self._findings[file, uses[file]] = found
+        for file in self._diff.read(file for file, use in uses.items() if (file, use) not in self._findings):
+            self._findings[file, uses[file]] = found = _in_file(file, uses[file])
+            if self._cache and file.python:
+                self._cache.write(keys[file], found)
+
+    def _confirmed(self, finding: _Finding, file: FileChange, used: PythonCode) -> Impact | None:
+        if finding.if_named:
+            places = self._holding(
+                finding.if_named, set(used.functions) - file.paths, used.opened - file.paths
+            )
+            return _with_reason(finding.impact, f"{min(places)} may use that name") if places else None
+        if finding.if_called:
+            running = {path for path, functions in used.functions.items() if functions} - file.paths
+            return finding.impact if self._holding(finding.if_called, running, set()) else None
+        return finding.impact
+
+    def _holding(self, name: str, sources: set[str], data: set[str]) -> set[str]:
+        """The files that hold a name on either side."""
+        changed = self._diff.by_path.keys()
+        return self._diff.old.holding(name, sources, data) or self._diff.new.holding(
+            name, sources & changed, data & changed
+        )
 
 
-def _through_cache(
-    diff: Diff, files: list[FileChange], used: PythonNames, cache: AnalysisCache
-) -> dict[FileChange, list[Impact]]:
-    prefix, found = digest([diff.old.id, used]), {}
-    for file in files:
-        entry = cache.read(prefix + file.key, _CachedImpacts)
-        if entry and entry.state == diff.new.state(entry.imported):
-            found[file] = entry.impacts
-    for file in diff.read(file for file in files if file not in found):
-        diff.new.asked.clear()
-        found[file] = _in_file(diff, file, used)
-        if file.contents and not (diff.old.is_exhausted or diff.new.is_exhausted):
-            entry = _CachedImpacts(found[file], diff.new.asked, diff.new.state(diff.new.asked))
-            cache.write(prefix + file.key, entry)
-    return found
+def _with_reason(impact: Impact, why: str) -> Impact:
+    return impact._replace(what=f"{impact.what}, and {why}")
 
 
-def _in_file(diff: Diff, file: FileChange, used: PythonNames) -> list[Impact]:
+def _in_file(file: FileChange, use: FileUse) -> list[_Finding]:
     """Of a file that the benchmark loads, and that has been read if it can be."""
-    found = [] if file.in_place else [Impact(Place(file.path), f"{file.verb}, and the benchmark loads it")]
-    problem = file.why_unparsed
+    place, problem = Place(file.path), file.why_unparsed
+    moved = Impact(place, f"{file.verb}, and the benchmark loads it", is_screenable=not use.in_timed_call)
+    found = [] if file.in_place else [_Finding(moved)]
     try:
         if file.after and file.python:
-            change = _FileImpacts(diff, file, file.python, used)
-            return found + [impact._replace(is_in_code=True) for impact in change.impacts()]
+            return found + list(_FileFindings(file, file.python, use).all())
     except RecursionError:
         problem = "is nested too deeply to analyse"
     except SyntaxError:
         pass
-    return found or [Impact(Place(file.path), f"changed and {problem}, and the benchmark loads it")]
+    unparsed = [_Finding(Impact(place, f"changed and {problem}, and the benchmark loads it"))]
+    return found + unparsed if file.after else found
 
 
-class _FileImpacts:
-    """The impacts of one changed file on one benchmark."""
+class _FileFindings:
+    """One edited file, against one use of it."""
 
-    def __init__(self, diff: Diff, file: FileChange, edit: Edit, used: PythonNames) -> None:
-        self._diff = diff
-        self._file = file
-        self._path = file.old_path
+    def __init__(self, file: FileChange, edit: Edit, use: FileUse) -> None:
+        assert file.contents
+        self._path, self._texts = file.path, file.contents
+        self._is_cosmetic = file.is_cosmetic
         self._edit = edit
-        self._old, self._new = edit.old, edit.new
-        self._used = used
-        self._reached = used.reached.get(self._path, set())
+        self._use = use
 
-    @cached_property
-    def _use(self) -> Use:
-        return Use(self._used, self._path)
+    def all(self) -> Iterator[_Finding]:
+        """One finding for each place, the first of its kind."""
+        explained: set[str | int] = set()
+        for finding in (*self._in_bodies(), *self._in_units(), *self._in_docstrings(), *self._in_size()):
+            place = finding.impact.place
+            if (place.function or place.line) not in explained:
+                yield finding
+                if not (finding.if_named or finding.if_called):
+                    explained.add(place.function or place.line)
 
-    @cached_property
-    def _lookups(self) -> dict[Source, Lookup]:
-        known = self._used.effects.get(self._path, {}).get
-        return {source: lookup_in_file(source, known) for source in (self._old, self._new)}
+    def _impact(self, name: str, line: int, what: str, *, is_screenable: bool) -> Impact:
+        return Impact(Place(self._path, line, name), what, is_in_code=True, is_screenable=is_screenable)
 
-    def impacts(self) -> Iterator[Impact]:
-        assert self._file.code
-        in_functions = [impact for each in self._file.code.functions if (impact := self._in_function(each))]
-        yield from in_functions
-        explained = {impact.place.function for impact in in_functions}
-        yield from (impact for impact in self._in_units() if impact.place.function not in explained)
+    def _in_bodies(self) -> Iterator[_Finding]:
+        old, new = self._edit.old.functions, self._edit.new.functions
+        for name in self._edit.edited_functions:
+            if name in old and name in new:
+                yield from self._in_body(name)
+            else:
+                yield from self._on_one_side(name)
 
-    def _in_function(self, function: FunctionChange) -> Impact | None:
-        name, place = function.name, self._file.place
-        if name in self._used.functions.get(self._path, ()):
-            # Accumulated change starts before the profile, so a function that ran can be an added one.
-            if function.kind != "changed":
-                return Impact(place(function), f"was {function.kind}, and the benchmark runs it")
-            if line := self._edit.first_difference(name, self._reached):
-                why = "; its runs vary, so every branch counts" if self._used.varies else ""
-                return Impact(Place(self._file.path, line, name), f"changed, and the benchmark runs it{why}")
-        elif name in self._used.ran_on_import.get(self._path, ()) and function.kind == "changed":
-            before, after = (
-                effect_of(name, source, self._lookups[source]) for source in (self._old, self._new)
+    def _in_body(self, name: str) -> Iterator[_Finding]:
+        use, difference = self._use, self._edit.first_difference
+        every_branch = "; its runs vary, so every branch counts" if use.varies else ""
+        if name in use.in_timed_call and (line := difference(name, use.forks_in_timed_call)):
+            yield _Finding(
+                self._impact(name, line, f"changed, and {_RUNS}{every_branch}", is_screenable=False)
             )
-            if after > before:
-                return Impact(
-                    place(function), "changed, and may now have a side effect when the benchmark imports it"
+        elif name in use.ran and (line := difference(name, use.forks)):
+            what = f"changed, and runs in the benchmark's set-up, first call or tear-down{every_branch}"
+            yield _Finding(self._impact(name, line, what, is_screenable=True))
+        elif name in use.ran_on_import and (line := difference(name, None)):
+            yield _Finding(self._impact(name, line, "changed, and runs on import", is_screenable=True))
+        else:
+            yield from self._off_the_path(name)
+
+    def _off_the_path(self, name: str) -> Iterator[_Finding]:
+        """Where it proves nothing that the edited lines were not seen to run."""
+        use, node = self._use, self._edit.new.functions[name]
+        is_compiled = syntax.is_compiled(node)
+        is_in_doubt = is_compiled or use.reads_bytecode or use.varies or not use.is_observed
+        if not (is_in_doubt and (line := self._edit.first_difference(name, None))):
+            return
+        changed = self._impact(name, line, "changed", is_screenable=not is_compiled)
+        if is_compiled:
+            yield _Finding(_with_reason(changed, "its decorator may compile it, which no trace shows"))
+        elif not use.is_observed:
+            yield _Finding(_with_reason(changed, _LOADS))
+        elif use.reads_bytecode:
+            yield _Finding(_with_reason(changed, "code that the benchmark runs may read its bytecode"))
+        else:
+            impact = _with_reason(changed, "the benchmark's runs vary, so another run may call it")
+            is_named_here = bool(use.ran) and count_word(node.name, self._texts[0]) > 1
+            yield _Finding(impact, if_called="" if is_named_here else node.name)
+
+    def _on_one_side(self, name: str) -> Iterator[_Finding]:
+        """A function that was added or deleted. Its definition is judged with the code around it."""
+        use, added = self._use, self._edit.new.functions.get(name)
+        line, verb = (added.lineno, "added") if added else (self._edit.old.functions[name].lineno, "deleted")
+        # Accumulated change starts before the profile, so a function that ran can be an added one.
+        if name in use.in_timed_call:
+            yield _Finding(self._impact(name, line, f"was {verb}, and {_RUNS}", is_screenable=False))
+        elif "#" in name and _unnumbered(name) in map(_unnumbered, use.ran | use.ran_on_import):
+            # Namesakes are numbered in order, so the profile no longer tells which of them ran.
+            what = f"was {verb}, and the benchmark uses a function of that name"
+            yield _Finding(self._impact(name, line, what, is_screenable=True))
+
+    def _in_units(self) -> Iterator[_Finding]:
+        changes = self._edit.unit_changes(self._use.forks)
+        whole = {each.unit.label for each in changes if each.verb in ("was added", "was removed")}
+        # A new or removed class stands for its members, and a unit's new version for its old one.
+        named = {each.unit.label for each in changes if each.source is self._edit.new}
+        for change in changes:
+            is_replaced = not change.unit.label and change.source is self._edit.old and "" in named
+            if change.unit.context.scope not in whole and not is_replaced:
+                yield self._in_unit(change)
+
+    def _in_unit(self, change: UnitChange) -> _Finding:
+        use, unit, name = self._use, change.unit, change.unit.label
+        may_be_called = MODULE in use.in_timed_call and unit.defers_code and change.verb == "changed"
+        impact = self._impact(name, unit.line, change.verb, is_screenable=not (use.is_timed or may_be_called))
+        impact = impact._replace(is_addition=change.verb == "was added" and unit.is_definition_or_import)
+        if change.verb == "moved":
+            return _Finding(_with_reason(impact, f"the order of statements may matter when {_LOADS}"))
+        if use.is_observed and unit.only_binds_a_name(hints_are_evaluated=change.source.hints_are_evaluated):
+            why = self._why_in_use(name)
+            return _Finding(_with_reason(impact, why)) if why else _Finding(impact, if_named=name)
+        if may_be_called and not use.is_timed:
+            return _Finding(_with_reason(impact, "holds code that the benchmark may run"))
+        return _Finding(_with_reason(impact, _TIMES_IMPORT if use.is_timed else _LOADS))
+
+    def _why_in_use(self, name: str) -> str:
+        """As far as this file shows."""
+        use, edit = self._use, self._edit
+        if name in use.looked_up or name in use.ran or name in use.ran_on_import:
+            return "the benchmark uses that name"
+        for source, text in zip((edit.old, edit.new), self._texts, strict=True):
+            if count_word(name, text) > (1 if name in source.plain_names else 0):
+                return f"{_LOADS}, which names it elsewhere"
+        if ANY in use.looked_up or "__annotations__" in use.looked_up:
+            return "the members of this module are listed when the benchmark runs"
+        return ""
+
+    def _in_docstrings(self) -> Iterator[_Finding]:
+        use = self._use
+        if use.reads_docstrings or not use.is_observed:
+            why = "code that the benchmark runs may read it" if use.is_observed else _LOADS
+            for name, line in self._edit.changed_docstrings:
+                yield _Finding(
+                    self._impact(name, line, f"has another docstring, and {why}", is_screenable=True)
                 )
-        return None
 
-    def _in_units(self) -> Iterator[Impact]:
-        ran = self._used.functions.get(self._path, ())
-        changes, reported = self._edit.unit_changes(self._use, ran, self._reached), set()
-        for source, unit, verb in changes.differing:
-            if unit.label not in reported and (why := self._why_it_matters(unit, source)):
-                reported.add(unit.label)
-                is_addition = verb == "was added" and unit.kind in ("function", "class", "import")
-                yield Impact(Place(self._file.path, unit.line, unit.label), f"{verb}, and {why}", is_addition)
-        if changes.reordered and not reported:
-            yield from self._out_of_order(*changes.reordered)
+    def _in_size(self) -> Iterator[_Finding]:
+        old, new = map(len, self._texts)
+        if self._use.is_timed and new - old > _NOTICEABLE_BYTES and not self._is_cosmetic:
+            what = f"grew by {new - old:,} bytes, and {_TIMES_IMPORT}"
+            yield _Finding(Impact(Place(self._path), what, is_screenable=True))
 
-    def _out_of_order(self, old: Marked, new: Marked) -> Iterator[Impact]:
-        """Order matters between values and actions. Functions may be defined in any."""
 
-        def ordered(side: Marked, source: Source) -> Marked:
-            used = [(mark, unit) for mark, unit in side if self._why_it_matters(unit, source)]
-            contested = {name for _, unit in used for name in unit.mentions.names}
-            labels = Counter(unit.label for _, unit in used)
-            return [
-                (mark, unit)
-                for mark, unit in used
-                if unit.kind not in ("function", "import")
-                or unit.mentions.names
-                or unit.binds & contested
-                or labels[unit.label] > 1
-            ]
-
-        for (mark, _), (other, unit) in zip(ordered(old, self._old), ordered(new, self._new), strict=False):
-            if mark != other:
-                yield Impact(Place(self._file.path, unit.line, unit.label), "moved, and the order may matter")
-                return
-
-    def _why_it_matters(self, unit: Unit, source: Source) -> str | None:
-        used, names = self._used, self._use.names
-        if self._use.names_it(unit):
-            is_dynamic = ANY in names or "" in used.attribute_starts | used.member_starts
-            is_named = not unit.binds.isdisjoint(names | used.attributes) or unit.label in names
-            if is_named:
-                return "the benchmark uses that name"
-            return (
-                "the benchmark looks names up dynamically"
-                if is_dynamic
-                else "it can change what the benchmark's code resolves to"
-            )
-        if has_effect(unit, source, self._lookups[source]):
-            return "it may have a side effect when the benchmark imports the file"
-        if any(self._changes_what_is_loaded(each, source) for each in unit.imports):
-            return "it changes what the benchmark loads"
-        if self._path in used.timed and not unit.is_cheap:
-            return "importing this file is part of what the benchmark measures"
-        return None
-
-    def _changes_what_is_loaded(self, each: Import, source: Source) -> bool:
-        is_removed = source is self._old
-        kept = (self._new if is_removed else self._old).imports_of.get(each.module, [])
-        is_timed = self._path in self._used.timed
-        if each.module == "__future__" or each in kept or (is_standard(each) and not is_timed):
-            return False
-        loading = Loading(
-            self._diff.old if is_removed else self._diff.new, self._used, counts_loaded=is_removed
-        )
-        files = loading.files(self._path, each)
-        if any(loading.files(self._path, other) == files for other in kept):
-            return False
-        if is_timed:
-            is_loaded = (
-                all(path in self._used.functions for path in files)
-                if files
-                else each.module in self._used.imports
-            )
-            return is_removed or not is_loaded
-        return loading.may_have_effect(self._path, each)
+def _unnumbered(name: str) -> str:
+    return re.sub(r"#\d+", "", name)

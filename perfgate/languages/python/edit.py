@@ -4,30 +4,26 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Hashable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from perfgate.languages.python.relevance import Use
+from perfgate.languages.python import variables
 from perfgate.languages.python.source import Source
 from perfgate.languages.python.units import Unit
 from perfgate.model.profile import MODULE
 
-Marked = list[tuple[bytes, Unit]]
 
-
-class UnitChanges(NamedTuple):
-    """How the code that runs on import differs."""
-
-    differing: list[tuple[Source, Unit, str]]
-    """Each unit that only one version has, with what happened to it."""
-    reordered: tuple[Marked, Marked] | None
-    """Both versions' units, if those that they share are not in the same order."""
+class UnitChange(NamedTuple):
+    source: Source
+    """The version that holds the unit."""
+    unit: Unit
+    verb: Literal["was added", "was removed", "changed", "moved"]
 
 
 class Edit:
     def __init__(self, old: Source, new: Source) -> None:
         self.old, self.new = old, new
         self._differences: dict[tuple[str, frozenset[str]], int | None] = {}
-        self._unit_changes: dict[Hashable, UnitChanges] = {}
+        self._unit_changes: dict[frozenset[str], list[UnitChange]] = {}
 
     @cached_property
     def untouched(self) -> dict[ast.AST, bytes]:
@@ -36,7 +32,7 @@ class Edit:
         That is most of a file, and it needs no fingerprints.
         """
         old, new = self.old, self.new
-        if old.settings != new.settings or not (old.is_utf8 and new.is_utf8):
+        if not (old.is_utf8 and new.is_utf8):
             return {}
         before, after = _by_text(old), _by_text(new)
         return {
@@ -47,61 +43,57 @@ class Edit:
         }
 
     @cached_property
-    def _edited(self) -> frozenset[str]:
-        functions = (*self.old.functions.items(), *self.new.functions.items())
-        return frozenset(name for name, node in functions if node not in self.untouched)
+    def edited_functions(self) -> list[str]:
+        """Those whose text differs in any way, or that only one version has."""
+        functions = (*self.new.functions.items(), *self.old.functions.items())
+        return list(dict.fromkeys(name for name, node in functions if node not in self.untouched))
 
-    def unit_changes(self, use: Use, ran: Collection[str], reached: Collection[str]) -> UnitChanges:
-        """As far as a benchmark can tell, given the functions that it ran and the forks that it reached."""
-        cuts, called = self.old.cuts(MODULE, reached), self._edited.intersection(ran)
-        key = use.mark_key, frozenset(cuts), called
-        if key not in self._unit_changes:
-            old, new = (
-                [
-                    (mark, unit)
-                    for unit in side.run_units(cuts)
-                    if (mark := self._mark(side, unit, use, called))
-                ]
-                for side in (self.old, self.new)
-            )
-            self._unit_changes[key] = self._compare(old, new)
-        return self._unit_changes[key]
+    @cached_property
+    def changed_docstrings(self) -> list[tuple[str, int]]:
+        """The name and line of each function or class whose docstring differs. The module has no name."""
+        old, new = self.old.docstrings(), self.new.docstrings()
+        return [(name, line) for name, (text, line) in new.items() if name in old and old[name][0] != text]
 
-    def _mark(self, source: Source, unit: Unit, use: Use, called: Collection[str]) -> bytes | None:
+    def unit_changes(self, reached: Collection[str] | None) -> list[UnitChange]:
+        """How the code that runs on import differs, given the forks that it reaches. None stands for all."""
+        cuts = self.old.cuts(MODULE, reached)
+        if cuts not in self._unit_changes:
+            self._unit_changes[cuts] = self._compare_units(cuts)
+        return self._unit_changes[cuts]
+
+    def _compare_units(self, cuts: frozenset[str]) -> list[UnitChange]:
+        old, new = (
+            [(self._mark(unit), unit) for unit in side.units if cuts.isdisjoint(unit.context.forks)]
+            for side in (self.old, self.new)
+        )
+        old_marks, new_marks = Counter(mark for mark, _ in old), Counter(mark for mark, _ in new)
+        gained, lost = new_marks - old_marks, old_marks - new_marks
+        before, after = ({unit.label for _, unit in side} | {""} for side in (old, new))
+        changes = [
+            UnitChange(self.new, unit, "changed" if unit.label in before else "was added")
+            for mark, unit in new
+            if mark in gained
+        ]
+        changes += [
+            UnitChange(self.old, unit, "changed" if unit.label in after else "was removed")
+            for mark, unit in old
+            if mark in lost
+        ]
+        kept = (
+            [each for each in side if each[0] not in gained and each[0] not in lost] for side in (old, new)
+        )
+        moved = [unit for (mark, _), (other, unit) in zip(*kept, strict=True) if mark != other]
+        return changes + [UnitChange(self.new, unit, "moved") for unit in moved[:1]]
+
+    def _mark(self, unit: Unit) -> bytes:
+        # A function whose body alone was edited is spelled out, and equals its other version.
         if unit.node in self.untouched:
             return f"{unit.context.scope} {unit.context.position} ".encode() + self.untouched[unit.node]
-        is_plain = unit.is_plain_function and not (use.reads_hints(unit) or use.reads_docstrings)
-        return (
-            unit.uncalled_mark if is_plain and source.function_of[unit.node] not in called else use.mark(unit)
-        )
+        return unit.mark
 
-    def _compare(self, old: Marked, new: Marked) -> UnitChanges:
-        old_marks, new_marks = Counter(mark for mark, _ in old), Counter(mark for mark, _ in new)
-        surplus = [
-            (source, unit)
-            for source, side, more in (
-                (self.new, new, new_marks - old_marks),
-                (self.old, old, old_marks - new_marks),
-            )
-            for mark, unit in side
-            if mark in more
-        ]
-        before, after = (
-            {unit.label for _, unit in side if unit.kind == "function" or unit.node not in self.untouched}
-            for side in ((old, new) if surplus else ([], []))
-        )
-        verbs = dict.fromkeys(after - before, "was added") | dict.fromkeys(before - after, "was removed")
-        is_in_order = [mark for mark, _ in old if mark in new_marks] == [
-            mark for mark, _ in new if mark in old_marks
-        ]
-        return UnitChanges(
-            [(source, unit, verbs.get(unit.label, "changed")) for source, unit in surplus],
-            None if is_in_order else (old, new),
-        )
-
-    def first_difference(self, function: str, reached: Collection[str]) -> int | None:
-        """The first line at which a path through a function differs, given the forks that it reaches."""
-        key = function, frozenset(self.old.cuts(function, reached))
+    def first_difference(self, function: str, reached: Collection[str] | None) -> int | None:
+        """The first line at which a function's body differs, along the forks reached. None stands for all."""
+        key = function, self.old.cuts(function, reached)
         if key not in self._differences:
             self._differences[key] = self._first_difference(*key)
         return self._differences[key]
@@ -112,11 +104,12 @@ class Edit:
         start = self.new.functions[function].lineno
         if [(step.position, step.mark) for step in old] != [(step.position, step.mark) for step in new]:
             return next((step.line for step in new if (step.position, step.mark) not in known), start)
-        # An assignment makes a name local even in a branch that is never taken.
-        used = {name for step in old for name in step.mentions.names | step.mentions.bound}
-        before, after = self.old.scope(function), self.new.scope(function)
-        rebound = before.local ^ after.local | before.shared ^ after.shared | before.imported ^ after.imported
-        return start if used & rebound else None
+        # Even where it is never reached, an assignment makes a name local, and a closure makes it a cell.
+        before, after = self.old.storage(function), self.new.storage(function)
+        if not (rebound := {name for name, _ in before.items() ^ after.items()}):
+            return None
+        kept = set(variables.parameters_of(self.old.functions[function])).intersection(after)
+        return start if rebound & kept.union(*(step.names for step in old)) else None
 
 
 def _by_text(source: Source) -> dict[Hashable, list[ast.AST]]:

@@ -42,19 +42,23 @@ def compare(path: str, old: bytes, new: bytes) -> ParsedChange | None:
 
 def _outline(source: Source, untouched: Mapping[ast.AST, bytes]) -> Outline:
     """What is `untouched` is the same in the other version, and only keeps its place."""
-    docstrings = source.settings.reads_docstrings
+    docstrings = source.reads_docstrings
 
     def outside(body: list[ast.stmt], scope: str) -> Iterator[Statement]:
         for node in body:
             if node in untouched:
                 yield Statement(
-                    scope.encode() + untouched[node], syntax.first_line(node), scope + _name(node)
+                    scope.encode() + untouched[node],
+                    syntax.first_line(node),
+                    scope + syntax.defined_name(node),
                 )
             elif docstrings or not syntax.is_bare_string(node):
                 without = ["body"] if isinstance(node, ast.ClassDef) else []
                 words = syntax.spell(node, without=without, docstrings=docstrings)
                 yield Statement(
-                    fingerprint("\0".join([scope, *words])), syntax.first_line(node), scope + _name(node)
+                    fingerprint("\0".join([scope, *words])),
+                    syntax.first_line(node),
+                    scope + syntax.defined_name(node),
                 )
                 if isinstance(node, ast.ClassDef):
                     yield from outside(node.body, f"{scope}{node.name}.")
@@ -88,10 +92,3 @@ def _decisions(node: ast.AST) -> int:
     if isinstance(node, ast.BoolOp):
         return len(node.values) - 1
     return isinstance(node, _BRANCHES) + len(getattr(node, "ifs", ()))
-
-
-def _name(node: ast.stmt) -> str:
-    if isinstance(node, Definition | ast.ClassDef):
-        return node.name
-    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
-    return target.id if isinstance(target, ast.Name) else ""

@@ -5,19 +5,13 @@ code off the path changes, so a profile can name the forks that it reached for a
 """
 
 import ast
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from perfgate.languages.outline import fingerprint
-from perfgate.languages.python import syntax
-from perfgate.languages.python.mentions import Mentions, mentions_of
+from perfgate.languages.python import syntax, variables
 from perfgate.languages.python.syntax import BLOCKS, Definition
 
-_IGNORES_HINTS = re.compile(
-    r"(.*\.)?(property|[sg]etter|deleter|(static|class|abstract)method|overload|override|final"
-    r"|(lru_)?cache|cached_property|wraps|(async)?contextmanager)|pytest\..*"
-)
 _COMPILED_AWAY = (ast.Pass, ast.Global, ast.Nonlocal)
 _ALWAYS_TRACED = (
     *(
@@ -38,30 +32,12 @@ def position(*parts: object) -> str:
     return fingerprint(repr(parts))[:5].hex()
 
 
-def hints_matter(node: ast.AST, are_evaluated: bool) -> bool:
-    """Whether a function's annotations do anything: by being run, or by a decorator that may read them."""
-    if not isinstance(node, Definition):
-        return isinstance(node, ast.ClassDef)
-    if not all(_IGNORES_HINTS.fullmatch(syntax.dotted(each)) for each in node.decorator_list):
-        return True
-    hints = [node.returns, *(each.annotation for each in ast.walk(node.args) if isinstance(each, ast.arg))]
-    return are_evaluated and any(
-        isinstance(part, ast.Call) for hint in hints if hint for part in ast.walk(hint)
-    )
-
-
-def without_hint(node: ast.AST) -> ast.AST | None:
-    """`x: int = 1` as `x = 1`, and nothing for `x: int`."""
-    if not isinstance(node, ast.AnnAssign):
-        return node
-    return ast.copy_location(ast.Assign([node.target], node.value), node) if node.value else None
-
-
 def is_traced(nodes: Iterable[ast.AST]) -> bool:
     """Whether a tracer is sure to see a block start. The compiler drops some statements."""
     for node in nodes:
         is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        if isinstance(node, _COMPILED_AWAY) or is_constant or without_hint(node) is None:
+        is_lone_hint = isinstance(node, ast.AnnAssign) and node.value is None
+        if isinstance(node, _COMPILED_AWAY) or is_constant or is_lone_hint:
             continue
         if isinstance(node, ast.If | ast.While | ast.Expr):
             test = node.value if isinstance(node, ast.Expr) else node.test
@@ -79,39 +55,38 @@ def lines_of(nodes: Sequence[ast.AST]) -> range:
 class Step:
     """A statement without the blocks that it holds."""
 
-    def __init__(self, node: ast.AST, at: str, fork: range | None, hints_are_evaluated: bool) -> None:
+    def __init__(self, node: ast.AST, at: str, fork: range | None) -> None:
         self.position = at
         self.fork = fork
         """Where control may fail to arrive: the lines of which one runs if it does."""
         self.line = syntax.first_line(node)
         self._node = node
-        self._hints = hints_matter(node, hints_are_evaluated)
         # An inner class or function is one step.
         self._blocks = () if isinstance(node, Definition | ast.ClassDef) else BLOCKS
-        self.mark = fingerprint("\0".join(syntax.spell(node, without=self._blocks, hints=self._hints)))
+        self.mark = fingerprint("\0".join(syntax.spell(node, without=self._blocks)))
         self.blocks = [
-            block_of(getattr(node, name), position(at, self.mark, name), hints_are_evaluated)
+            block_of(getattr(node, name), position(at, self.mark, name))
             for name in self._blocks
             if getattr(node, name, None)
         ]
 
     @cached_property
-    def mentions(self) -> Mentions:
-        found = mentions_of(self._node, without=self._blocks, hints=self._hints)
-        if isinstance(self._node, ast.Import | ast.ImportFrom):
-            found.names.update((each.asname or each.name).partition(".")[0] for each in self._node.names)
-        return found
+    def names(self) -> set[str]:
+        """The variables that it uses, with those that its inner functions do."""
+        blocks = {node for name in self._blocks for node in getattr(self._node, name, ())}
+        if not blocks:
+            return variables.names_in(self._node)
+        header = (child for child in ast.iter_child_nodes(self._node) if child not in blocks)
+        return {*variables.bound_by(self._node)}.union(*map(variables.names_in, header))
 
 
-def block_of(
-    nodes: Sequence[ast.AST], at: str, hints_are_evaluated: bool, *, may_be_skipped: bool = True
-) -> list[Step]:
-    code = [plain for node in nodes if not syntax.is_bare_string(node) and (plain := without_hint(node))]
+def block_of(nodes: Sequence[ast.AST], at: str, *, may_be_skipped: bool = True) -> list[Step]:
+    code = [node for node in nodes if not syntax.is_bare_string(node)]
     steps: list[Step] = []
     for index, node in enumerate(code):
         rest = map(code.__getitem__, range(index, len(code)))
         is_fork = (bool(steps[-1].blocks) if steps else may_be_skipped) and is_traced(rest)
-        steps.append(Step(node, at, lines_of([node, code[-1]]) if is_fork else None, hints_are_evaluated))
+        steps.append(Step(node, at, lines_of([node, code[-1]]) if is_fork else None))
         at = position(at, steps[-1].mark)
     return steps
 

@@ -8,9 +8,9 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from perfgate.languages.python import syntax
+from perfgate.languages.python import syntax, variables
 from perfgate.languages.python.edit import Edit
-from perfgate.languages.python.source import Scope, Source, analyse
+from perfgate.languages.python.source import Source, analyse
 from perfgate.languages.python.steps import Step
 
 _FUNCTION = re.compile(
@@ -28,8 +28,8 @@ _CLOSED = re.compile(
     re.VERBOSE,
 )
 """Code that ends outside any string. If it ends inside brackets, the rest of the file does not parse."""
-_SHOWS_OUTSIDE = [re.compile(rb"def\b(?<!\wdef)"), re.compile(rb"import\b(?<!\wimport)")]
-"""A body with one of these adds to the file's functions or imports."""
+_SHOWS_OUTSIDE = re.compile(rb"def\b(?<!\wdef)")
+"""A body with this word may add to the file's functions."""
 
 
 class _StrippedSource(Source):
@@ -55,8 +55,8 @@ class _StrippedSource(Source):
             else super().steps(function, cuts)
         )
 
-    def scope(self, function: str) -> Scope:
-        return self._whole().scope(function) if function in self.stripped else super().scope(function)
+    def storage(self, function: str) -> dict[str, variables.Storage]:
+        return self._whole().storage(function) if function in self.stripped else super().storage(function)
 
     def _whole(self) -> Source:
         if source := analyse(self._text):
@@ -91,7 +91,7 @@ def _is_inner(name: str, functions: Collection[str]) -> bool:
 
 
 def _can_be_left_out(body: bytes) -> bool:
-    return not any(word.search(body) for word in _SHOWS_OUTSIDE) and bool(_CLOSED.fullmatch(body))
+    return not _SHOWS_OUTSIDE.search(body) and bool(_CLOSED.fullmatch(body))
 
 
 def _strip(original: bytes, text: bytes, functions: list[re.Match[bytes]]) -> _StrippedSource | None:

@@ -18,6 +18,8 @@ _READS_DOCSTRINGS = [
 ]
 """Each starts with plain text, which is many times faster to search for."""
 _MEANINGLESS = ("kind", "ctx", "type_comment")
+_LATER_FIELDS = ("type_params", "default_value", "is_lazy")
+"""Python 3.11 has none of them."""
 
 
 def parse(source: bytes) -> ast.Module | None:
@@ -35,20 +37,35 @@ def reads_docstrings(source: bytes) -> bool:
 
 def definitions(module: ast.Module) -> Iterator[tuple[str, Definition]]:
     """Every function with its qualified name, outer ones first."""
+    return ((name, node) for name, node in _scopes(module, "", {}) if isinstance(node, Definition))
+
+
+def classes(module: ast.Module) -> Iterator[tuple[str, ast.ClassDef]]:
     taken: dict[str, int] = {}
+    for name, node in _scopes(module, "", {}):
+        if isinstance(node, ast.ClassDef):
+            yield unique_name(name, taken), node
 
-    def within(node: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
-        for child in (child for block in _blocks_of(node._fields) for child in getattr(node, block)):
-            if isinstance(child, Definition):
-                name = unique_name(prefix + child.name, taken)
-                yield name, child
-                yield from within(child, f"{name}.")
-            elif _blocks_of(child._fields):
-                yield from within(
-                    child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix
-                )
 
-    return within(module, "")
+def _scopes(node: ast.AST, prefix: str, taken: dict[str, int]) -> Iterator[tuple[str, ast.AST]]:
+    for child in (child for block in _blocks_of(node._fields) for child in getattr(node, block)):
+        if isinstance(child, Definition | ast.ClassDef):
+            name = prefix + child.name
+            name = name if isinstance(child, ast.ClassDef) else unique_name(name, taken)
+            yield name, child
+            yield from _scopes(child, f"{name}.", taken)
+        elif _blocks_of(child._fields):
+            yield from _scopes(child, prefix, taken)
+
+
+def defined_name(node: ast.AST) -> str:
+    """The first name that a statement defines, assigns or imports. Empty for any other."""
+    if isinstance(node, Definition | ast.ClassDef):
+        return node.name
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return (node.names[0].asname or node.names[0].name).strip("*")
+    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+    return target.id if isinstance(target, ast.Name) else ""
 
 
 @cache
@@ -65,12 +82,10 @@ def first_line(node: Any) -> int:
     return line
 
 
-def spell(
-    root: ast.AST, *, without: Collection[str] = (), docstrings: bool = False, hints: bool = True
-) -> list[str]:
+def spell(root: ast.AST, *, without: Collection[str] = (), docstrings: bool = False) -> list[str]:
     """A tree as words, without positions or the bodies of functions. `without` names fields of the root.
 
-    Stored profiles hold digests of these words, so they must not change.
+    Stored profiles hold digests of these words, so they must not change, nor differ between Pythons.
     """
     words: list[str] = []
     add = words.append
@@ -83,10 +98,12 @@ def spell(
             skip = ("body",)
             # Both show without the body ever running.
             words.extend((str(is_generator(node)), (docstrings and ast.get_docstring(node)) or ""))
-        for field in _spelled_fields(kind, hints):
+        for field in _spelled_fields(kind):
             if field in skip:
                 continue
             value = getattr(node, field, None)
+            if not value and field in _LATER_FIELDS:
+                continue
             if isinstance(value, ast.AST):
                 write(value)
             elif type(value) is list:
@@ -106,9 +123,8 @@ def spell(
 
 
 @cache
-def _spelled_fields(kind: Any, hints: bool) -> list[str]:
-    of_hints = () if hints else ("annotation",) if kind is ast.arg else ("returns",)
-    return [field for field in kind._fields if field not in (*_MEANINGLESS, *of_hints)]
+def _spelled_fields(kind: Any) -> list[str]:
+    return [field for field in kind._fields if field not in _MEANINGLESS]
 
 
 def is_bare_string(node: object) -> bool:
@@ -140,7 +156,7 @@ def own_nodes(function: Definition) -> list[ast.AST]:
     nodes: list[Any] = list(function.body)
     for node in nodes:
         if not isinstance(node, _FUNCTIONS):
-            for field in _spelled_fields(node.__class__, True):
+            for field in _spelled_fields(node.__class__):
                 value = getattr(node, field, None)
                 if isinstance(value, ast.AST):
                     nodes.append(value)
