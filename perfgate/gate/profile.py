@@ -53,7 +53,7 @@ def _profile_suite(profiler: Profiler, config: Config) -> list[ProfileSummary]:
             f"No benchmarks found for [benchmarks.{suite}] in {paths}. Check 'path' and 'harness'."
         )
     wanted = {name: module for name, module in inventory.modules.items() if is_wanted(name)}
-    profiler.profile(wanted, lambda name: policy_for(config, suite, name).timeout)
+    profiler.profile(wanted, lambda name: policy_for(config, suite, name))
     summaries = [_summary(name, profiler.snapshot.whole(name)) for name in profiler.snapshot.profiles]
     summaries += [ProfileSummary(name=n, error=f"it {f}\n{f.output}") for n, f in profiler.failures.items()]
     summaries += [

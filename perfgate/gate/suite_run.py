@@ -7,6 +7,7 @@ from perfgate.gate.sides import Sides
 from perfgate.gate.suite_pair import SuitePair
 from perfgate.harnesses import harness_named
 from perfgate.harnesses.profiler import Profiler
+from perfgate.model.config import Policy
 from perfgate.model.plan import Decision, Shard
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.sampling.paired import HEAD
@@ -103,7 +104,7 @@ class SuiteRun(SuitePair):
             done = self.head.snapshot.profiles.keys() | self.head.failures.keys()
             stale = [name for name in running if name not in done and not self._holds_at_head(name)]
             modules = {name: self._at_head.modules[name] for name in stale}
-            self.head.profile(modules, self._timeout, self._self_contained())
+            self.head.profile(modules, self._policy, self._self_contained())
 
     def _self_contained(self) -> list[str]:
         """Those that are likely to be fit for profiling in parallel, slowest first."""
@@ -136,7 +137,7 @@ class SuiteRun(SuitePair):
             wanted = {name: self._at_base.modules[name] for name in names if not self._excludes(name)}
             if wanted:
                 with _undoing_writes(self.base):
-                    self.base.profile(wanted, self._timeout)
+                    self.base.profile(wanted, self._policy)
             self.known.snapshots.insert(0, self.base.snapshot)
             self.known.profiles |= {
                 name: self.base.snapshot.whole(name) for name in self.base.snapshot.profiles
@@ -163,8 +164,8 @@ class SuiteRun(SuitePair):
     def _excludes(self, name: str) -> bool:
         return self._pair.policy(self.suite, name).exclude
 
-    def _timeout(self, name: str) -> float | None:
-        return self._pair.policy(self.suite, name).timeout
+    def _policy(self, name: str) -> Policy:
+        return self._pair.policy(self.suite, name)
 
 
 def _undoing_writes(profiler: Profiler) -> contextlib.AbstractContextManager[None]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from perfgate.common.progress import Progress
+from perfgate.model.config import Policy
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.tracers.imported import ImportedBenchmark, ImportedTracer
 from perfgate.tracers.tracer import Trace
@@ -14,8 +15,8 @@ from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
 _TRACING_SLOWDOWN = 5
-Timeout = Callable[[str], float | None]
-"""The configured one, by a benchmark's name."""
+Policies = Callable[[str], Policy]
+"""By a benchmark's name."""
 
 
 class Profiler(ABC):
@@ -45,7 +46,7 @@ class Profiler(ABC):
     def _list(self) -> Inventory: ...
 
     @abstractmethod
-    def profile(self, modules: dict[str, str], timeout: Timeout, parallel: Sequence[str] = ()) -> None:
+    def profile(self, modules: dict[str, str], policies: Policies, parallel: Sequence[str] = ()) -> None:
         """Profile these benchmarks, each given with its file. Those in `parallel` may run two at a time."""
 
     def _keep(self, name: str, trace: Trace) -> None:
@@ -67,11 +68,11 @@ class Profiler(ABC):
 class ProgramProfiler(Profiler):
     """For benchmarks that each run as a program of their own. The config can replace their tracer."""
 
-    def profile(self, modules: dict[str, str], timeout: Timeout, parallel: Sequence[str] = ()) -> None:
+    def profile(self, modules: dict[str, str], policies: Policies, parallel: Sequence[str] = ()) -> None:
         for name in self._announcing(list(modules)):
             try:
                 trace = self._trace_as_configured(
-                    name.removeprefix(f"{self.instance.name}/"), traced_timeout(timeout(name))
+                    name.removeprefix(f"{self.instance.name}/"), traced_timeout(policies(name))
                 )
             except Failure as failure:
                 self.failures[name] = failure
@@ -97,5 +98,5 @@ def untraced(why: str) -> Trace:
     return Trace(Profile(reach=Reach(gaps={why}, unwatched=True, evidence="static")))
 
 
-def traced_timeout(timeout: float | None) -> float:
-    return timeout * _TRACING_SLOWDOWN if timeout else USUAL_TIMEOUT
+def traced_timeout(policy: Policy) -> float:
+    return policy.timeout * _TRACING_SLOWDOWN if policy.timeout else USUAL_TIMEOUT

@@ -10,37 +10,36 @@ MODULE = "<module>"
 """Stands for a file's code outside any function."""
 ANY = "*"
 """Among the names that are used, stands for all in a file or a class."""
+INSTALLED_METADATA = "*-info"
+"""As the last part of a listed folder: only the metadata of packages was looked for in it."""
 
 
 class Reach(Struct, kw_only=True, omit_defaults=True):
     """The stored form of what a benchmark depends on."""
 
     functions: dict[str, set[str]] = {}
-    """Each source file that was loaded or used, with its functions that ran, or that made what was used."""
+    """Each source file that was loaded or used, with its functions that ran after the import."""
     reached: dict[str, set[str]] = {}
     """By file, the positions of the forks that were reached, and the names of functions that count whole."""
     names: dict[str, set[str]] = {}
-    """By file, the globals and classes that this code mentions, directly or through other definitions."""
+    """By file in a language other than Python, the definitions that its code uses."""
+    # Only profiles that are not `is_observed` have these. They are kept so that those open whole.
     attributes: set[str] = set()
-    """Attribute names that it mentions, on whatever object."""
     attribute_starts: set[str] = set()
-    """The known starts of attribute names that it computes."""
     members: set[str] = set()
-    """The same for attributes that can only be those of a class, such as what outside code mentions."""
     member_starts: set[str] = set()
-    ran_on_import: dict[str, set[str]] = {}
     effects: dict[str, dict[str, int]] = {}
-    """By file, the side effect of calling the repository's code by each spelling used on import."""
+    listings: set[str] = set()
+    own_file: str = ""
+
+    ran_on_import: dict[str, set[str]] = {}
+    """By file, the functions that ran while the suite was loaded."""
     timed: set[str] = set()
     """Files whose import is part of what is measured."""
-    listings: set[str] = set()
-    """Files of which every definition counts, because a harness goes through them."""
-    own_file: str = ""
-    """The file that defines the benchmark, in which its harness looks up hooks by name."""
     varies: bool = False
     """Two runs may take different paths, so branches are not told apart."""
     distributions: set[str] = set()
-    """The installed packages that it loads, if it uses any."""
+    """The installed packages that its code imports or runs, and those that they import."""
     missing: set[str] = set()
     """Top-level modules that it looked for in vain."""
     opened: set[str] = set()
@@ -151,8 +150,8 @@ class Profile(Struct, kw_only=True, omit_defaults=True):
     """One untraced call."""
     skip: str | None = None
     """The harness's reason for skipping it."""
-    work_by_calls: list[int] = []
-    """The work of the first 1, 2, 4, ... warm calls together, in the repository and outside it."""
+    is_uneven: bool = False
+    """Later calls took paths that the warm one did not, so a few calls do not stand for all."""
 
     def cost(self, path: str, function: str) -> Cost:
         return self.costs.get(path, {}).get(function) or Cost()

@@ -140,6 +140,8 @@ class _Benchmark:
 
     def _all(self, name: str) -> list[Any]:
         """An attribute from the function, its class and its module. asv ignores the case."""
+        for source in self._sources:
+            hasattr(source, name)  # Shows a profile that a new hook of this name would be used.
         found = (
             getattr(source, each) for source in self._sources for each in dir(source) if each.lower() == name
         )

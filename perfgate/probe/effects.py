@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import os
 import sys
-from types import FrameType
+from types import CodeType
 
-from .tracer import Tracer
+from .origins import Origins, callers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Callable
 
 _OPENS = ("open", "sqlite3.connect", "ctypes.dlopen")
 _LISTS = ("os.listdir", "os.scandir")
 _SPAWNS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.spawn": 2, "os.system": 0}
 """Each event with the position of its command."""
 _EVENTS = frozenset((*_OPENS, *_LISTS, *_SPAWNS, "exec", "sys.settrace", "_thread.start_new_thread"))
+_KINDS = ("opened", "probed", "listed", "listed_for_metadata", "imports", "gaps", "pytest_settings")
+_FINDS_INSTALLED_PACKAGES = ("/importlib/metadata", "/importlib_metadata/__init__", "/pkg_resources/__init__")
 
 
 class Effects:
-    def __init__(self, tracer: Tracer) -> None:
-        self._own_path = tracer.own_path
-        self._note_execution = tracer.note_execution
+    def __init__(self, origins: Origins, note_execution: Callable[[CodeType], None]) -> None:
+        self._asker = origins.asker
+        self._note_execution = note_execution
         self.active = False
-        self._seen: dict[str, set[str]] = {
-            kind: set() for kind in ("opened", "probed", "listed", "imports", "gaps", "pytest_settings")
-        }
+        self._seen: dict[str, set[str]] = {kind: set() for kind in _KINDS}
         self._spawns: list[list[str]] = []
         sys.addaudithook(self._audit)
         sys.meta_path.insert(0, self)
@@ -67,13 +67,14 @@ class Effects:
         elif event in _OPENS:
             asker = self._asker()
             # A harness reads source files to load them, and the tracer follows those.
-            if asker == "harness" and _is_reading_pytest_settings():
+            if asker == "harness" and _is_within("/_pytest/config/findpaths.py"):
                 self._note("pytest_settings", args[0])
             elif asker == "project" or (asker == "harness" and not str(args[0]).endswith((".py", ".pyc"))):
                 self._note("opened", args[0])
         elif event in _LISTS:
             if self._asker() == "project":
-                self._note("listed", args[0] or ".")
+                is_for_metadata = _is_within(*_FINDS_INSTALLED_PACKAGES)
+                self._note("listed_for_metadata" if is_for_metadata else "listed", args[0] or ".")
         elif event in _SPAWNS:
             # subprocess announces a program itself, and again if it uses posix_spawn.
             if event == "subprocess.Popen" or not _called_from("subprocess.py"):
@@ -86,28 +87,13 @@ class Effects:
             what = "installs a tracer of its own" if is_tracer else "starts a thread without `threading`"
             self._seen["gaps"].add(f"it {what}")
 
-    def _asker(self) -> str:
-        """Whose doing the current call is: the import system's, the project's or the harness's."""
-        frame: FrameType | None = sys._getframe()
-        while frame:
-            code = frame.f_code
-            if code.co_filename.startswith("<frozen importlib") and code.co_name != "get_data":
-                return "import"  # pkgutil calls get_data for data files; an import has more frames above.
-            if self._own_path(code.co_filename):
-                return "project"
-            frame = frame.f_back
-        return "harness"
-
     def _note(self, kind: str, path: Any) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):
             self._seen[kind].add(os.path.abspath(os.fsdecode(path)))
 
 
-def _is_reading_pytest_settings() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame and not frame.f_code.co_filename.endswith("/_pytest/config/findpaths.py"):
-        frame = frame.f_back
-    return frame is not None
+def _is_within(*parts_of_paths: str) -> bool:
+    return any(part in frame.f_code.co_filename for frame in callers() for part in parts_of_paths)
 
 
 def _called_from(filename: str) -> bool:

@@ -1,8 +1,15 @@
-"""Profiles a target: a cold call and warm calls for reach, one for work, and untraced ones for time."""
+"""Profiles a target over as many runs as a process of a measurement makes.
+
+Its first call and its set-up show what it reaches, one warm call its work, untraced calls its time, and the
+later runs any path that it takes only now and then.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import gc
+from collections.abc import Iterator
+from itertools import repeat
 from time import perf_counter
 
 from .channel import Channel
@@ -13,47 +20,83 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MORE_CALLS = 12
-_BRIEF = 0.015
+_SAMPLED_SECONDS = 0.01
 _TOO_LONG_TO_REPEAT = 5.0
+_SLOW_SETUP = 0.05
+_MOST_LATER_CALLS = 1 << 16
 
 
-def profile(target: Target, recorder: Recorder, channel: Channel) -> Any:
-    target.setup()
-    start = perf_counter()
-    result = target.call()
-    seconds = perf_counter() - start
-    target.teardown()
-    if seconds > recorder.long_run:
-        recorder.rename_phase("warm")
-        channel.send(seconds=seconds, measures=target.kind, ran_once=True)
+class Profiling:
+    def __init__(self, target: Target, recorder: Recorder, request: dict[str, Any]) -> None:
+        self._target = target
+        self._recorder = recorder
+        self._request = request
+        self._runs = 0
+        self._setup_seconds = 0.0
+
+    def serve(self, channel: Channel) -> Any:
+        first_seconds, result = self._one_call("first")
+        seconds, ran_once = first_seconds, first_seconds > self._request["long_run"]
+        if not ran_once:
+            del result
+            seconds, result = self._one_call("warm")
+            if seconds < _TOO_LONG_TO_REPEAT:
+                seconds = self._sample()
+                self._later_runs(seconds)
+        channel.send(
+            seconds=seconds, first_seconds=first_seconds, measures=self._target.kind, ran_once=ran_once
+        )
         return result
 
-    del result
-    target.setup()
-    recorder.begin("warm")
-    start = perf_counter()
-    result = target.call()
-    seconds = perf_counter() - start
-    recorder.begin("again")
-    if target.number != 1:
-        # Later calls may take other paths. Failing is no fault if the first used up the set-up.
-        with contextlib.suppress(Exception):
-            for _ in range(min(_MORE_CALLS, max(int(_BRIEF / max(seconds, 1e-6)), target.has_setup))):
-                target.call()
-    recorder.begin("cold")
-    target.teardown()
-
-    if seconds < _TOO_LONG_TO_REPEAT:
+    @contextlib.contextmanager
+    def _run(self, phase: str) -> Iterator[None]:
+        """A slow set-up is traced only twice."""
+        target, recorder = self._target, self._recorder
+        self._runs += 1
+        around = "untraced" if self._runs > 2 and self._setup_seconds > _SLOW_SETUP else "cold"
+        recorder.begin(around, self._request["seed"] + self._runs)
+        start = perf_counter()
         target.setup()
-        recorder.begin("sample")
-        calls, start = 0, perf_counter()
-        with contextlib.suppress(Exception):
-            while not calls or (target.number != 1 and perf_counter() - start < _BRIEF):
-                calls += 1
-                target.call()
-        seconds = (perf_counter() - start) / calls
-        recorder.begin("cold")
+        if around == "cold":
+            self._setup_seconds = perf_counter() - start
+        pauses_collector = gc.isenabled() and not target.collects_garbage
+        if pauses_collector:
+            gc.disable()
+        recorder.begin(phase)
+        try:
+            yield
+        finally:
+            recorder.begin("cold")
+            if pauses_collector:
+                gc.enable()
         target.teardown()
-    channel.send(seconds=seconds, measures=target.kind, ran_once=False)
-    return result
+
+    def _one_call(self, phase: str) -> tuple[float, Any]:
+        with self._run(phase):
+            start = perf_counter()
+            result = self._target.call()
+            seconds = perf_counter() - start
+        return seconds, result
+
+    def _sample(self) -> float:
+        """The seconds that a call takes."""
+        call, calls = self._target.call, 0
+        with self._run("sample"):
+            start = perf_counter()
+            # Failing is no fault if an earlier call used up the set-up.
+            with contextlib.suppress(Exception):
+                while not calls or (self._target.number != 1 and perf_counter() - start < _SAMPLED_SECONDS):
+                    calls += 1
+                    call()
+            elapsed = perf_counter() - start
+        return elapsed / calls
+
+    def _later_runs(self, seconds: float) -> None:
+        call, request = self._target.call, self._request
+        number = self._target.number or max(1, round(request["window"] / seconds))
+        runs = request["runs"] if number * seconds < request["longest_repeated_run"] else 2
+        # The first call and the warm one were runs of their own, unless a run holds several calls.
+        for _ in range(runs - 2 if number == 1 else runs):
+            with self._run("again"), contextlib.suppress(Exception):
+                for _ in repeat(None, min(number, _MOST_LATER_CALLS // runs)):
+                    call()

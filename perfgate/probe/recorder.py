@@ -1,6 +1,6 @@
-"""Records a process and its Python children in phases, each written to a file of its own.
+"""Records a process and its Python children, phase by phase.
 
-A phase leaves `ID.open` when it begins and `ID.json` when it ends, so a process that was killed shows.
+A recording leaves `ID.open` when it begins and `ID.json` when it ends, so a process that was killed shows.
 """
 
 from __future__ import annotations
@@ -11,17 +11,23 @@ import os
 import signal
 import sys
 import time
+from types import FrameType
 
-from . import meters, seeding
+from . import meters
 from .effects import Effects
+from .origins import Origins
+from .package_use import PackageUse
+from .randomness import Randomness
+from .reflection import Reflection
 from .sampler import Sampler
 from .tracer import Tracer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any, Callable, NoReturn
 
 _VARIABLE = "PERFGATE_TRACE"
+_UNTRACED_PHASES = ("sample", "untraced")
 
 
 def record_this_process() -> None:
@@ -35,12 +41,15 @@ def record_this_process() -> None:
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
-        self._tracer = Tracer(settings["roots"])
-        self._effects = Effects(self._tracer)
+        self._origins = origins = Origins(settings["roots"])
+        self._reflection, self._packages = Reflection(origins), PackageUse(origins)
+        self._randomness = Randomness(origins)
+        self._tracer = Tracer(origins, self._observer_for)
+        self._effects = Effects(origins, self._tracer.note_execution)
         self._sampler: Sampler | None = None
+        self._records: list[dict[str, Any]] = []
         self._phase = self._file = ""
         self.is_new_program = False
-        self.long_run: float = settings.get("long_run", float("inf"))
         atexit.register(self.end)
         os.register_at_fork(after_in_child=self._restart_in_child)
         plain_exit = os._exit
@@ -53,45 +62,62 @@ class Recorder:
 
         os._exit = end_and_exit
 
-    def begin(self, phase: str) -> None:
-        """End the current phase and start another. Only `sample` runs without the tracer."""
-        self.end()
-        self._phase = phase
-        self._file = os.path.join(self._settings["folder"], f"{os.getpid()}-{time.monotonic_ns()}")
-        with open(self._file + ".open", "w"):
-            pass
-        os.environ[_VARIABLE] = json.dumps({**self._settings, "phase": phase})
-        if phase == "sample":
-            self._sampler = Sampler(self._tracer.own_path)
-        else:
-            self._tracer.start()
-            self._effects.active = True
+    def _observer_for(self, frame: FrameType) -> Callable[[FrameType], None] | None:
+        """Each is asked, and no code interests two of them."""
+        found = [each.observer_for(frame) for each in (self._reflection, self._packages, self._randomness)]
+        return next(filter(None, found), None)
 
-    def rename_phase(self, phase: str) -> None:
+    def begin(self, phase: str, seed: int | None = None) -> None:
+        """End the current phase and start another."""
+        was_traced = bool(self._phase) and self._phase not in _UNTRACED_PHASES
+        if self._phase:
+            self._records.append(self._end_phase())
+        else:
+            self._file = os.path.join(self._settings["folder"], f"{os.getpid()}-{time.monotonic_ns()}")
+            with open(self._file + ".open", "w"):
+                pass
+        if seed is not None:
+            self._randomness.reseed(seed)
         self._phase = phase
+        os.environ[_VARIABLE] = json.dumps({**self._settings, "phase": phase})
+        if phase in _UNTRACED_PHASES:
+            self._reflection.pause()
+            self._packages.pause()
+            self._sampler = Sampler(self._origins.own_path) if phase == "sample" else None
+            return
+        if not was_traced:
+            self._reflection.resume()
+            self._packages.resume()
+        self._tracer.start(phase)
+        self._effects.active = True
+
+    def _end_phase(self) -> dict[str, Any]:
+        self._effects.active = False
+        is_intact = self._tracer.stop()
+        record = {"phase": self._phase, **self._effects.take(), **self._tracer.take()}
+        if self._phase in _UNTRACED_PHASES:
+            record = {"phase": "sample", "code": self._sampler.stop() if self._sampler else []}
+        elif not is_intact:
+            record["gaps"].append("the tracer was switched off while it ran")
+        self._phase, self._sampler = "", None
+        return record
+
+    def _take(self) -> list[dict[str, Any]]:
+        """A record for each phase, and one of what holds for them all."""
+        records, self._records = [*self._records, self._end_phase()], []
+        whole = {**self._reflection.take(), **self._packages.take(), **self._randomness.take()}
+        program = (getattr(sys, "argv", None) or [""])[0] if self.is_new_program else None
+        self.is_new_program = False
+        if all(record["phase"] == "sample" for record in records):
+            return records
+        return [*records, {"phase": "all", **whole, "files": meters.module_files(), "program": program}]
 
     def end(self) -> None:
-        if not self._phase:
-            return
-        phase, self._phase = self._phase, ""
-        self._effects.active = False
-        # An error inside the tracer, such as hitting the recursion limit, removes it without a word.
-        lost = phase != "sample" and sys.gettrace() is not self._tracer.on_call
-        self._tracer.stop()
-        record = {
-            **self._effects.take(),
-            "phase": phase,
-            **({"code": self._sampler.stop()} if self._sampler else self._tracer.take()),
-            "drew_random": seeding.was_drawn_from(),
-            "files": meters.module_files(),
-            "program": (getattr(sys, "argv", None) or [""])[0] if self.is_new_program else None,
-        }
-        if lost:
-            record["gaps"].append("the tracer was switched off while it ran")
-        self._sampler, self.is_new_program = None, False
-        with open(self._file + ".open", "w") as file:
-            json.dump(record, file)
-        os.rename(self._file + ".open", self._file + ".json")
+        if self._phase:
+            records = self._take()
+            with open(self._file + ".open", "w") as file:
+                file.write(json.dumps(records))
+            os.rename(self._file + ".open", self._file + ".json")
 
     def end_on_sigterm(self) -> None:
         """Leaving `with Pool()` terminates the workers, whose counts would be lost."""
@@ -108,12 +134,7 @@ class Recorder:
             signal.signal(signal.SIGTERM, end_and_die)
 
     def _restart_in_child(self) -> None:
-        if self._phase:
-            phase, self._phase = self._phase, ""
-            self._effects.active = self.is_new_program = False
-            self._tracer.stop()
-            self._tracer.take()
-            self._effects.take()
-            self._sampler = None
+        if phase := self._phase:
+            self._take()  # The parent reports that.
             self.end_on_sigterm()
             self.begin(phase)

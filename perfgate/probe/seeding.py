@@ -16,11 +16,11 @@ def seed(value: int) -> None:
             _seed(sys.modules[name], value)
 
 
-def was_drawn_from() -> bool:
-    """Whether a generator was used since it was seeded, or since this was last asked."""
+def drawn_from() -> "set[str]":
+    """The generators that were used since they were seeded, or since this was last asked."""
     before = dict(_states)
     _states.update({name: _state(sys.modules[name]) for name in before if name in sys.modules})
-    return before != _states
+    return {name for name in before if before[name] != _states[name]}
 
 
 def _seed(module: "Any", value: int) -> None:

@@ -67,9 +67,9 @@ def _work(
     def drive(target: Target) -> Any:
         driven.append(target)
         if recorder:
-            from .profiling import profile
+            from .profiling import Profiling
 
-            return profile(target, recorder, channel)
+            return Profiling(target, recorder, request).serve(channel)
         return Timer(target, footprint).serve(channel, request["seed"])
 
     try:
@@ -79,7 +79,7 @@ def _work(
         seeding.seed(request["seed"])
         heap.shift(request["seed"])
         if recorder:
-            recorder.begin("cold")
+            recorder.begin("cold", request["seed"])
         if footprint:
             footprint.start_worker()
         case(drive)

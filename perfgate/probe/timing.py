@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .counters import Counter
     from .footprint import Footprint
 
-_NEEDS_NO_WARM_UP = 5.0
+NEEDS_NO_WARM_UP = 5.0
 BRIEF = 0.05
 """Only a call this brief is tried several times on one set-up."""
 
@@ -69,7 +69,7 @@ class Timer:
     def trial(self, cold: float) -> dict[str, Any]:
         """How long a warm call takes, and how many calls one set-up is good for."""
         target = self._target
-        if cold > _NEEDS_NO_WARM_UP:
+        if cold > NEEDS_NO_WARM_UP:
             return {"seconds": cold, "number": 1, "warm_up": False}
         number = target.number
         seconds = self.batch(1)["elapsed"]

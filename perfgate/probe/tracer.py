@@ -1,166 +1,187 @@
-"""Counts the lines that the repository's code runs, in every thread."""
+"""Follows the project's code, in every thread, as closely as each phase needs.
+
+| Phase | Calls | Lines |
+| load | which functions ran | which ran, outside functions |
+| warm | counted | counted |
+| any other | which functions ran | which ran for the first time |
+"""
 
 from __future__ import annotations
 
 import os
 import sys
 import threading
-from collections import defaultdict
 from types import CodeType, FrameType
+
+from . import monitoring
+from .code_counts import OutsideCode, OwnCode
+from .origins import Origins, exists, is_standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Callable
 
-_LINE_LIMIT = 300_000
-"""Past this count on one line, only the function's calls are counted: tracing is ten times slower."""
+    Observer = Callable[[FrameType], None]
+
 _PROBE = os.path.dirname(__file__)
+_IS_FUNCTION = 1
+"""A flag of code objects, which modules and class bodies lack."""
 _identity = object.__hash__
 """Equal code in two files compares equal, and id() would wake the audit hook on every call."""
 
 
-def _exists(path: str) -> bool:
-    return os.access(path, os.F_OK)  # os.stat is watched, and the watcher asks the tracer.
-
-
-class Counts:
-    """What one code object did."""
-
-    __slots__ = ("calls", "code", "lines", "maker", "on_line", "path", "saturated")
-
-    def __init__(self, code: CodeType, path: str | None, running: list[Any], maker: CodeType | None) -> None:
-        self.code, self.path = code, path
-        self.maker = maker
-        """For generated code, the repository's code that made it."""
-        self.calls = 0
-        self.saturated = False
-        self.lines: defaultdict[int, int] = defaultdict(int)
-        self.on_line: Any = None
-        lines = self.lines
-
-        def on_line(frame: FrameType, event: str, _: Any) -> Any:
-            if event == "line":
-                running[0] = on_line
-                number = frame.f_lineno
-                lines[number] = seen = lines[number] + 1
-                if seen >= _LINE_LIMIT:
-                    self.saturated = True
-                    frame.f_trace_lines = False
-            elif event == "return" and frame.f_back:
-                running[0] = frame.f_back.f_trace or running[0]
-            return on_line
-
-        if path or maker:
-            self.on_line = on_line
-
-
 class Tracer:
-    def __init__(self, roots: list[str]) -> None:
-        self._roots = tuple(root + os.sep for root in roots)
-        self._paths: dict[str, str | None] = {}
-        self._known: dict[int, Counts] = {}
-        self._ignored: set[Counts] = set()
-        self._homes: dict[Counts, str | None] = {}
-        """For generated code, the file whose globals it runs with."""
+    def __init__(self, origins: Origins, observer_for: Callable[[FrameType], Observer | None]) -> None:
+        """`observer_for` is shown the first call of each code object, and says who is to see them all."""
+        self._origins = origins
+        self._observer_for = observer_for
+        self._phase = ""
+        self._own: dict[int, OwnCode] = {}
+        self._outside: dict[int, OutsideCode] = {}
+        self._entered: dict[int, OwnCode] = {}
+        """The part of `_own` that has run in this phase."""
+        self._entered_outside: dict[int, OutsideCode] = {}
         self._makers: dict[int, tuple[CodeType, CodeType]] = {}
         """With the generated code itself, which keeps its identity taken."""
-        # Calls to outside code are charged to the repository function that ran a line last.
+        # Calls to outside code are charged to the project's function that ran a line last.
         self._running: list[Any] = [None]
-        self._outward: defaultdict[Any, int] = defaultdict(int)
-        self.on_call = self._make_on_call()
+        self._on_call = self._make_on_call()
+        self._uses_settrace = False
+        tool = monitoring.free_tool()
+        self._monitor = None if tool is None else monitoring.Monitor(tool, self._on_start, self._on_new_line)
 
-    def start(self) -> None:
-        threading.settrace(self.on_call)
-        sys.settrace(self.on_call)
+    def start(self, phase: str) -> None:
+        self._phase = phase
+        self._uses_settrace = phase == "warm" or not self._monitor
+        # What is under way, as in a thread that an earlier phase started, gets no call event.
+        for frame in sys._current_frames().values():
+            self._follow_stack(frame)
+        if self._monitor:
+            self._monitor.start()
+        if self._uses_settrace:
+            threading.settrace(self._on_call)
+            sys.settrace(self._on_call)
 
-    def stop(self) -> None:
-        sys.settrace(None)
-        threading.settrace(None)  # type: ignore[arg-type,unused-ignore]
-
-    def own_path(self, filename: str) -> str | None:
-        """The real path of a code object's file, if it is one that perfgate follows."""
-        if filename not in self._paths:
-            path = filename if filename.startswith("<") else os.path.realpath(filename)
-            self._paths[filename] = path if path.startswith(self._roots) and _exists(path) else None
-        return self._paths[filename]
+    def stop(self) -> bool:
+        """Whether it was still on. An error inside a trace function removes that without a word."""
+        is_intact = not self._uses_settrace or sys.gettrace() is self._on_call
+        if self._uses_settrace:
+            sys.settrace(None)
+            threading.settrace(None)  # type: ignore[arg-type,unused-ignore]
+        if self._monitor:
+            self._monitor.stop()
+        self._uses_settrace = False
+        return is_intact
 
     def note_execution(self, code: CodeType) -> None:
         """If `exec` is about to run generated code, remember who generated it."""
-        if code.co_filename.startswith("<frozen") or _exists(code.co_filename):
+        if code.co_filename.startswith("<frozen") or exists(code.co_filename):
             return
-        frame: FrameType | None = sys._getframe()
-        while frame and not self.own_path(frame.f_code.co_filename):
-            if frame.f_code.co_filename.startswith("<frozen importlib"):
-                return  # Another package's own affair.
-            frame = frame.f_back
-        waiting = [code]
-        while frame and waiting:
+        maker, waiting = next(self._origins.own_callers(), None), [code]
+        while maker and waiting:
             each = waiting.pop()
-            self._makers[_identity(each)] = each, frame.f_code
+            self._makers[_identity(each)] = each, maker.f_code
             waiting += (inner for inner in each.co_consts if isinstance(inner, CodeType))
 
     def take(self) -> dict[str, Any]:
-        """What ran since the last take, and the names that outside and generated code may look up."""
-        code, generated = [], []
-        members: set[str] = set()
-        ran_packages = False
-        for counts in list(self._known.values()):
-            if counts.on_line and (counts.calls or counts.lines):
-                lines, owner = dict(counts.lines), counts.maker or counts.code
-                work = sum(lines.values()) + self._outward[counts.on_line] + counts.calls * counts.saturated
-                code.append(
-                    {
-                        "path": self.own_path(owner.co_filename),
-                        "name": owner.co_name,
-                        "line": owner.co_firstlineno,
-                        "lines": None if counts.saturated else list(filter(None, lines)),
-                        "work": work,
-                        "is_generated": counts.maker is not None,
-                    }
-                )
-            if counts.calls and counts in self._homes:
-                generated.append({"home": self._homes[counts], "names": counts.code.co_names})
-            elif counts.calls and not counts.path and counts.code.co_name != "<module>":
-                members.update(counts.code.co_names)
-                ran_packages = ran_packages or "-packages/" in counts.code.co_filename
-            counts.calls, counts.saturated = 0, False
-            counts.lines.clear()
-        self._outward.clear()
+        """What ran since the last take."""
+        entered, outside = list(self._entered.values()), list(self._entered_outside.values())
+        self._entered.clear()
+        self._entered_outside.clear()
         self._running[0] = None
+        code = [self._describe(each) for each in entered if each.calls or each.lines]
+        for each in entered:
+            each.reset()
+        return {"code": code, "packages": sorted({each.package for each in outside} - {""})}
+
+    def _describe(self, own: OwnCode) -> dict[str, Any]:
+        owner, lines = own.maker or own.code, dict(own.lines)
+        if self._phase == "warm":
+            own.unseen("again").difference_update(lines)
+        is_module = own.code.co_name == "<module>"
         return {
-            "code": code,
-            "generated": generated,
-            "members": sorted(members),
-            "ran_packages": ran_packages,
+            "path": self._origins.own_path(owner.co_filename),
+            "name": owner.co_name,
+            "line": owner.co_firstlineno,
+            "is_function": bool(owner.co_flags & _IS_FUNCTION),
+            "is_generated": own.maker is not None,
+            "lines": list(filter(None, lines)),
+            "is_whole": own.is_saturated or (is_module and own.unseen(self._phase) <= lines.keys()),
+            "work": sum(lines.values()) + own.calls_outside + own.calls * own.is_saturated,
         }
 
-    def _meet(self, frame: FrameType, code: CodeType) -> Counts:
-        filename = code.co_filename
+    def _follow_stack(self, frame: FrameType | None) -> None:
+        while frame:
+            if self._origins.own_path(frame.f_code.co_filename):
+                entered = self._enter(frame)
+                if self._uses_settrace and isinstance(entered, OwnCode):
+                    frame.f_trace = entered.on_line
+            frame = frame.f_back
+
+    def _enter(self, frame: FrameType) -> OwnCode | OutsideCode:
+        """For the first call of some code in a phase."""
+        code = frame.f_code
+        key = _identity(code)
+        found = self._own.get(key) or self._outside.get(key) or self._meet(frame)
+        if isinstance(found, OutsideCode):
+            self._entered_outside[key] = found
+            return found
+        self._entered[key] = found
+        found.on_line = None
+        if self._phase == "load" and code.co_name != "<module>":
+            return found
+        if self._monitor:
+            self._monitor.follow_lines(code)
+        if self._phase == "warm":
+            found.count_lines()
+        elif not self._monitor:
+            found.find_new_lines(self._phase)
+        return found
+
+    def _meet(self, frame: FrameType) -> OwnCode | OutsideCode:
+        code = frame.f_code
+        key, filename = _identity(code), code.co_filename
         # What the import system does depends on caches, and the count must not.
         is_ignored = filename.startswith((_PROBE, "<frozen importlib", "<frozen zipimport"))
         is_ignored |= "/_distutils_hack/" in filename or "/__editable__" in filename
-        maker = self._makers.get(_identity(code), (None, None))[1]
-        counts = Counts(code, None if is_ignored else self.own_path(filename), self._running, maker)
-        if is_ignored:
-            self._ignored.add(counts)
-        elif not (counts.path or filename.startswith("<frozen") or _exists(filename)):
-            self._homes[counts] = self.own_path(str(frame.f_globals.get("__file__") or "<none>"))
-        self._known[_identity(code)] = counts
-        return counts
+        maker = self._makers.get(key, (None, None))[1]
+        found: OwnCode | OutsideCode
+        if not is_ignored and (maker or self._origins.own_path(filename)):
+            self._own[key] = found = OwnCode(code, maker, self._running)
+        else:
+            module = "" if is_ignored or is_standard(filename) else str(frame.f_globals.get("__name__"))
+            self._outside[key] = found = OutsideCode(
+                code, module.partition(".")[0], is_counted=not is_ignored
+            )
+        if not is_ignored:
+            found.observer = self._observer_for(frame)
+        return found
 
     def _make_on_call(self) -> Any:
-        known, meet, ignored = self._known.get, self._meet, self._ignored
-        running, outward = self._running, self._outward
+        entered, entered_outside, running = self._entered.get, self._entered_outside.get, self._running
 
         def on_call(frame: FrameType, _event: str, _: Any) -> Any:
-            code = frame.f_code
-            counts = known(_identity(code)) or meet(frame, code)
-            if counts.on_line:
-                counts.calls += 1
-                return None if counts.saturated else counts.on_line
-            if counts not in ignored:
-                counts.calls += 1
-                outward[running[0]] += 1
+            key = _identity(frame.f_code)
+            found: Any = entered(key) or entered_outside(key) or self._enter(frame)
+            if found.observer:
+                found.observer(frame)
+            if type(found) is OwnCode:
+                found.calls += 1
+                return found.on_line
+            if running[0] and found.is_counted:
+                running[0].calls_outside += 1
             return None
 
         return on_call
+
+    def _on_start(self, frame: FrameType) -> bool:
+        key = _identity(frame.f_code)
+        found = self._entered.get(key) or self._entered_outside.get(key) or self._enter(frame)
+        found.calls = found.calls or 1
+        if found.observer:
+            found.observer(frame)
+        return found.observer is not None
+
+    def _on_new_line(self, code: CodeType, line: int) -> None:
+        if own := self._entered.get(_identity(code)):
+            own.lines.setdefault(line, 0)

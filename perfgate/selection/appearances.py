@@ -7,6 +7,7 @@ from functools import cache
 from perfgate.common.text import lies_in
 from perfgate.diff.diff import Diff
 from perfgate.model.plan import Place
+from perfgate.model.profile import INSTALLED_METADATA
 from perfgate.selection.dependencies import Files
 from perfgate.selection.impact import Impact
 
@@ -27,6 +28,9 @@ class Appearances:
         for path in self.paths:
             for folder in _parents(path):
                 self._under.setdefault(folder, []).append(path)
+                if folder.endswith((".dist-info", ".egg-info")):
+                    searched = posixpath.join(posixpath.dirname(folder), INSTALLED_METADATA)
+                    self._under.setdefault(searched, []).append(path)
         self._modules: dict[str, list[tuple[str, str]]] = {}
         """By module name: a folder that may be on the import path, and the file that it would then supply."""
         self._located: dict[str, list[str]] = {}

@@ -78,7 +78,9 @@ class PythonChanges:
             )
             return _with_reason(finding.impact, f"{min(places)} may use that name") if places else None
         if finding.if_called:
-            running = {path for path, functions in used.functions.items() if functions} - file.paths
+            running = {
+                path for path, functions in used.functions.items() if functions - {MODULE}
+            } - file.paths
             return finding.impact if self._holding(finding.if_called, running, set()) else None
         return finding.impact
 
@@ -172,7 +174,7 @@ class _FileFindings:
             yield _Finding(_with_reason(changed, "code that the benchmark runs may read its bytecode"))
         else:
             impact = _with_reason(changed, "the benchmark's runs vary, so another run may call it")
-            is_named_here = bool(use.ran) and count_word(node.name, self._texts[0]) > 1
+            is_named_here = bool(use.ran - {MODULE}) and count_word(node.name, self._texts[0]) > 1
             yield _Finding(impact, if_called="" if is_named_here else node.name)
 
     def _on_one_side(self, name: str) -> Iterator[_Finding]:
@@ -214,7 +216,8 @@ class _FileFindings:
     def _why_in_use(self, name: str) -> str:
         """As far as this file shows."""
         use, edit = self._use, self._edit
-        if name in use.looked_up or name in use.ran or name in use.ran_on_import:
+        # asv finds its hooks in any letter case.
+        if not use.looked_up.isdisjoint((name, name.lower())) or name in use.ran or name in use.ran_on_import:
             return "the benchmark uses that name"
         for source, text in zip((edit.old, edit.new), self._texts, strict=True):
             if count_word(name, text) > (1 if name in source.plain_names else 0):

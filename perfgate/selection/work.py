@@ -16,10 +16,11 @@ def difference(base: Profile, head: Profile) -> str | None:
         return (
             f"it runs other functions at head, such as {some(sorted(name for _, name in before ^ after), 2)}"
         )
-    totals = [*zip(base.work_by_calls, head.work_by_calls, strict=False), (base.work, head.work)]
-    if not any(old for old, _ in totals):
+    if base.is_uneven or head.is_uneven:
+        return "it takes some paths only now and then, which a screen could miss"
+    if not base.work:
         return "its trace shows no work to compare"
-    if any(abs(new - old) > _COUNT_TOLERANCE * old for old, new in totals):
+    if abs(head.work - base.work) > _COUNT_TOLERANCE * base.work:
         return "it does another amount of work at head"
     if base.reach.reached_in_timed_call != head.reach.reached_in_timed_call:
         return "it takes other branches at head"

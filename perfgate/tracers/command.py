@@ -15,7 +15,7 @@ from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.binary import is_program
 from perfgate.tracers.native.tracer import NativeBenchmark, NativeTracer
 from perfgate.tracers.node import NodeReports, NodeTracer
-from perfgate.tracers.python import records, spawned_programs
+from perfgate.tracers.python import cache_files, records, spawned_programs
 from perfgate.tracers.python.reach import Loaded
 from perfgate.tracers.python.tracer import PythonBenchmark, PythonTracer
 from perfgate.tracers.tracer import GRACE, SEED, Trace
@@ -39,9 +39,22 @@ _GLUE = re.compile(rf"(ba|da)?sh|node|np[mx]|for|do|done|if|then|else|fi|while|t
 
 
 def trace_command(instance: SuiteInstance, invocation: Invocation, timeout: float) -> Trace:
-    side = instance.side
+    side, python = instance.side, PythonTracer(instance)
+    side.prepare()
+    started = time.time()
+    trace = _trace(python, invocation, timeout)
+    if cached := cache_files.written_before(started, trace.profile.reach, python.reader.places, side):
+        if again := cache_files.traced_without(cached, side, partial(_trace, python, invocation, timeout)):
+            again.profile.reach |= trace.profile.reach
+            return again
+        trace.profile.reach.gaps.add(cache_files.gap(cached))
+    return trace
+
+
+def _trace(python: PythonTracer, invocation: Invocation, timeout: float) -> Trace:
+    instance, side = python.instance, python.instance.side
     sources, folder = Sources.of(side), records.new_folder(side)
-    python, node, listings = PythonTracer(instance), NodeReports(side), Listings(sources)
+    node, listings = NodeReports(side), Listings(sources)
 
     def run(phase: str, seed: int = SEED) -> list[records.Record]:
         env = node.environment(side.environment(instance.suite), phase) | listings.environment
@@ -56,15 +69,20 @@ def trace_command(instance: SuiteInstance, invocation: Invocation, timeout: floa
         repeats = not is_long and (bool(cold) or node.has_started)
         warm = run("warm") if repeats else []
         if is_long:
-            costed = [record | {"phase": "warm"} for record in cold]
+            costed = cold = [each | {"phase": "warm"} if each["phase"] == "cold" else each for each in cold]
         else:
             started = time.monotonic()
             costed = warm + run("sample")
         seconds = time.monotonic() - started
         watched, listed = watcher.take(), listings.folders(watcher, is_python_traced=True)
-    calls = python.reader.trace(cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1))
-    varies = calls.lines.get("cold") != calls.lines.get("warm")
-    reach = Loaded(records.Trace(), []).reach_of(calls, "", varies=varies, counts_imports=True)
+    calls = python.reader.observe(
+        cold + warm, watched, [["sh", "-c", invocation.line]] * (2 if repeats else 1)
+    )
+    varies = bool(cold) and (
+        is_long or calls.goes_beyond("cold", "warm") or calls.goes_beyond("warm", "cold")
+    )
+    loaded = Loaded(records.Observed(), python.reader.places)
+    reach = loaded.reach_of(calls, varies=varies, counts_imports=True)
     profile = Profile(reach=reach, seconds=seconds)
     trace = python.trace(PythonBenchmark(costed, profile))
 

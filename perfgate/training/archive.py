@@ -80,7 +80,7 @@ class Archive:
         if wanted:
             profiler = profiler or profiler_for(self._checkout(revision), suite, self._progress)
             profiler.snapshot = attempt.snapshot
-            profiler.profile(wanted, lambda name: policy_for(self._config, suite, name).timeout)
+            profiler.profile(wanted, lambda name: policy_for(self._config, suite, name))
             attempt.failures |= {
                 name: f"it {each}\n{each.output}" for name, each in profiler.failures.items()
             }

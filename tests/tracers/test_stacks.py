@@ -8,8 +8,10 @@ from support.toolchains import GO_BUILD_CACHE, needs
 
 from perfgate.common.progress import Progress
 from perfgate.config import sources
+from perfgate.config.policy import policy_for
 from perfgate.git.revisions import resolve
 from perfgate.harnesses import HARNESSES, harness_named
+from perfgate.model.config import Config
 from perfgate.model.profile import Cost
 from perfgate.selection.profiling import profiler_for
 from perfgate.tracers import TRACERS
@@ -30,7 +32,7 @@ def trace_of(project, files):
         python = interpreter.find(config, repo.root)
         side = Side("head", repo, resolve(repo, "HEAD"), config, python, workspace)
         profiler = profiler_for(side, "it", Progress())
-        profiler.profile(profiler.inventory().modules, lambda _: None)
+        profiler.profile(profiler.inventory().modules, lambda name: policy_for(Config(), "", name))
     assert profiler.failures == {}
     [(name, trace)] = profiler.traces.items()
     assert profiler.snapshot.profiles[name] is trace.profile

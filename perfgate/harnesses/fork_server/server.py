@@ -137,7 +137,9 @@ class Server:
         return self._process.wait()
 
     @contextlib.contextmanager
-    def fork(self, name: str, timeout: float, seed: int, grace: float = 0) -> Iterator["ForkedProcess"]:
+    def fork(
+        self, name: str, timeout: float, seed: int, grace: float = 0, **request: object
+    ) -> Iterator["ForkedProcess"]:
         """Run one benchmark in a process of its own, up to the point where it has something to say."""
         own_name = name.removeprefix(f"{self.instance.name}/")
         if own_name not in self.listing["modules"]:
@@ -146,7 +148,7 @@ class Server:
             broken = "\n".join(self.listing["broken"].values())
             raise Failure("could not be loaded" if broken else "is not in the suite", broken[-4000:])
         self.log.clear()
-        self.send(name=own_name, seed=seed)
+        self.send(name=own_name, seed=seed, **request)
         pid = self.receive(timeout)["pid"]
         forked = ForkedProcess(self, timeout)
         try:

@@ -103,7 +103,7 @@ class Prober:
                 self._profiles[commit] = None
                 profiler = self._profiler(commit, self.suite, workspace, self._config(commit))
                 if (module := profiler.inventory().modules.get(self.name)) is not None:
-                    profiler.profile({self.name: module}, lambda _: self.policy.timeout)
+                    profiler.profile({self.name: module}, lambda _: self.policy)
                 if self.name in profiler.snapshot.profiles:
                     self._profiles[commit] = profiler.snapshot.whole(self.name)
         return self._profiles[commit]

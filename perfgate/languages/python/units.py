@@ -80,7 +80,7 @@ def _is_literal(node: ast.AST) -> bool:
 
 
 def _runs_no_code(node: ast.expr) -> bool:
-    """An attribute, a subscript or `|` may run any code, except on built-in types as in `list[int] | None`."""
+    """An attribute, a subscript or `|` may run any code, but not in the likes of `list[int] | None`."""
     if isinstance(node, ast.Name):
         return True
     return all(

@@ -29,13 +29,18 @@ class Places:
         self.source = cache(self._source)
 
     def is_built(self, name: str, path: str) -> bool:
-        is_known = name in self._tracked or any(lies_in(name, folder) for folder in self._brought)
+        return not self._is_given(name) and self._is_product(name) and os.path.isfile(path)
+
+    def is_left_over(self, name: str) -> bool:
+        """Whether only a run of the project's code can have made a file."""
+        return not (self._is_given(name) or self._is_product(name))
+
+    def _is_given(self, name: str) -> bool:
+        return name in self._tracked or any(lies_in(name, folder) for folder in self._brought)
+
+    def _is_product(self, name: str) -> bool:
         # What the benchmark wrote itself is no product, unless it lies where an install puts things.
-        return (
-            not is_known
-            and (name in self._side.products or name.startswith("site-packages/"))
-            and os.path.isfile(path)
-        )
+        return name in self._side.products or name.startswith("site-packages/")
 
     def distributions(self, modules: set[str]) -> set[str]:
         """The installed packages that provide these top-level modules. Without a record, their own names."""
