@@ -43,6 +43,8 @@ class OwnCode:
         self.lines: defaultdict[int, int] = defaultdict(int)
         self.is_saturated = False
         """It ran too many lines to follow, so any of them may have run."""
+        self.is_irregular = False
+        """In later calls of the benchmark it made other calls than in the warm one."""
         self.observer: Callable[[FrameType], None] | None = None
         self.on_line: Any = None
         """The local trace function for its next call."""
@@ -90,5 +92,5 @@ class OwnCode:
 
     def reset(self) -> None:
         self.calls = self.calls_outside = 0
-        self.is_saturated = False
+        self.is_saturated = self.is_irregular = False
         self.lines.clear()

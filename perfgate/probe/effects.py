@@ -17,6 +17,7 @@ _LISTS = ("os.listdir", "os.scandir")
 _SPAWNS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.spawn": 2, "os.system": 0}
 """Each event with the position of its command."""
 _EVENTS = frozenset((*_OPENS, *_LISTS, *_SPAWNS, "exec", "sys.settrace", "_thread.start_new_thread"))
+_TRACER = os.path.join(os.path.dirname(__file__), "tracer.py")
 _KINDS = ("opened", "probed", "listed", "listed_for_metadata", "imports", "gaps", "pytest_settings")
 _FINDS_INSTALLED_PACKAGES = ("/importlib/metadata", "/importlib_metadata/__init__", "/pkg_resources/__init__")
 
@@ -28,7 +29,14 @@ class Effects:
         self.active = False
         self._seen: dict[str, set[str]] = {kind: set() for kind in _KINDS}
         self._spawns: list[list[str]] = []
-        sys.addaudithook(self._audit)
+
+        def audit(event: str, args: tuple[Any, ...]) -> None:
+            if event in _EVENTS and self.active:
+                self._audit(event, args)
+
+        # Python looks this up for every event, and each traced call raises one.
+        audit.__cantrace__ = False  # type: ignore[attr-defined]
+        sys.addaudithook(audit)
         sys.meta_path.insert(0, self)
         self._watch_stat()
 
@@ -60,8 +68,6 @@ class Effects:
         os.stat = watched
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or not self.active:
-            return
         if event == "exec":
             self._note_execution(args[0])
         elif event in _OPENS:
@@ -82,7 +88,7 @@ class Effects:
                 words: Any = ["sh", "-c", command] if event == "os.system" else command
                 single = isinstance(words, (str, bytes, os.PathLike))
                 self._spawns.append([os.fsdecode(word) for word in ([words] if single else words)])
-        elif not _called_from("threading.py"):
+        elif not _called_from("/threading.py", _TRACER):
             is_tracer = event == "sys.settrace"
             what = "installs a tracer of its own" if is_tracer else "starts a thread without `threading`"
             self._seen["gaps"].add(f"it {what}")
@@ -96,6 +102,6 @@ def _is_within(*parts_of_paths: str) -> bool:
     return any(part in frame.f_code.co_filename for frame in callers() for part in parts_of_paths)
 
 
-def _called_from(filename: str) -> bool:
-    caller = sys._getframe(1).f_back
-    return caller is not None and caller.f_code.co_filename.endswith(filename)
+def _called_from(*filenames: str) -> bool:
+    caller = sys._getframe(2).f_back  # Past the two frames of the audit hook.
+    return caller is not None and caller.f_code.co_filename.endswith(filenames)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import math
 from collections.abc import Iterator
 from itertools import repeat
 from time import perf_counter
@@ -24,6 +25,7 @@ _SAMPLED_SECONDS = 0.01
 _TOO_LONG_TO_REPEAT = 5.0
 _SLOW_SETUP = 0.05
 _MOST_LATER_CALLS = 1 << 16
+_SECONDS_OF_DEAR_LINES = 0.02
 
 
 class Profiling:
@@ -41,8 +43,8 @@ class Profiling:
             del result
             seconds, result = self._one_call("warm")
             if seconds < _TOO_LONG_TO_REPEAT:
-                seconds = self._sample()
-                self._later_runs(seconds)
+                traced_seconds, seconds = seconds, self._sample()
+                self._later_runs(seconds, traced_seconds)
         channel.send(
             seconds=seconds, first_seconds=first_seconds, measures=self._target.kind, ran_once=ran_once
         )
@@ -72,7 +74,8 @@ class Profiling:
         target.teardown()
 
     def _one_call(self, phase: str) -> tuple[float, Any]:
-        with self._run(phase):
+        learning = self._recorder.tracer.learning_calls if phase == "warm" else contextlib.nullcontext
+        with self._run(phase), learning():
             start = perf_counter()
             result = self._target.call()
             seconds = perf_counter() - start
@@ -91,12 +94,21 @@ class Profiling:
             elapsed = perf_counter() - start
         return elapsed / calls
 
-    def _later_runs(self, seconds: float) -> None:
-        call, request = self._target.call, self._request
+    def _later_runs(self, seconds: float, traced_seconds: float) -> None:
+        call, request, tracer = self._target.call, self._request, self._recorder.tracer
         number = self._target.number or max(1, round(request["window"] / seconds))
         runs = request["runs"] if number * seconds < request["longest_repeated_run"] else 2
         # The first call and the warm one were runs of their own, unless a run holds several calls.
-        for _ in range(runs - 2 if number == 1 else runs):
+        later_runs = runs - 2 if number == 1 else runs
+        allowance = math.inf if tracer.are_lines_cheap else _SECONDS_OF_DEAR_LINES - traced_seconds
+        for _ in range(later_runs):
             with self._run("again"), contextlib.suppress(Exception):
-                for _ in repeat(None, min(number, _MOST_LATER_CALLS // runs)):
+                left, deadline = min(number, _MOST_LATER_CALLS // runs), perf_counter() + allowance
+                while left and perf_counter() < deadline:
                     call()
+                    left -= 1
+                allowance = deadline - perf_counter()
+                if left:
+                    with tracer.comparing_calls(left):
+                        for _ in repeat(None, left):
+                            call()

@@ -44,8 +44,8 @@ class Recorder:
         self._origins = origins = Origins(settings["roots"])
         self._reflection, self._packages = Reflection(origins), PackageUse(origins)
         self._randomness = Randomness(origins)
-        self._tracer = Tracer(origins, self._observer_for)
-        self._effects = Effects(origins, self._tracer.note_execution)
+        self.tracer = Tracer(origins, self._observer_for)
+        self._effects = Effects(origins, self.tracer.note_execution)
         self._sampler: Sampler | None = None
         self._records: list[dict[str, Any]] = []
         self._phase = self._file = ""
@@ -88,13 +88,13 @@ class Recorder:
         if not was_traced:
             self._reflection.resume()
             self._packages.resume()
-        self._tracer.start(phase)
+        self.tracer.start(phase)
         self._effects.active = True
 
     def _end_phase(self) -> dict[str, Any]:
         self._effects.active = False
-        is_intact = self._tracer.stop()
-        record = {"phase": self._phase, **self._effects.take(), **self._tracer.take()}
+        is_intact = self.tracer.stop()
+        record = {"phase": self._phase, **self._effects.take(), **self.tracer.take()}
         if self._phase in _UNTRACED_PHASES:
             record = {"phase": "sample", "code": self._sampler.stop() if self._sampler else []}
         elif not is_intact:

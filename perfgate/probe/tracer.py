@@ -4,16 +4,22 @@
 | load | which functions ran | which ran, outside functions |
 | warm | counted | counted |
 | any other | which functions ran | which ran for the first time |
+
+Without `sys.monitoring`, even the last is slow. So later calls can be checked against the warm call by their
+numbers of calls alone: a function that makes more than it did there may have run any of its lines.
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import threading
+from collections.abc import Iterator
 from types import CodeType, FrameType
 
 from . import monitoring
+from .call_counts import CallCounts
 from .code_counts import OutsideCode, OwnCode
 from .origins import Origins, exists, is_standard
 
@@ -47,8 +53,50 @@ class Tracer:
         self._running: list[Any] = [None]
         self._on_call = self._make_on_call()
         self._uses_settrace = False
+        self._is_intact = True
+        self._warm_callees: dict[int, dict[Any, int]] = {}
         tool = monitoring.free_tool()
         self._monitor = None if tool is None else monitoring.Monitor(tool, self._on_start, self._on_new_line)
+
+    @property
+    def are_lines_cheap(self) -> bool:
+        """Where the C profiler itself uses `sys.monitoring`, it is no help."""
+        return sys.version_info >= (3, 12)
+
+    @contextlib.contextmanager
+    def learning_calls(self) -> Iterator[None]:
+        """Around the warm call."""
+        counts = None if self.are_lines_cheap else CallCounts()
+        try:
+            yield
+        finally:
+            found = counts and counts.stop()
+            self._warm_callees = {_identity(code): callees for code, callees in found or ()}
+
+    @contextlib.contextmanager
+    def comparing_calls(self, times: int) -> Iterator[None]:
+        """Around so many further calls, in the current thread instead of the trace function."""
+        self._is_intact &= sys.gettrace() is self._on_call
+        sys.settrace(None)
+        counts = CallCounts()
+        try:
+            yield
+        finally:
+            found = counts.stop()
+            self._is_intact &= found is not None
+            for code, callees in found or ():
+                self._compare_calls(code, callees, times)
+            sys.settrace(self._on_call)
+
+    def _compare_calls(self, code: CodeType, callees: dict[Any, int], times: int) -> None:
+        key = _identity(code)
+        maker, usual = self._makers.get(key, (None, None))[1], self._warm_callees.get(key)
+        if code.co_filename.startswith(_PROBE) or not (maker or self._origins.own_path(code.co_filename)):
+            return
+        if usual is None or any(count > times * usual.get(callee, 0) for callee, count in callees.items()):
+            own = self._entered.setdefault(key, self._own.get(key) or OwnCode(code, maker, self._running))
+            own.calls += 1
+            own.is_saturated = own.is_irregular = True
 
     def start(self, phase: str) -> None:
         self._phase = phase
@@ -64,7 +112,7 @@ class Tracer:
 
     def stop(self) -> bool:
         """Whether it was still on. An error inside a trace function removes that without a word."""
-        is_intact = not self._uses_settrace or sys.gettrace() is self._on_call
+        is_intact = self._is_intact and (not self._uses_settrace or sys.gettrace() is self._on_call)
         if self._uses_settrace:
             sys.settrace(None)
             threading.settrace(None)  # type: ignore[arg-type,unused-ignore]
@@ -107,6 +155,7 @@ class Tracer:
             "is_generated": own.maker is not None,
             "lines": list(filter(None, lines)),
             "is_whole": own.is_saturated or (is_module and own.unseen(self._phase) <= lines.keys()),
+            "is_irregular": own.is_irregular,
             "work": sum(lines.values()) + own.calls_outside + own.calls * own.is_saturated,
         }
 

@@ -121,7 +121,7 @@ class TracedSuite:
             profile.reach = (
                 loaded.reach_of(calls, varies=varies, counts_imports=counts_imports) - loaded.reach
             )
-            profile.is_uneven = calls.goes_beyond("again", "warm")
+            profile.is_uneven = calls.is_irregular or calls.goes_beyond("again", "warm")
             profile.seconds = greeting.get("seconds", 0.0)
             return self._tracer.trace(PythonBenchmark(found, profile))
 

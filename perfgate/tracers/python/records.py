@@ -65,6 +65,8 @@ class Observed:
     """The top-level ones that were loaded."""
     uses: dict[str, set[str]] = field(default_factory=dict)
     """By top-level module, the others that it imports or calls."""
+    is_irregular: bool = False
+    """A function made other calls in the later runs than in the warm call."""
     timed_packages: set[str] = field(default_factory=set)
     unseen: set[str] = field(default_factory=set)
     """The programs that ran and are not a traced Python."""
@@ -177,6 +179,7 @@ class Reader:
             reach.opened.update(names)
             return
         _note_run(path, function, forks, phase, observed)
+        observed.is_irregular |= code["is_irregular"]
         if is_module and not code["is_generated"] and phase in _TIMED_PHASES:
             reach.timed.add(path)
 
