@@ -49,7 +49,7 @@ class Job:
         from perfgate.gate.plan import make_plan
         from perfgate.selection.selector import Selector
 
-        selector = Selector(provider.repo, request, provider.remote)
+        selector = Selector(provider.repo, request, provider.remote, python)
         make_plan(selector, python, most_shards)
         return selector
 
@@ -66,7 +66,8 @@ class Job:
             remote.bring([plan.base.commit, plan.head.commit])
         if self._shared:
             self._shared.pull_cache(plan.setup.policy.store, is_needed=plan.scheduled)
-        return Selector(self._provider.repo, plan, remote)
+        repo = self._provider.repo
+        return Selector(repo, plan, remote, interpreter.find(plan.setup.base, repo.root))
 
     def run(self, selector: "Selector", progress: Progress, shard: int | None = None) -> Results:
         from perfgate.gate.run import run_plan

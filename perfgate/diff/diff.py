@@ -1,5 +1,6 @@
 """The difference between two trees, parsed only as far as it is asked for."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Set
 from functools import cached_property
@@ -14,12 +15,15 @@ from perfgate.git.repository import SUBMODULE, SYMLINK
 from perfgate.languages.changes import CodeChange, FunctionChange, ParsedChange
 from perfgate.languages.limits import MOST_SURVEYED, MOST_TOKENS, MOST_USED, least_tokens, tokens_in
 from perfgate.languages.python.edit import Edit
-from perfgate.languages.table import change_of, is_source
+from perfgate.languages.table import change_of, is_python, is_source
 from perfgate.model.plan import Place
 
 
 class FileChange:
-    def __init__(self, old_path: str, path: str, before: Entry | None, after: Entry | None) -> None:
+    def __init__(
+        self, old_path: str, path: str, before: Entry | None, after: Entry | None, newer_python: str
+    ) -> None:
+        self._newer_python = newer_python
         self.old_path = old_path
         self.path = path
         self.before = before
@@ -43,6 +47,8 @@ class FileChange:
     @property
     def why_unparsed(self) -> str:
         """Why a source file has no `code`."""
+        if is_python(self.path) and not (self.limit or self._newer_python):
+            return f"cannot be parsed by perfgate's Python {sys.version_info.major}.{sys.version_info.minor}"
         return self.limit or "cannot be parsed"
 
     @property
@@ -70,7 +76,14 @@ class FileChange:
 
     @cached_property
     def _parsed(self) -> ParsedChange | None:
-        return change_of(self.path, *self.contents) if self.contents and self.is_source else None
+        if not (self.contents and self.is_source):
+            return None
+        parsed = change_of(self.path, *self.contents)
+        if not parsed and self._newer_python and is_python(self.path):
+            from perfgate.languages.python.reader import compare_with
+
+            return compare_with(self._newer_python, *self.contents)
+        return parsed
 
     @property
     def is_cosmetic(self) -> bool:
@@ -112,10 +125,11 @@ class FileChange:
 
 
 class Diff:
-    def __init__(self, repo: Repository, old_tree: str, new_tree: str) -> None:
+    def __init__(self, repo: Repository, old_tree: str, new_tree: str, newer_python: str = "") -> None:
+        """`newer_python` is the project's, and parses the files that perfgate's own cannot."""
         self.repo = repo
         self.old, self.new = Tree(repo, old_tree), Tree(repo, new_tree)
-        self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree)
+        self.files = [] if old_tree == new_tree else _changed_files(repo, old_tree, new_tree, newer_python)
         self.by_path = {path: file for file in self.files for path in file.paths}
         self._used_allowance, self._survey_allowance = MOST_USED, MOST_SURVEYED
         self._tokens: dict[str, int] = {}
@@ -216,7 +230,7 @@ def _contents(file: FileChange, texts: dict[str, bytes]) -> tuple[bytes, bytes] 
     return None if before is None or after is None else (before, after)
 
 
-def _changed_files(repo: Repository, old_tree: str, new_tree: str) -> list[FileChange]:
+def _changed_files(repo: Repository, old_tree: str, new_tree: str, newer_python: str) -> list[FileChange]:
     options = ("-r", "-z", "--raw", "--no-abbrev", "--find-renames", "-l1000", "--ignore-submodules=none")
     fields = iter(repo.run("diff-tree", *options, old_tree, new_tree).split(b"\0")[:-1])
     files = []
@@ -225,7 +239,8 @@ def _changed_files(repo: Repository, old_tree: str, new_tree: str) -> list[FileC
         old_path = portable(next(fields))
         path = portable(next(fields)) if status.startswith("R") else old_path
         before = None if status == "A" else Entry(old_mode, old_id)
-        files.append(FileChange(old_path, path, before, None if status == "D" else Entry(new_mode, new_id)))
+        after = None if status == "D" else Entry(new_mode, new_id)
+        files.append(FileChange(old_path, path, before, after, newer_python))
     return files
 
 

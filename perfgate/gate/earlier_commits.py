@@ -81,4 +81,11 @@ def _pair_with_head(selector: Selector, base: Revision) -> RevisionPair:
     setup = selector.setup
     own = sources.from_revision(selector.repo, base, tuple(setup.files)) if setup.files else None
     earlier = replace(setup, base=own or setup.base)
-    return RevisionPair(selector.repo, earlier, base, selector.plan.head, selector.remote)
+    return RevisionPair(
+        selector.repo,
+        earlier,
+        base,
+        selector.plan.head,
+        selector.remote,
+        newer_python=selector.pair.newer_python,
+    )

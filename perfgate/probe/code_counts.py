@@ -6,6 +6,8 @@ import dis
 from collections import defaultdict
 from types import CodeType, FrameType
 
+from .origins import PROBE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
@@ -70,7 +72,8 @@ class OwnCode:
                 if seen >= _LINE_LIMIT:
                     self.is_saturated, self.on_line, frame.f_trace = True, None, None
             elif event == "return" and frame.f_back:
-                running[0] = getattr(frame.f_back.f_trace, "counts", running[0])
+                has_left = frame.f_back.f_code.co_filename.startswith(PROBE)
+                running[0] = None if has_left else getattr(frame.f_back.f_trace, "counts", running[0])
 
         on_line.counts = self  # type: ignore[attr-defined]
         self.on_line = on_line

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from types import FrameType
 
+PROBE = os.path.dirname(__file__)
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen")
 
 

@@ -49,7 +49,7 @@ class Recorder:
         self._sampler: Sampler | None = None
         self._records: list[dict[str, Any]] = []
         self._phase = self._file = ""
-        self.is_new_program = False
+        self.is_new_program = self._is_changing_phase = self._is_terminated = False
         atexit.register(self.end)
         os.register_at_fork(after_in_child=self._restart_in_child)
         plain_exit = os._exit
@@ -69,6 +69,9 @@ class Recorder:
 
     def begin(self, phase: str, seed: int | None = None) -> None:
         """End the current phase and start another."""
+        self._without_interruption(self._begin, phase, seed)
+
+    def _begin(self, phase: str, seed: int | None) -> None:
         was_traced = bool(self._phase) and self._phase not in _UNTRACED_PHASES
         if self._phase:
             self._records.append(self._end_phase())
@@ -113,6 +116,9 @@ class Recorder:
         return [*records, {"phase": "all", **whole, "files": meters.module_files(), "program": program}]
 
     def end(self) -> None:
+        self._without_interruption(self._end)
+
+    def _end(self) -> None:
         if self._phase:
             records = self._take()
             with open(self._file + ".open", "w") as file:
@@ -121,20 +127,29 @@ class Recorder:
 
     def end_on_sigterm(self) -> None:
         """Leaving `with Pool()` terminates the workers, whose counts would be lost."""
-
-        def end_and_die(number: int, _: object) -> None:
-            signal.signal(number, signal.SIG_IGN)
-            if not self._phase and os.path.exists(self._file + ".open"):
-                return  # It is writing its record, on the way out.
-            self.end()
-            signal.signal(number, signal.SIG_DFL)
-            os.kill(os.getpid(), number)
-
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            signal.signal(signal.SIGTERM, end_and_die)
+            signal.signal(signal.SIGTERM, self._on_sigterm)
+
+    def _on_sigterm(self, *_: object) -> None:
+        self._is_terminated = True
+        if not self._is_changing_phase:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            self._end()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    def _without_interruption(self, step: Callable[..., object], *args: object) -> None:
+        """A record taken in the middle of a step would be incomplete, so SIGTERM waits for its end."""
+        self._is_changing_phase = True
+        try:
+            step(*args)
+        finally:
+            self._is_changing_phase = False
+        if self._is_terminated:
+            self._on_sigterm()
 
     def _restart_in_child(self) -> None:
         if phase := self._phase:
-            self._take()  # The parent reports that.
+            self._without_interruption(self._take)  # The parent reports that.
             self.end_on_sigterm()
             self.begin(phase)

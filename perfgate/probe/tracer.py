@@ -12,7 +12,6 @@ numbers of calls alone: a function that makes more than it did there may have ru
 from __future__ import annotations
 
 import contextlib
-import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -21,7 +20,7 @@ from types import CodeType, FrameType
 from . import monitoring
 from .call_counts import CallCounts
 from .code_counts import OutsideCode, OwnCode
-from .origins import Origins, exists, is_standard
+from .origins import PROBE, Origins, exists, is_standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 
     Observer = Callable[[FrameType], None]
 
-_PROBE = os.path.dirname(__file__)
 _IS_FUNCTION = 1
 """A flag of code objects, which modules and class bodies lack."""
 _identity = object.__hash__
@@ -91,7 +89,7 @@ class Tracer:
     def _compare_calls(self, code: CodeType, callees: dict[Any, int], times: int) -> None:
         key = _identity(code)
         maker, usual = self._makers.get(key, (None, None))[1], self._warm_callees.get(key)
-        if code.co_filename.startswith(_PROBE) or not (maker or self._origins.own_path(code.co_filename)):
+        if code.co_filename.startswith(PROBE) or not (maker or self._origins.own_path(code.co_filename)):
             return
         if usual is None or any(count > times * usual.get(callee, 0) for callee, count in callees.items()):
             own = self._entered.setdefault(key, self._own.get(key) or OwnCode(code, maker, self._running))
@@ -156,7 +154,7 @@ class Tracer:
             "lines": list(filter(None, lines)),
             "is_whole": own.is_saturated or (is_module and own.unseen(self._phase) <= lines.keys()),
             "is_irregular": own.is_irregular,
-            "work": sum(lines.values()) + own.calls_outside + own.calls * own.is_saturated,
+            "work": sum(lines.values()) + own.calls_outside + (own.calls if own.is_saturated else 0),
         }
 
     def _follow_stack(self, frame: FrameType | None) -> None:
@@ -191,7 +189,7 @@ class Tracer:
         code = frame.f_code
         key, filename = _identity(code), code.co_filename
         # What the import system does depends on caches, and the count must not.
-        is_ignored = filename.startswith((_PROBE, "<frozen importlib", "<frozen zipimport"))
+        is_ignored = filename.startswith((PROBE, "<frozen importlib", "<frozen zipimport"))
         is_ignored |= "/_distutils_hack/" in filename or "/__editable__" in filename
         maker = self._makers.get(key, (None, None))[1]
         found: OwnCode | OutsideCode

@@ -56,7 +56,7 @@ class ImpactAnalysis:
             *definition_impacts.impacts(self.diff, used.definitions),
             *self._in_data(used),
             *map(_screenable, self._appearances.impacts(used.files)),
-            *map(_screenable, self._build.impacts(used)),
+            *self._build.impacts(used),
         ]
         # The remaining rules are vaguer, so each speaks only of files that have no impact yet.
         found += map(_screenable, self._in_build_inputs(used.files, used.definitions, _paths(found)))

@@ -41,16 +41,22 @@ class ProfileCache:
     """A profile holds until one of its dependencies changes, whichever commit it was taken on."""
 
     def __init__(
-        self, repo: Repository, remote: Remote | None = None, analysis_cache: AnalysisCache | None = None
+        self,
+        repo: Repository,
+        remote: Remote | None = None,
+        analysis_cache: AnalysisCache | None = None,
+        newer_python: str = "",
     ) -> None:
         self._repo = repo
         self._remote = remote
+        self._newer_python = newer_python
         self._analysis_cache = analysis_cache
         self._analyses: dict[tuple[str, str], ImpactAnalysis | None] = {}
 
     def analysis(self, old_tree: str, new_tree: str, *, uses_cache: bool = True) -> ImpactAnalysis:
         analysis = self._analyses.get((old_tree, new_tree)) or ImpactAnalysis(
-            Diff(self._repo, old_tree, new_tree), self._analysis_cache if uses_cache else None
+            Diff(self._repo, old_tree, new_tree, self._newer_python),
+            self._analysis_cache if uses_cache else None,
         )
         self._analyses[old_tree, new_tree] = analysis
         return analysis

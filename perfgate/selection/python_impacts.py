@@ -26,6 +26,7 @@ from perfgate.selection.impact import Impact
 _RUNS = "the benchmark runs it"
 _LOADS = "the benchmark loads this file"
 _TIMES_IMPORT = "importing this file is part of what the benchmark measures"
+_OLDER_PROFILE = "its profile is from an older perfgate, which saw too little to rule that out"
 _NOTICEABLE_BYTES = 4096
 """Code that never runs still has to be loaded, which shows where the import is measured."""
 
@@ -169,7 +170,7 @@ class _FileFindings:
         if is_compiled:
             yield _Finding(_with_reason(changed, "its decorator may compile it, which no trace shows"))
         elif not use.is_observed:
-            yield _Finding(_with_reason(changed, _LOADS))
+            yield _Finding(_with_reason(changed, _OLDER_PROFILE))
         elif use.reads_bytecode:
             yield _Finding(_with_reason(changed, "code that the benchmark runs may read its bytecode"))
         else:
@@ -229,7 +230,7 @@ class _FileFindings:
     def _in_docstrings(self) -> Iterator[_Finding]:
         use = self._use
         if use.reads_docstrings or not use.is_observed:
-            why = "code that the benchmark runs may read it" if use.is_observed else _LOADS
+            why = "code that the benchmark runs may read it" if use.is_observed else _OLDER_PROFILE
             for name, line in self._edit.changed_docstrings:
                 yield _Finding(
                     self._impact(name, line, f"has another docstring, and {why}", is_screenable=True)

@@ -27,11 +27,13 @@ class RevisionPair:
         remote: Remote | None = None,
         *,
         trusts_cache: bool = True,
+        newer_python: str = "",
     ) -> None:
         self.repo, self.setup, self.base, self.head = repo, setup, base, head
+        self.newer_python = newer_python
         self.cache = Cache(repo, setup.policy.store)
         self.analysis_cache = AnalysisCache(repo.git_dir / "perfgate" / "notes.json")
-        self.profile_cache = ProfileCache(repo, remote, self.analysis_cache)
+        self.profile_cache = ProfileCache(repo, remote, self.analysis_cache, newer_python)
         # The reasons for a skip name what changed here, so this diff is always analysed afresh.
         self.analysis = self.profile_cache.analysis(base.tree, head.tree, uses_cache=False)
         self.runs_alike = cache(self._runs_alike)

@@ -16,18 +16,27 @@ from perfgate.selection.lineage import Lineage
 from perfgate.selection.profile_cache import CachedProfiles
 from perfgate.selection.revision_pair import RevisionPair
 from perfgate.store.cache import Ledger
+from perfgate.workspace.interpreter import Interpreter
 
 
 class Selector:
     """`check` gives one selector to both stages, so that the store is read and the diff analysed once."""
 
-    def __init__(self, repo: Repository, plan: Plan, remote: Remote | None = None) -> None:
+    def __init__(
+        self, repo: Repository, plan: Plan, remote: Remote | None = None, python: Interpreter | None = None
+    ) -> None:
         self.repo = repo
         self.plan = plan
         self.remote = remote
         self.setup = plan.setup
         self.pair = RevisionPair(
-            repo, plan.setup, plan.base, plan.head, remote, trusts_cache=not plan.scheduled
+            repo,
+            plan.setup,
+            plan.base,
+            plan.head,
+            remote,
+            trusts_cache=not plan.scheduled,
+            newer_python=python.if_newer if python else "",
         )
         self._lineage = Lineage(repo, plan.base, plan.head, remote)
         self._earlier: dict[tuple[str, str], CachedProfiles] = {}

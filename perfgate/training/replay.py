@@ -24,6 +24,7 @@ from perfgate.selection.estimates import usual_seconds
 from perfgate.selection.impact_analysis import ImpactAnalysis
 from perfgate.selection.profile_cache import ProfileCache
 from perfgate.training.archive import Archive
+from perfgate.workspace import interpreter
 from perfgate.workspace.layout import Layout
 from perfgate.workspace.workspace import open_workspace
 
@@ -122,6 +123,7 @@ class _Replayer:
         self._setup = setup
         self._archive = archive
         self._label = label
+        self._newer_python = interpreter.find(setup.head, repo.root).if_newer
         self._profile_cache = ProfileCache(repo)
         self._benchmarks: dict[str, dict[str, _ReplayedBenchmark]] = {}
         self._listed: dict[str, tuple[Revision, Inventory | None]] = {}
@@ -133,7 +135,8 @@ class _Replayer:
         ]
 
     def step(self, suite: str, head: Revision) -> Iterator[ReplayRow]:
-        self._profile_cache = ProfileCache(self._repo)  # Diffs are large, and of no use to the next commit.
+        # Diffs are large, and of no use to the next commit.
+        self._profile_cache = ProfileCache(self._repo, newer_python=self._newer_python)
         benchmarks = self._benchmarks.setdefault(suite, {})
         stale = {name for name, benchmark in benchmarks.items() if self._may_differ(benchmark.last, head)}
         profiles = {

@@ -41,6 +41,11 @@ class Interpreter(msgspec.Struct):
         return f"{self.implementation}-{'.'.join(map(str, self.version))}{self.flags}-{self.machine}"
 
     @property
+    def if_newer(self) -> str:
+        """Its executable if it knows syntax that perfgate's own Python does not, and otherwise empty."""
+        return self.executable if self.version[:2] > sys.version_info[:2] else ""
+
+    @property
     def site_folders(self) -> list[str]:
         return [entry for entry in self.search_path if entry.endswith(("site-packages", "dist-packages"))]
 

@@ -19,6 +19,8 @@ from perfgate.model.triage import Label, Notice, Ranker
 HISTORY, PROFILES = "refs/perfgate/history", "refs/perfgate/profiles"
 LANGUAGE_PROFILES = "refs/perfgate/languages/profiles"
 CHANGE = ("--base", "main", "--head", "change")
+FULL_RUN = "main~4"
+SUITE = 'env = { MODE = "fast" }\n[benchmarks.s]\nharness = "asv"\npath = "benchmarks"\n'
 POSE_AS_RELEASED = (
     "import os, sys; sys.version_info = (3, 11, 2, 'final', 0); sys.abiflags = ''; "
     "os.uname = lambda: ('Linux', '', '', '', 'x86_64')\n"
@@ -97,19 +99,38 @@ def test_the_parts_of_a_run_lose_nothing_when_read_and_written(stored):
             assert_round_trips(detail.get("accumulated", {}), dict[str, Comparison])
 
 
-def test_profiles_and_ledger_give_the_released_plan(stored, released_python):
+def test_the_released_profiles_still_skip_what_they_do_not_load(stored, released_python):
+    stored.git("reset", "-q", "--hard", FULL_RUN)
+    stored.commit({"README.md": "words", "other.py": "X = 1"})
+    plan = stored.plan()
+    assert len(plan.rows) == 8 and not plan.selected
+
+
+def test_the_released_profiles_prove_nothing_of_code_that_they_did_not_see_run(stored, released_python):
+    """The release traced two calls, so it missed a branch that only a later call takes."""
+    stored.git("reset", "-q", "--hard", FULL_RUN)
+    stored.commit({"lib.py": (stored.root / "lib.py").read_text().replace("return 0", "return 1")})
+    stored.write({"m.toml": SUITE})
+    row = stored.plan("--config", "m.toml").rows["s/b.track_idle"]
+    assert row["path"] == "screen" and "from an older perfgate" in row["reasons"][0]
+
+
+def test_the_ledger_gives_the_released_plan(stored, released_python):
+    assert stored.run("profile", env={"SIMULATED_LOAD": os.devnull}).returncode == 0
     released, plan = load("plan.json"), stored.json("plan", *CHANGE, "--shards", 2)
     # The wording of reasons is free, and the id is a digest of it.
     del released["id"]
     for decision in released["benchmarks"] + released["assertions"]:
         del decision["reasons"]
+        # More kinds of change count as touching a benchmark than did then.
+        decision.get("indicators", {}).pop("touched", None)
     assert_kept(released, plan)
 
 
 @pytest.mark.parametrize("model", ["greedy", "learned"])
 def test_a_model_file_predicts_as_it_did(stored, released_python, model):
-    suite = 'env = { MODE = "fast" }\n[benchmarks.s]\nharness = "asv"\npath = "benchmarks"\n'
-    stored.write({"model.json": read(f"model-{model}.json"), "m.toml": f'predictor = "model.json"\n{suite}'})
+    assert stored.run("profile", env={"SIMULATED_LOAD": os.devnull}).returncode == 0
+    stored.write({"model.json": read(f"model-{model}.json"), "m.toml": f'predictor = "model.json"\n{SUITE}'})
     assert_decides(load("decisions.json")[model], stored.json("plan", *CHANGE, "--config", "m.toml"))
 
 
@@ -119,7 +140,10 @@ def test_profiles_of_every_kind_select_as_they_did(stored_remotely, edited):
     base, head = (stored_remotely.dev.git("rev-parse", name) for name in ("main", f"edit-{edited}"))
     push = Trigger("push", f"refs/heads/edit-{edited}", head, {"before": base, "after": head})
     job = stored_remotely.run(push, "plan", config="languages.toml")
-    assert_decides(load("decisions.json")[edited], json.loads((job.out / "plan.json").read_text()))
+    released = load("decisions.json")[edited]
+    # It loads the edited Python file, and an old profile does not prove that a function never runs.
+    released["script"]["run"], released["script"]["indicators"]["touched"] = True, 1
+    assert_decides(released, json.loads((job.out / "plan.json").read_text()))
 
 
 def test_the_released_plan_is_carried_out(stored):

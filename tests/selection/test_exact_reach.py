@@ -1,4 +1,4 @@
-"""Selection finer than functions and wider than them. One project is profiled, then edited in many ways."""
+"""Which of the three paths a benchmark takes. One project is profiled, then edited in many ways."""
 
 import textwrap
 
@@ -130,12 +130,12 @@ FILES = {
         def time_point(): core.Point()
         def time_generated(): core.increment(1)
         def time_visitor(): core.Visitor().visit("name")
-        def time_lucky(): core.lucky()
         """,
+    "benchmarks/chance.py": "from pkg import core\ndef time_lucky(): core.lucky()\n",
     "benchmarks/dynamic.py": "from pkg import core\ndef time_setting(): core.setting()\n",
 }
 FILES = {name: textwrap.dedent(text).lstrip("\n") for name, text in FILES.items()}
-ALL = "branch pattern squares child point generated visitor lucky"
+ALL = "branch pattern squares child point generated visitor lucky setting"
 CORE, SIZES, SMALL = "pkg/core.py", "pkg/sizes.py", "pkg/small.py"
 
 
@@ -153,93 +153,110 @@ def select(tmp_path_factory):
     }
 
     def selected(path, old, new):
+        """Each benchmark that is not skipped, and whether it is screened."""
         assert old in FILES[path]
         blob = repo.write_blob(FILES[path].replace(old, new, 1).encode())
         analysis = ImpactAnalysis(Diff(repo, commit, repo.edit_tree(commit, {path: Entry("100644", blob)})))
-        return {name for name, reach in reaches.items() if analysis.impacts(reach)}
+        impacts = {name: analysis.impacts(reach) for name, reach in reaches.items()}
+        return {name: all(each.is_screenable for each in found) for name, found in impacts.items() if found}
 
     return selected
 
 
 @pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        # Branches and functions that never ran
+        (CORE, "return 111", "return slow()"),
+        (CORE, "n = 222", "n = 0"),
+        (CORE, "total = 333", "total = 0"),
+        (CORE, "return 444", "return 0"),
+        (CORE, "def spare(self):\n        return 0", "def spare(self):\n        return 1"),
+        (SMALL, "return -1", "return -2"),
+        # Docstrings
+        (CORE, '"""Doc."""', '"""More."""'),
+        (CORE, '"""The core."""', '"""More."""'),
+        # Plain functions and literal constants that nothing names
+        (SIZES, "SPARE = 1", "SPARE = 2"),
+        (CORE, "DEBUG = False", "DEBUG = False\nUNUSED = (1, 'b')\ndef unused(x: int = 1): pass"),
+        (SMALL, "def halve", "UNUSED = 1\ndef unused(): pass\ndef halve"),
+    ],
+)
+def test_an_edit_on_the_allow_list_is_skipped(select, path, old, new):
+    assert select(path, old, new) == {}
+
+
+@pytest.mark.parametrize(("old", "new"), [("print(666)", "print(0)"), ("import decimal", "import numpy")])
+def test_a_branch_that_the_import_never_took_counts_only_where_runs_vary(select, old, new):
+    assert select(CORE, old, new) == {"lucky": True}
+
+
+@pytest.mark.parametrize(
     ("path", "old", "new", "expected"),
     [
-        # Branches
-        (CORE, "return 111", "return slow()", ""),
-        (CORE, "n = 222", "n = 0", ""),
-        (CORE, "total = 333", "total = 0", ""),
-        (CORE, "return 444", "return 0", ""),
         (CORE, "n < 0", "n < 5", "branch"),
         (CORE, "n == 99", "n == 1", "branch"),
         (CORE, "        n = 222\n", "        n = 222\n    else:\n        n = 3\n", "branch"),
         (CORE, "n = 222", "len = 222", "branch"),
-        (CORE, "return 111", "yield 111", "branch"),
-        (CORE, "print(666)", "print(0)", ""),
-        (SMALL, "return -1", "return -2", ""),
-        (SMALL, "n // 2", "n >> 1", "script"),
-        # What cannot affect anything
-        (CORE, '"""Doc."""', '"""More."""', ""),
-        (CORE, '"""The core."""', '"""More."""', ""),
-        (CORE, "n: int, step=1) -> int", "n: float, step: int = 1)", ""),
-        (CORE, "total: int =", "total =", ""),
-        (CORE, "import decimal", "import numpy", ""),
-        (
-            CORE,
-            "DEBUG = False",
-            "DEBUG = False\nUNUSED = re.compile('b')\ndef unused(): pass\nimport json",
-            "",
-        ),
-        (CORE, "def rare():", "def rare(extra=1):", "lucky"),
-        (CORE, "def first():", "def first(extra=1):", ALL),
-        (CORE, "def rare", "def new():\n    return 1\nNEW = new()\nif NEW:\n    OLD = 2\ndef rare", ""),
-        (CORE, "weight = 1", "weight = 2\n    def __len__(self): return 0", ""),
-        (CORE, 'colour = "red"', 'colour = "blue"', ""),
-        (CORE, "def spare(self):", "def extra(self, more):", ""),
-        (SIZES, "SPARE = 1", "SPARE = 2", ""),
-        (SMALL, "def halve", "UNUSED = 1\ndef unused(): pass\ndef halve", ""),
-        # Constants, defaults and names
-        (CORE, '"a+"', '"a*"', "pattern"),
-        (CORE, "step=1", "step=2", "branch"),
-        (SIZES, "BASE = 2", "BASE = 3", "branch"),
-        ("pkg/__init__.py", "import LIMIT", "import SPARE as LIMIT", "branch"),
-        (CORE, "number * number", "number", "squares"),
-        (CORE, "make_squares(4)", "make_squares(5)", "squares"),
-        (CORE, "DEBUG = False", "DEBUG = False\ndef len(x): return 0", "branch"),
-        # Classes
-        (CORE, "scale = 2", "scale = 3", "child"),
-        (CORE, "    pass", "    def size(self): return 9", "child"),
-        (CORE, "    pass", "    def __getattribute__(self, name): pass", "child"),
-        (CORE, "    pass", "    __slots__ = ()", "child"),
-        (CORE, "x: int = 0", "x: int = 0\n    y: int = 0", "point"),
-        (CORE, "x: int = 0", "x = 0", "point"),
-        (CORE, "    def plain", "    def visit_name(self): pass\n    def plain", "visitor"),
-        (CORE, "    def plain", "    def other(self): pass\n    def plain", ""),
-        # Generated code, and runs that vary
         (CORE, "a {operator} 1", "a {operator} 2", "generated"),
-        (CORE, 'generate("+")', 'generate("*")', "generated"),
         (CORE, "return rare()", "return 1", "lucky"),
-        (CORE, "return 555", "return 1", "lucky"),
-        # Effects of importing
-        (CORE, "DEBUG = False", "DEBUG = True", ALL),
-        (CORE, "import pkg\n", "import pkg\nfrom .light import WORD\n", ""),
-        (CORE, "import pkg\n", "import pkg\nfrom .indirect import gc as unused\n", ALL),
-        (CORE, "import pkg\n", "import pkg\nimport gevent\n", ALL),
+        (SMALL, "n // 2", "n >> 1", "script"),
         (SMALL, "def halve", "from . import light\ndef halve", "script"),
-        (CORE, "import pkg\n", "import pkg\nfrom . import heavy\n", ALL),
-        (CORE, "DEBUG = False", "DEBUG = False\nimport sys\nsys.setswitchinterval(1)", ALL),
-        (CORE, "DEBUG = False", "DEBUG = False\nre.compile = None", ALL),
-        (CORE, "def rare", "@register\ndef second(): pass\ndef rare", ALL),
-        (CORE, "    squares = []", "    squares = []\n    HANDLERS.clear()", ALL),
         (SMALL, "def halve", "TABLE = [n for n in range(10**6)]\ndef halve", "script"),
-        (SMALL, "def halve", "import decimal\ndef halve", "script"),
     ],
 )
-def test_an_edit_selects_just_what_it_can_affect(select, path, old, new, expected):
-    assert select(path, old, new) - {"setting"} == set(expected.split())
+def test_an_edit_in_the_timed_call_is_measured(select, path, old, new, expected):
+    assert {name for name, is_screened in select(path, old, new).items() if not is_screened} == {expected}
 
 
-def test_a_module_that_is_read_dynamically_counts_whole(select):
-    assert select("pkg/settings.py", "LEVEL = 1", "LEVEL = 1\nOTHER = 2") == {"setting"}
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        # Signatures, constants and names
+        (CORE, "def first():", "def first(extra=1):"),
+        (CORE, '"a+"', '"a*"'),
+        (CORE, "DEBUG = False", "DEBUG = True"),
+        (CORE, "DEBUG = False", "DEBUG = False\nUNUSED = re.compile('b')"),
+        (CORE, "DEBUG = False", "DEBUG = False\ndef len(x): return 0"),
+        (SIZES, "BASE = 2", "BASE = 3"),
+        ("pkg/__init__.py", "import LIMIT", "import SPARE as LIMIT"),
+        # Classes, which any library may read
+        (CORE, "weight = 1", "weight = 2"),
+        (CORE, 'colour = "red"', 'colour = "blue"'),
+        (CORE, "    pass", "    def size(self): return 9"),
+        (CORE, "    pass", "    __slots__ = ()"),
+        (CORE, "x: int = 0", "x = 0"),
+        (CORE, "    def plain", "    def visit_name(self): pass\n    def plain"),
+        # What runs on import
+        (CORE, "number * number", "number"),
+        (CORE, "make_squares(4)", "make_squares(5)"),
+        (CORE, 'generate("+")', 'generate("*")'),
+        (CORE, "import pkg\n", "import pkg\nfrom .light import WORD\n"),
+        (CORE, "import random\nimport re\n", "import re\nimport random\n"),
+        (CORE, "DEBUG = False", "DEBUG = False\nre.compile = None"),
+        (CORE, "def rare", "@register\ndef second(): pass\ndef rare"),
+    ],
+)
+def test_any_other_edit_of_a_loaded_file_is_screened(select, path, old, new):
+    selected = select(path, old, new)
+    # A command's imports are part of its time, so it is measured.
+    assert selected.pop("script", False) is False
+    assert selected == dict.fromkeys(ALL.split(), True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("n: int,", "n: float,"), ("step=1", "step=2"), ("return 111", "yield 111")]
+)
+def test_a_plain_functions_definition_is_screened_where_loaded_code_names_it(select, old, new):
+    assert select(CORE, old, new) == dict.fromkeys(set(ALL.split()) - {"lucky", "setting"}, True)
+
+
+def test_a_function_that_another_run_may_call_is_screened(select):
+    assert select(CORE, "return 555", "return 1") == {"lucky": True}
+
+
+def test_a_module_whose_members_are_listed_counts_whole(select):
+    assert select("pkg/settings.py", "LEVEL = 1", "LEVEL = 1\nOTHER = 2") == {"setting": True}
 
 
 LOCK = '[[package]]\nname = "click"\nversion = "{}"\n[[package]]\nname = "black"\nversion = "{}"\n'

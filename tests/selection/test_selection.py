@@ -95,11 +95,11 @@ profiled = prepared(LIBRARY, ["profile"])
         ),
         (edit("return 3", "return 0"), {WRAP}, "cold"),
         (edit("return 4", "return 0"), {WRAP}, "prepare"),
-        (edit("[2]", "[0]"), set(), "never runs the changed function make_table"),
+        (edit("[2]", "[0]"), {WRAP}, "make_table (pkg/text.py:12) changed, and runs on import"),
         (
             edit("WIDTH = 10", "WIDTH = 20"),
             {WRAP},
-            "WIDTH (pkg/text.py:3) changed, and the benchmark uses that name",
+            "WIDTH (pkg/text.py:3) changed, and the benchmark loads this file, which names it elsewhere",
         ),
         (edit("        @functools.cache\n", ""), {WRAP}, "cold"),
         (edit("class Line:", "class Line:\n            def __len__(self): return 0"), {WRAP}, "Line.__len__"),
@@ -226,9 +226,10 @@ def test_the_analysis_cache_spares_old_edits_a_second_analysis_and_changes_no_an
     assert planned(profiled) == first and len(analysed) == 4
 
 
-def test_a_cached_impact_does_not_outlive_a_change_to_an_imported_module(profiled):
+def test_a_newly_imported_module_joins_the_profile(profiled):
     profiled.commit(edit("WIDTH = 10", "import more\n        WIDTH = 10") | {"more.py": "SIZE = 1"})
-    for more, selected in (("SIZE = 2", set()), ("print()", {"s"}), ("SIZE = 3", set()), (None, {"s"})):
-        profiled.commit({"more.py": more})
-        profiled.commit({"README.md": repr(more)})
-        assert planned(profiled).selected == selected
+    assert profiled.check().code == 0
+    profiled.commit({"more.py": "SIZE = len('ab')"})
+    plan = planned(profiled)
+    assert plan.selected == {WRAP}
+    assert "SIZE (more.py:1) changed" in plan.rows[WRAP]["reasons"][0]

@@ -74,6 +74,39 @@ def test_every_python_is_traced_through_threads_and_children(project, version):
     assert answer.rows["s/b.time_loop"]["work"] == 2004
 
 
+NEWER = """
+type Pair[T] = tuple[T, T]
+class Box[T = int]:
+    def get(self): return f"{"a" + "b"}"
+def first[T](items: list[T]) -> T:
+    if not items:
+        return 111
+    return items[0]
+def unused[T](): return 222
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "path"),
+    [
+        ("222", "2", "skip"),
+        ("111", "1", "skip"),
+        ('"b"', '"c"', "skip"),
+        ("items[0]", "items[-1]", "measure"),
+        ("T = int", "T = str", "screen"),
+        ("tuple[T, T]", "list[T]", "screen"),
+        ("return 222", "return (", "measure"),
+    ],
+)
+def test_syntax_newer_than_perfgates_python_is_parsed_by_the_projects(project, old, new, path):
+    config = f'python = "{python_or_skip("3.13")}"' + ASV
+    suite = "import lib\ndef time_first(): lib.first([1])\n"
+    project.commit({"perfgate.toml": config, "lib.py": NEWER, "benchmarks/b.py": suite})
+    project.run("profile")
+    project.commit({"lib.py": NEWER.replace(old, new)})
+    assert project.plan().rows["s/b.time_first"]["path"] == path
+
+
 def test_the_oldest_python_is_measured_too(counted):
     counted.commit({"perfgate.toml": f'python = "{python_or_skip("3.9")}"' + ASV})
     counted.commit({"lib.py": "def cost():\n    return 20\n"})

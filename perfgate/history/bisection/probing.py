@@ -49,7 +49,9 @@ class Prober:
         self._resolve = cache(lambda commit: revisions.resolve(repo, commit))
         self._rules = sources.load_setup(repo, self._resolve(end), self._resolve(end), config).head
         self._is_given = config is not None
-        self._profile_cache = ProfileCache(repo)
+        self._profile_cache = ProfileCache(
+            repo, newer_python=interpreter.find(self._rules, repo.root).if_newer
+        )
         self._profiles: dict[str, Profile | None] = {}
         self._config = cache(self._config_at)
         self.suite, self.name = self._identify(name, end)

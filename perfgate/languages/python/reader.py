@@ -1,11 +1,13 @@
 """The outline of a Python file, and how two versions differ."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 from perfgate.languages.changes import ParsedChange, between
 from perfgate.languages.outline import Function, Outline, Statement, fingerprint
 from perfgate.languages.python import syntax
+from perfgate.languages.python.edit import Edit
 from perfgate.languages.python.source import Source, analyse
 from perfgate.languages.python.strip_bodies import edit_of
 from perfgate.languages.python.syntax import Definition
@@ -31,8 +33,18 @@ def outline(path: str, source: bytes) -> Outline | None:
 
 
 def compare(path: str, old: bytes, new: bytes) -> ParsedChange | None:
+    return _change(partial(edit_of, old, new))
+
+
+def compare_with(newer_python: str, old: bytes, new: bytes) -> ParsedChange | None:
+    """For a file that perfgate's own Python cannot parse."""
+    before, after = analyse(old, newer_python), analyse(new, newer_python)
+    return _change(partial(Edit, before, after)) if before and after else None
+
+
+def _change(make_edit: Callable[[], Edit | None]) -> ParsedChange | None:
     try:
-        if not (edit := edit_of(old, new)):
+        if not (edit := make_edit()):
             return None
         before, after = _outline(edit.old, edit.untouched), _outline(edit.new, edit.untouched)
         return ParsedChange(between(before, after), edit)

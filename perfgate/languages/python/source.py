@@ -87,9 +87,15 @@ class Source:
 
 
 @lru_cache(maxsize=512)
-def analyse(text: bytes) -> Source | None:
+def analyse(text: bytes, newer_python: str = "") -> Source | None:
     """None if the file is too large or does not parse. Cached, as commits share most files."""
-    module = syntax.parse(text) if tokens_in(text) <= MOST_TOKENS else None
+    if tokens_in(text) > MOST_TOKENS:
+        return None
+    module = syntax.parse(text)
+    if not module and newer_python:
+        from perfgate.languages.python import newer_syntax
+
+        module = newer_syntax.parse(text, newer_python)
     try:
         return Source(module, text) if module else None
     except RecursionError:

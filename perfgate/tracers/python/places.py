@@ -74,7 +74,7 @@ class Places:
 
     def _source(self, path: str) -> Source | None:
         text = _read(path) if is_python(path) else None
-        return None if text is None else analyse(text)
+        return None if text is None else analyse(text, self._side.interpreter.if_newer)
 
 
 def _spellings(path: str) -> list[str]:

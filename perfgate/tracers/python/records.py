@@ -22,6 +22,7 @@ from perfgate.workspace.suite_instance import SuiteInstance
 
 Record = dict[str, Any]
 _TOO_DEEP = "some of its code is nested too deeply to follow"
+_TYPE_PARAMETERS = "<generic parameters"
 _TIMED_PHASES = ("warm", "again")
 
 
@@ -159,8 +160,9 @@ class Reader:
     def _add_code(self, code: Record, phase: str, observed: Observed) -> None:
         reach, is_module = observed.reach, code["name"] == MODULE
         names, path = self._use(code["path"], reach), self._name(code["path"])
-        if path is None or (phase == "load" and not (is_module or code["is_function"])):
-            return  # On import, a class body is part of the code around it.
+        is_function = code["is_function"] and not code["name"].startswith(_TYPE_PARAMETERS)
+        if path is None or (phase == "load" and not (is_module or is_function)):
+            return  # On import, a class body or a list of type parameters is part of the code around it.
         if is_module and (code["is_whole"] or code["is_generated"]) and is_python(path):
             # Most files are only loaded, and need not be parsed.
             function, forks = MODULE, set() if code["is_generated"] else {MODULE}
