@@ -4,9 +4,13 @@ Usage: python benchmarks/noisy.py PYTHON [CHECKS] [TOOL...]
 
 PYTHON must have asv, virtualenv and pytest-benchmark. Each check compares 20 unchanged benchmarks, and a
 copy of one of them, each in turn, that does its work 11 times at head and 10 times at base. asv runs at the
-same time as the other two, which take turns.
+same time as the others, which take turns.
+
+The tool `screened` is perfgate without `--all`, on a change that it screens: a constant makes the input of one
+function in C a tenth longer. A trace sees the same work on both sides, so only the screen's clock can tell.
 """
 
+import itertools
 import multiprocessing
 import os
 import random
@@ -20,7 +24,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import Asv, check, git, timed
-from workloads import WORKLOADS
+from workloads import IN_C, WORKLOADS
 
 SLOWED = "slowed"
 NAMES = [*WORKLOADS, SLOWED]
@@ -48,7 +52,13 @@ def library(victim, times):
     return "from .workloads import repeat\n" + "".join(functions)
 
 
-def make_project(root, python):
+def library_with_input(victim, times):
+    unchanged = library(next(iter(WORKLOADS)), 10).partition(f"def run_{SLOWED}")[0]
+    slowed = f"def run_{SLOWED}():\n    FUNCTION(INPUT)\n"
+    return f"{unchanged}{slowed}from .workloads import IN_C\nFUNCTION, PART = IN_C[{victim!r}]\nINPUT = PART * {times}\n"
+
+
+def make_project(root, python, victims=WORKLOADS, library=library):
     """Returns a pair of commits for each workload."""
     files = {
         "library/workloads.py": Path(__file__).with_name("workloads.py").read_text(),
@@ -70,14 +80,14 @@ def make_project(root, python):
         git(root, "commit", "-qm", f"Run {victim} {times} times")
         return git(root, "rev-parse", "HEAD")
 
-    return [(commit(victim, 10), commit(victim, 11)) for victim in WORKLOADS]
+    return [(commit(victim, 10), commit(victim, 11)) for victim in victims]
 
 
-def perfgate(project, folder, python):
+def perfgate(project, folder, python, options=("--all",)):
     def compare(base, head):
         # A clone of its own, so that no check learns from the last.
         git(project, "clone", "-q", project, folder)
-        seconds, verdict = check(folder, base, head, "--all")
+        seconds, verdict = check(folder, base, head, *options)
         shutil.rmtree(folder)
         outcomes = {row["name"].partition("time_")[2]: row["outcome"] for row in verdict["benchmarks"]}
         assert len(outcomes) == len(NAMES)
@@ -85,6 +95,13 @@ def perfgate(project, folder, python):
         return seconds, failed, "inconclusive" in outcomes.values()
 
     return compare
+
+
+def screened(project, folder, python):
+    own = folder.with_name("with-inputs")
+    pairs = itertools.cycle(make_project(own, python, IN_C, library_with_input))
+    compare = perfgate(own, folder, python, options=())
+    return lambda base, head: compare(*next(pairs))
 
 
 def asv(project, folder, python):
@@ -118,7 +135,7 @@ def pytest_benchmark(project, folder, python):
     return compare
 
 
-TOOLS = {"perfgate": perfgate, "asv": asv, "pytest-benchmark": pytest_benchmark}
+TOOLS = {"perfgate": perfgate, "screened": screened, "asv": asv, "pytest-benchmark": pytest_benchmark}
 
 
 def main(python, checks="100", *chosen):

@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import rich_history
-from tools import PERFGATE, Asv, check, git, timed
+from tools import PERFGATE, Asv, check, forget_profiles, git, timed
 
 PEER = "asv continuous"
 REPEATS = 3
@@ -44,8 +44,7 @@ def main(clone, python):
         seconds = defaultdict(list)
         for _ in range(REPEATS):
             seconds[PEER].append(asv.continuous(base, docs)[0])
-            for ref in git(root, "for-each-ref", "--format=%(refname)", "refs/perfgate").split():
-                git(root, "update-ref", "-d", ref)
+            forget_profiles(root)
             for label, arguments in checks.items():
                 took, verdict = check(root, *arguments, "--config", config)
                 seconds[label].append(took)

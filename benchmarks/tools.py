@@ -41,6 +41,11 @@ def git(root, *args):
     return timed(["git", *args], root).output.strip()
 
 
+def forget_profiles(root):
+    for ref in git(root, "for-each-ref", "--format=%(refname)", "refs/perfgate").split():
+        git(root, "update-ref", "-d", ref)
+
+
 def check(root, base, head, *options):
     """The seconds that `perfgate check` takes, and its verdict."""
     done = timed(

@@ -55,6 +55,14 @@ WORKLOADS = {
     "wrap": lambda: textwrap.wrap(TEXT[:1500], 40),
     "zlib": lambda: zlib.compress(BYTES),
 }
+IN_C = {
+    "hash": (hashlib.sha256, BYTES * 20),
+    "regex": (re.compile(r"\b[a-c]\w+h\b").findall, TEXT),
+    "set": (set, WORDS * 10),
+    "sum": (sum, NUMBERS * 10),
+    "split": (str.split, TEXT * 3),
+}
+"""Functions that run no Python, each with a part of its input."""
 
 
 def repeat(name, times):

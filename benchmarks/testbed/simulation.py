@@ -41,7 +41,7 @@ def steady(factor):
 
 
 def one_run_in_ten(mean_change):
-    return lambda generator: 1 + 10 * mean_change * (generator.random() < 0.1)
+    return lambda generator: 1 + 10 * mean_change if generator.random() < 0.1 else 1
 
 
 class Machine(Cores):

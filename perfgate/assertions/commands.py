@@ -54,7 +54,8 @@ def run_assertions(
                 # No budget bounds how often a true claim goes unshown, so that must not fail a check.
                 outcome.outcome = "undecided"
                 outcome.notes.append("the difference that it claims was neither shown nor refuted")
-            outcome.notes += listed_revisions.warnings if "@" in outcome.formula else []
+            if "@" in outcome.formula:
+                outcome.notes += listed_revisions.warnings
             outcomes[outcome.formula] = outcome
     for each in decisions:
         outcomes[each.formula].reasons = each.reasons

@@ -31,7 +31,7 @@ class BenchmarkEdit:
     ) -> None:
         base, head = experiment.instances
         assert base
-        self._contest, self._base, self._head = experiment, base, head
+        self._experiment, self._base, self._head = experiment, base, head
         if base.suite.command:
             words = re.findall(r"[^\s'\";&|<>()=]+", f"{base.suite.command} {head.suite.command}")
             named = {posixpath.normpath(word) for word in words}
@@ -59,7 +59,7 @@ class BenchmarkEdit:
 
     def variants(self, sides: Sides) -> Iterator[tuple[BenchmarkExperiment, str]]:
         """Base's version first, so that a change cannot ease its own test."""
-        experiment, base, head = self._contest, self._base, self._head
+        experiment, base, head = self._experiment, self._base, self._head
         old, new = experiment.modules
         grafted = _with_benchmark_of(head, base, sides, self._paths)
         yield BenchmarkExperiment(experiment.name, (base, grafted), (old, old), experiment.policy), "base"

@@ -1,4 +1,4 @@
-"""Tells whether a benchmark keeps to itself, so that another may be measured beside it."""
+"""Tells whether a benchmark is free of side effects, so that another may be measured beside it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MOST_MEMORY = 256 << 20
-_REACHING_OUT = frozenset(
+_SIDE_EFFECTS = frozenset(
     {
         *("subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.kill"),
         *("socket.bind", "socket.connect", "socket.sendto", "socket.sendmsg"),
@@ -34,7 +34,7 @@ class Footprint:
     """Python's audit events tell what its code does, and the kernel's counters what native code does."""
 
     def __init__(self) -> None:
-        self._has_reached_out = self._load_has_reached_out = False
+        self._has_side_effects = self._load_has_side_effects = False
         self._unexplained_writes = 0
         self._written: int | None = None
         self._descriptors: set[str] = set()
@@ -42,11 +42,11 @@ class Footprint:
         sys.addaudithook(self._audit)
 
     def end_load(self) -> None:
-        self._load_has_reached_out = self._has_reached_out
+        self._load_has_side_effects = self._has_side_effects
 
     def start_worker(self) -> None:
         """The fork that made this process was not the benchmark's doing."""
-        self._has_reached_out = self._load_has_reached_out
+        self._has_side_effects = self._load_has_side_effects
         self._descriptors = _open_descriptors()
         self.resume()
 
@@ -65,11 +65,11 @@ class Footprint:
         self.resume()
         yield
         self.pause()
-        self._has_reached_out |= _waits() > waits and not may_wait
+        self._has_side_effects |= _waits() > waits and not may_wait
 
-    def is_private(self) -> bool:
+    def is_self_contained(self) -> bool:
         return not (
-            self._has_reached_out
+            self._has_side_effects
             or self._unexplained_writes > 0
             or len(os.listdir("/proc/self/task")) > 1
             or _open_descriptors() - self._descriptors
@@ -79,10 +79,10 @@ class Footprint:
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         is_write = event == "open" and bool(args[2] & _WRITING) and not isinstance(args[0], int)
-        if not (is_write or event in _REACHING_OUT) or (args and str(args[0]) in _PRIVATE):
+        if not (is_write or event in _SIDE_EFFECTS) or (args and str(args[0]) in _PRIVATE):
             return
         if not _is_housekeeping(sys._getframe().f_back):
-            self._has_reached_out = True
+            self._has_side_effects = True
         elif is_write and self._written is not None and ".pyc" in str(args[0]):
             self._unexplained_writes -= 1
 

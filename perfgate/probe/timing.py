@@ -51,8 +51,8 @@ class Timer:
                     trial = self.trial(cold)
                 # What is not timed here, or not seen warm, may depend on the rest of the machine.
                 is_plain = self._target.kind == "time" and trial["warm_up"]
-                is_private = bool(is_plain and footprint and footprint.is_private())
-                channel.send(**trial, is_private=is_private, files=meters.module_files())
+                is_self_contained = bool(is_plain and footprint and footprint.is_self_contained())
+                channel.send(**trial, is_self_contained=is_self_contained, files=meters.module_files())
             else:
                 seeding.seed(request["seed"])
                 meters.move_to_processor(seed)

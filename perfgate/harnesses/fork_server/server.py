@@ -201,7 +201,7 @@ class ForkedProcess(BenchmarkProcess):
             units,
             answer["number"],
             answer["warm_up"],
-            is_self_contained=answer["is_private"],
+            is_self_contained=answer["is_self_contained"],
             can_be_metered="cpu" in units,
         )
 
