@@ -6,8 +6,8 @@ PYTHON must have asv, virtualenv and pytest-benchmark. Each check compares 20 un
 copy of one of them, each in turn, that does its work 11 times at head and 10 times at base. asv runs at the
 same time as the others, which take turns.
 
-The tool `screened` is perfgate without `--all`, on a change that it screens: a constant makes the input of one
-function in C a tenth longer. A trace sees the same work on both sides, so only the screen's clock can tell.
+The tool `screened` is perfgate without `--all`, on a change that it screens: a constant makes the input
+of one function in C a tenth longer. A trace sees the same work on both sides, so only the clock can tell.
 """
 
 import itertools
@@ -55,7 +55,8 @@ def library(victim, times):
 def library_with_input(victim, times):
     unchanged = library(next(iter(WORKLOADS)), 10).partition(f"def run_{SLOWED}")[0]
     slowed = f"def run_{SLOWED}():\n    FUNCTION(INPUT)\n"
-    return f"{unchanged}{slowed}from .workloads import IN_C\nFUNCTION, PART = IN_C[{victim!r}]\nINPUT = PART * {times}\n"
+    given = f"from .workloads import IN_C\nFUNCTION, PART = IN_C[{victim!r}]\nINPUT = PART * {times}\n"
+    return unchanged + slowed + given
 
 
 def make_project(root, python, victims=WORKLOADS, library=library):

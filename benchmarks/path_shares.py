@@ -51,12 +51,9 @@ def main(clone, end, count, config, *paths):
     total, estimate = rows.total(), statistics.fmean(measuring) * len(let_through)
     print(", ".join(f"{rows[path] / total:.1%} {path}" for path in ("skipped", "screened", "measured")))
     print(f"{total} rows: {dict(outcomes)}")
-    print(
-        f"measuring all takes {', '.join(f'{each:.1f}' for each in measuring)} s, on {len(let_through)} commits"
-    )
-    print(
-        f"{seconds:.0f} s against an estimated {estimate:.0f} s: {seconds / estimate:.2f} (target: under 0.25)"
-    )
+    times = ", ".join(f"{each:.1f}" for each in measuring)
+    print(f"measuring all takes {times} s, and a paths filter lets {len(let_through)} commits through")
+    print(f"{seconds:.0f} s against an estimated {estimate:.0f} s: {seconds / estimate:.2f} (target: 0.25)")
 
 
 if __name__ == "__main__":

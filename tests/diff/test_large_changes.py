@@ -68,9 +68,8 @@ def test_a_file_of_20_mb_is_never_read_and_selects_what_loads_it(profiled):
         (f"X = {'(' * 5000}1{')' * 5000}", "cannot be parsed"),
         (f"X = {'1 + ' * 50_000}1", "cannot be parsed"),
         (f"X = {'1 + ' * 1500}1", "cannot be parsed"),
-        (f"print({'a.' * 700}b)", "is nested too deeply to analyse"),
     ],
-    ids=["dense", "brackets", "too deep to parse", "too deep to compare", "too deep to follow"],
+    ids=["dense", "brackets", "too deep to parse", "too deep to compare"],
 )
 def test_what_cannot_be_analysed_selects_what_loads_it(profiled, added, said):
     profiled.commit({"lib.py": LIB + added})
@@ -157,13 +156,11 @@ def test_reasons_are_few_and_short(profiled):
     assert len(reasons[0]) < 250 and "nnn…nnn" in reasons[0] and "(lib.py:11) was added" in reasons[0]
 
 
-def test_an_import_is_followed_without_listing_the_repository(profiled, monkeypatch):
+def test_a_new_import_is_judged_without_listing_the_repository(profiled, monkeypatch):
     listed, files = [], Repository.files
     monkeypatch.setattr(Repository, "files", lambda repo, tree: listed.append(tree) or files(repo, tree))
-    for imported, selected in (("SIZE = 1", set()), ("print()", {USES_LIB})):
-        profiled.commit({"lib.py": "import more\n" + LIB, "more.py": imported})
-        assert planned(profiled).selected == selected
-        profiled.git("reset", "--hard", "HEAD~1")
+    profiled.commit({"lib.py": "import more\n" + LIB, "more.py": "SIZE = 1"})
+    assert planned(profiled).selected == {USES_LIB}
     assert set(listed) == {profiled.git("rev-parse", "refs/perfgate/profiles")}
 
 

@@ -12,6 +12,7 @@ from perfgate.config.policy import policy_for
 from perfgate.config.sources import from_revision
 from perfgate.gate.profile import profile_all
 from perfgate.git.revisions import resolve
+from perfgate.harnesses.fork_server import traced_suite
 from perfgate.harnesses.session import Trial
 from perfgate.metrics.judging import MetricRule
 from perfgate.model.config import Config
@@ -192,7 +193,8 @@ def test_a_long_run_is_traced_once_and_still_skipped_or_selected(counted, tmp_pa
         def idle(): return 1
         """
     counted.commit({"perfgate.toml": table, "lib.py": source})
-    monkeypatch.setattr(command, "LONG_RUN", 0)
+    for module in (command, traced_suite):
+        monkeypatch.setattr(module, "LONG_RUN", 0)
     config = from_revision(counted.repo, head := resolve(counted.repo, "HEAD"))
     [summary] = profile_all(counted.repo, head, config, Progress())[0].benchmarks
     assert (log.read_text(), summary.work > 0) == ("x", True)

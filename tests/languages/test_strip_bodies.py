@@ -40,4 +40,4 @@ def test_leaving_out_common_bodies_changes_no_answer(old, new, is_stripped):
         assert [unit.line for unit in edit.new.units] == [unit.line for unit in whole.units]
         for name in whole.functions:
             assert [step.mark for step in edit.new.steps(name)] == [step.mark for step in whole.steps(name)]
-            assert edit.new.scope(name) == whole.scope(name)
+            assert edit.new.storage(name) == whole.storage(name)

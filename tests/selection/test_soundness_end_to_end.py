@@ -1,4 +1,4 @@
-"""Mutate programs that register, reflect and hand their code to libraries. What `--all` catches, `check` does.
+"""Mutate programs that register, reflect and hand code to libraries. What `--all` catches, `check` does.
 
 Each benchmark reports the steps that it took, so both checks are exact.
 """

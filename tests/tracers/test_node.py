@@ -55,9 +55,10 @@ def test_each_kind_of_change_selects_what_it_can_affect(project):
     package = Profiled(project, PACKAGE)
     cases = {
         ("lib.js", "n % 7", "n % 9"): "sum",
-        ("lib.js", "ROUNDS = 1000000", "ROUNDS = 5"): "sum",
-        ("lib.js", "value = 0;", "value = 0;\n  toString() {}"): "sum",
-        ("lib.js", '"-"', '" - "'): "join",
+        # Any code may get at these without naming them.
+        ("lib.js", "ROUNDS = 1000000", "ROUNDS = 5"): "sum join",
+        ("lib.js", "value = 0;", "value = 0;\n  toString() {}"): "sum join",
+        ("lib.js", '"-"', '" - "'): "sum join",
         ("lib.js", ".join(GLUE)", ".sort().join(GLUE)"): "join",
         ("words.json", '"b"', '"c"'): "join",
         ("lib.js", "", "Array.prototype.join = null;\n"): "sum join",

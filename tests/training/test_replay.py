@@ -36,7 +36,8 @@ def history(project):
 
 def test_replay_compares_the_predictors(history, tmp_path):
     answer = history.json("replay", "HEAD~6..HEAD", "--rows", tmp_path / "rows.csv")
-    assert (answer["hit_rate"], answer["dismiss_rate"], answer["hits"], answer["rows"]) == (1, 1, 2, 10)
+    # The constant's change is screened for the other benchmark too.
+    assert [answer[key] for key in ("hit_rate", "dismiss_rate", "hits", "rows")] == [1, 7 / 8, 2, 10]
     assert 0.5 < answer["time_saved"] < 1
     assert [each["commit"] for each in answer["unlabelled"]] == [history.git("rev-parse", "HEAD~3")]
     paths, paper = answer["predictors"]["paths filter"], answer["predictors"]["paper, two rules"]
