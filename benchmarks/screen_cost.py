@@ -6,6 +6,7 @@ Usage: python benchmarks/screen_cost.py rich CLONE PYTHON EARLIER_PERFGATE
 PYTHON must have the project's dependencies.
 """
 
+import json
 import statistics
 import sys
 import tempfile
@@ -45,22 +46,19 @@ def rich(clone, python, earlier):
         )
         sides = ["--base", base, "--head", head, "--config", config]
         for _ in range(REPEATS):
-            for label, perfgate in (("earlier", earlier), ("now", PERFGATE)):
+            for perfgate, age, stage, options in (
+                (earlier, "earlier", "measuring", ["--all"]),
+                (PERFGATE, "now", "screening", []),
+            ):
                 forget_profiles(root)
                 profile = timed([perfgate, "profile", base, "--config", config], root)
-                seconds[f"profiling, {label}"].append(profile.seconds)
-                if label == "now":
-                    took, verdict = check(root, base, head, "--config", config)
-                    seconds["screening"].append(took)
-                    print(Counter((row["outcome"], row.get("screened")) for row in verdict["benchmarks"]))
-                    forget_profiles(root)
-                    timed([perfgate, "profile", base, "--config", config], root)
-                measuring = timed([perfgate, "check", "--all", *sides], root, codes=(0, 1))
-                seconds[f"measuring, {label}"].append(measuring.seconds)
+                seconds[f"profiling, {age}"].append(profile.seconds)
+                done = timed([perfgate, "check", *options, *sides, "--json"], root, codes=(0, 1))
+                seconds[stage].append(done.seconds)
+                rows = json.loads(done.output)["benchmarks"]
+                print(stage, dict(Counter((row["outcome"], row.get("screened", False)) for row in rows)))
     show(seconds, "profiling, now", "profiling, earlier")
-    show(seconds, "measuring, now", "measuring, earlier")
-    show(seconds, "screening", "measuring, earlier")
-    show(seconds, "screening", "measuring, now")
+    show(seconds, "screening", "measuring")
 
 
 def sympy(clone, python, *revisions):

@@ -86,9 +86,8 @@ class Reflection:
                 names.add(LISTED_BY_HARNESS if origins.asker() == "harness" else ANY)
             return ModuleType if name == "__class__" else plain_lookup(self, name)
 
-        module.__class__ = watching = type(
-            "module", (ModuleType,), {"__getattribute__": lookup, "__slots__": ()}
-        )
+        members = {"__getattribute__": lookup, "__slots__": (), "__module__": ModuleType.__module__}
+        module.__class__ = watching = type("module", (ModuleType,), members)
         self._watched.append((module, watching, path))
 
     def pause(self) -> None:

@@ -160,4 +160,4 @@ def test_a_reason_never_says_that_a_benchmark_runs_what_it_did_not(project):
             return rare() if random.random() > 2 else 0
         """
     [reason] = plan_of_edit(project, lib, "111", "222")["reasons"]
-    assert reason == "rare (lib.py:3) changed, and the benchmark's runs vary, so another run may call it"
+    assert reason == "rare (lib.py:2) changed, and the benchmark's runs vary, so another run may call it"

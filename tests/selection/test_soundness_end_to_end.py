@@ -1,6 +1,6 @@
 """Mutate programs that register, reflect and hand code to libraries. What `--all` catches, `check` does.
 
-Each benchmark reports the steps that it took, so both checks are exact.
+Each benchmark reports a count, so both checks are exact.
 """
 
 import random
@@ -8,11 +8,7 @@ import random
 import pytest
 from testbed.projects import ASV
 
-HEADER = """\
-import argparse, dataclasses, enum, functools, inspect, string, sys, typing, unittest
-import click, jinja2
-THIS = sys.modules[__name__]
-"""
+LIBRARIES = ("click", "dataclasses", "enum", "functools", "inspect", "jinja2", "typing", "unittest")
 # Each is a way to use code, with what a mutation may add at {more}, and the number that it may raise at {n}.
 MECHANISMS = [
     (
@@ -84,38 +80,31 @@ MECHANISMS = [
     ),
 ]
 UNUSED = "def spare(): return {n}\n{more}", "1", "SPARE = 5"
-MUTANTS = 8
+MUTATIONS = [(9, False), (2, True)]
 
 
-def program(parts):
-    """One benchmark for each part, and the module that holds them all."""
-    definitions = [
-        text.format(n=n, more=extra if has_more else "") for (text, _, extra), n, has_more in parts
-    ]
-    costs = [f"def cost_{index}(): return {cost}" for index, ((_, cost, _), _, _) in enumerate(parts)]
-    return HEADER + "\n".join(definitions + costs) + "\n"
+def module(mechanism, number=2, has_more=False):
+    text, cost, more = mechanism
+    code = text.format(n=number, more=more if has_more else "") + f"\ndef cost(): return {cost}\n"
+    imports = [f"import {name}\n" for name in LIBRARIES if f"{name}." in code]
+    return "".join(imports) + "import sys\nTHIS = sys.modules[__name__]\n" + code
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_whenever_measuring_everything_finds_a_mutant_slower_so_does_the_gate(project, seed):
-    generator = random.Random(seed)
-    parts = [(each, 2, False) for each in (*MECHANISMS[seed::4], UNUSED)]
-    generator.shuffle(parts)
-    suite = "import lib\n" + "".join(f"def track_{n}(): return lib.cost_{n}()\n" for n in range(len(parts)))
-    base = project.commit({"perfgate.toml": ASV, "lib.py": program(parts), "benchmarks/b.py": suite})
-    assert project.run("profile").returncode == 0
-    mutations = [(index, *change) for index in range(len(parts)) for change in ((9, False), (2, True))]
-    slower = spared = 0
-    for index, number, has_more in generator.sample(mutations, MUTANTS):
-        project.git("reset", "-q", "--hard", base)
-        mutant = program([*parts[:index], (parts[index][0], number, has_more), *parts[index + 1 :]])
-        project.commit({"lib.py": mutant})
-        gated, full = project.check(), project.check("--all")
-        regressed = {name for name, outcome in full.outcomes.items() if outcome == "regressed"}
-        assert {gated.outcomes[name] for name in regressed} <= {"regressed"}, mutant
-        slower += bool(regressed)
-        spared += sum(
-            row["outcome"] == "skipped" or row.get("screened", False) for row in gated.rows.values()
-        )
+@pytest.mark.parametrize("half", range(2))
+def test_whenever_measuring_everything_finds_a_mutant_slower_so_does_the_gate(project, half):
+    """Each program has a benchmark of its own, so that no mutation is caught for the sake of another."""
+    programs = {f"lib{index}": each for index, each in enumerate([*MECHANISMS, UNUSED])}
+    suite = "import {0}\ndef track_cost(): return {0}.cost()\n"
+    project.commit(
+        {"perfgate.toml": ASV}
+        | {f"{name}.py": module(each) for name, each in programs.items()}
+        | {f"benchmarks/of_{name}.py": suite.format(name) for name in programs}
+    )
+    generator = random.Random(1)
+    mutations = {name: generator.sample(MUTATIONS, 2)[half] for name in programs}
+    project.commit({f"{name}.py": module(each, *mutations[name]) for name, each in programs.items()})
+    gated, full = project.check().outcomes, project.check("--all").outcomes
+    slower = {name for name, outcome in full.items() if outcome == "regressed"}
+    assert {name: gated[name] for name in slower} == dict.fromkeys(slower, "regressed")
     # Mutants that change nothing, or measuring everything, would prove nothing.
-    assert slower >= MUTANTS - 2 and spared >= MUTANTS
+    assert len(slower) == len(MECHANISMS) and "skipped" in gated.values()
