@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tools import check, git
 
-SAMPLES = 3
+SAMPLES = 2
 
 
 def path_of(row):

@@ -10,9 +10,12 @@ import time
 import pytest
 from testbed.projects import ASV, is_alive
 
+from perfgate.common.progress import Progress
 from perfgate.config.sources import from_revision
 from perfgate.git.revisions import resolve
 from perfgate.harnesses.session import SessionOptions, SuiteSource
+from perfgate.model.config import Policy
+from perfgate.selection.profiling import profiler_for
 from perfgate.workspace import cores, interpreter
 from perfgate.workspace.side import Side
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -182,3 +185,21 @@ def test_a_container_s_quota_limits_the_workers(project, files, count):
     project.write(files)
     found = cores.Cores(project.root).choose(random.Random(1))
     assert len(set(found) & os.sched_getaffinity(0)) == count
+
+
+@needs_two_cores
+def test_a_module_that_one_worker_imports_does_not_make_both_profile_again(project):
+    late = "import late; sum(range(200_000))"
+    project.commit({"perfgate.toml": ASV, "late.py": ""} | SUITE | library(late, "sum(range(200_000))"))
+    repo, steps = project.repo, []
+    head, progress = resolve(repo, "HEAD"), Progress()
+    progress.step = lambda text, *counts: steps.append(text)
+    config, modules = (
+        from_revision(repo, head),
+        dict.fromkeys(["s/b.time_a", "s/b.time_b"], "benchmarks/b.py"),
+    )
+    with open_workspace() as workspace:
+        side = Side("head", repo, head, config, interpreter.find(config, repo.root), workspace)
+        profiler = profiler_for(side, "s", progress)
+        profiler.profile(modules, lambda name: Policy(), list(modules))
+    assert len(steps) == len(profiler.snapshot.profiles) == 2

@@ -49,7 +49,7 @@ class ForkServerProfiler(Profiler):
 
     def _list(self) -> Inventory:
         self._announce_listing()
-        with self._tracing("") as suite:
+        with self._tracing("", ParallelWorker()) as suite:
             return self._listed(suite.load(), suite.reach)
 
     def profile(self, modules: dict[str, str], policies: Policies, parallel: Sequence[str] = ()) -> None:
@@ -86,7 +86,7 @@ class ForkServerProfiler(Profiler):
     def _profile_module(
         self, module: str, names: Iterator[str], policies: Policies, worker: ParallelWorker
     ) -> None:
-        with self._tracing(module, worker.stop) as suite:
+        with self._tracing(module, worker) as suite:
             for name in names:
                 try:
                     suite.load()
@@ -101,5 +101,5 @@ class ForkServerProfiler(Profiler):
             # Each profile is stored less its own load's reach, so no load's may be lost.
             self.snapshot.loads[module] = suite.reach | self.snapshot.loads.get(module, Reach())
 
-    def _tracing(self, module: str, stop: threading.Event | None = None) -> contextlib.closing[TracedSuite]:
-        return contextlib.closing(TracedSuite(self._harness, self._tracer, module, self._analysing, stop))
+    def _tracing(self, module: str, worker: ParallelWorker) -> contextlib.closing[TracedSuite]:
+        return contextlib.closing(TracedSuite(self._harness, self._tracer, module, self._analysing, worker))

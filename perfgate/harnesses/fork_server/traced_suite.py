@@ -11,6 +11,7 @@ from perfgate.harnesses.fork_server import ForkServerHarness
 from perfgate.harnesses.fork_server.server import Server
 from perfgate.harnesses.profiler import traced_timeout
 from perfgate.harnesses.session import SessionOptions
+from perfgate.languages.table import is_python
 from perfgate.model.config import Policy
 from perfgate.model.profile import Profile, Reach
 from perfgate.probe.timing import NEEDS_NO_WARM_UP
@@ -20,6 +21,7 @@ from perfgate.tracers.python import cache_files, records
 from perfgate.tracers.python.reach import Loaded
 from perfgate.tracers.python.tracer import PythonBenchmark, PythonTracer
 from perfgate.tracers.tracer import GRACE, SEED, Trace
+from perfgate.workspace.cores import ParallelWorker
 from perfgate.workspace.processes import HarnessSkip
 from perfgate.workspace.watcher import Watcher
 
@@ -38,14 +40,15 @@ class TracedSuite:
         tracer: PythonTracer,
         module: str,
         analysing: threading.Lock,
-        stop: threading.Event | None,
+        worker: ParallelWorker,
     ) -> None:
         """Without a module, it is the whole suite. Parallel workers share the tracer, under that lock."""
         self._harness = harness
         self._tracer = tracer
         self._module = module
         self._analysing = analysing
-        self._options = SessionOptions([module] if module else [], SEED, stop=stop)
+        self._options = SessionOptions([module] if module else [], SEED, stop=worker.stop)
+        self._is_parallel = worker.of > 1
         self._side = tracer.instance.side
         self._side.prepare()
         self._watcher = Watcher(self._side.root)
@@ -80,7 +83,7 @@ class TracedSuite:
         self._server.wait_until_loaded()
         own_file = os.path.realpath(self._module) if os.path.isabs(self._module) else self._module
         with self._analysing:
-            imports = reader.observe(records.collect(folder), self._watcher.take(), [])
+            imports = reader.observe(records.collect(folder), self._opened(), [])
             loaded = Loaded(imports, reader.places, own_file, self._harness.python_packages)
         self.reach |= loaded.reach
         return _Load(self._server, folder, loaded)
@@ -108,7 +111,7 @@ class TracedSuite:
         except HarnessSkip as skip:
             profile.skip = str(skip)
         finally:
-            found, watched = records.collect(folder), self._watcher.take()
+            found, watched = records.collect(folder), self._opened()
         ran_once = greeting.get("ran_once", False)
         if greeting.get("first_seconds", 0) > NEEDS_NO_WARM_UP:
             timed = "warm" if ran_once else "again"
@@ -124,6 +127,11 @@ class TracedSuite:
             profile.is_uneven = calls.is_irregular or calls.goes_beyond("again", "warm")
             profile.seconds = greeting.get("seconds", 0.0)
             return self._tracer.trace(PythonBenchmark(found, profile))
+
+    def _opened(self) -> set[str] | None:
+        """As the kernel saw it. That includes another worker's imports, and the probe reports this one's."""
+        opened = self._watcher.take()
+        return {path for path in opened if not is_python(path)} if opened and self._is_parallel else opened
 
     def close(self) -> None:
         if self._server:
