@@ -37,9 +37,10 @@ def main(clone, end, count, config, *paths):
         sample = [let_through[(2 * n + 1) * len(let_through) // (2 * SAMPLES)] for n in range(SAMPLES)]
         for base, head in pairwise(commits):
             took, verdict = check(root, base, head, "--config", config)
-            found = Counter(map(path_of, verdict["benchmarks"]))
+            wanted = [row for row in verdict["benchmarks"] if row["reasons"] != ["the config excludes it"]]
+            found = Counter(map(path_of, wanted))
             rows, seconds = rows + found, seconds + took
-            outcomes.update(row["outcome"] for row in verdict["benchmarks"])
+            outcomes.update(row["outcome"] for row in wanted)
             reasons = [row["reasons"][:1] for row in verdict["benchmarks"] if row["outcome"] != "skipped"]
             print(head[:8], f"{took:.1f} s", dict(found), *reasons[:1], file=sys.stderr, flush=True)
             if (base, head) in sample:

@@ -69,6 +69,7 @@ class ForkServerProfiler(Profiler):
 
     def _profile_in_parallel(self, module: str, names: list[str], policies: Policies) -> bool:
         """Whether that worked. The kernel does not say who opens a file, so none may be opened."""
+        self._side.prepare()
         work = partial(self._profile_module, module, self._announcing(names), policies)
         # Pinned to one processor, code might take another path than it does in use.
         cores = Cores()
