@@ -106,9 +106,9 @@ class Job:
         provider.publish(Conclusion(plan, measured, accepted, report))
         return report
 
-    def check(self, display: AbstractContextManager[Progress]) -> Report:
+    def check(self, display: AbstractContextManager[Progress], selector: "Selector | None" = None) -> Report:
         """The three stages in one process. The display of progress is closed before the verdict is shown."""
-        selector, results = self.plan(), []
+        selector, results = selector or self.plan(), []
         if not self.earlier_report(selector.plan):
             with display as progress:
                 results.append(self.run(selector, progress))
@@ -121,7 +121,9 @@ class Job:
         provider = self._provider
         head = provider.head()
         config = provider.setup(head, head).head
-        profiled, snapshots = profile_all(provider.repo, head, config, progress, caching=provider.is_trusted)
+        profiled, snapshots = profile_all(
+            provider.repo, head, config, progress, caching=provider.is_trusted, keywords=provider.keywords
+        )
         if self._shared and provider.is_trusted:
             self._shared.push_profiles(config.store, snapshots, {head.tree})
         profiled.warnings += self._take_warnings()
@@ -148,6 +150,7 @@ class Job:
             setup=setup,
             full=provider.scope != "affected",
             scheduled=scheduled,
+            keywords=list(provider.keywords),
             warnings=self._take_warnings(),
         )
 

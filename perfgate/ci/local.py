@@ -1,6 +1,6 @@
 """A laptop as a provider: the command line names the revisions, and only this clone is written to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from perfgate.ci.provider import Conclusion, Provider, Scope
@@ -23,6 +23,7 @@ class Local(Provider):
         config: Path | None = None,
         full: bool = False,
         scheduled: bool = False,
+        keywords: Sequence[str] = (),
         accept: bool = False,
         show: Callable[[Report], object] | None = None,
     ) -> None:
@@ -33,6 +34,7 @@ class Local(Provider):
         self._config = config
         self._full = full
         self._scheduled = scheduled
+        self.keywords = keywords
         self._accept = accept
         self._show = show
 

@@ -1,6 +1,7 @@
 """What a job needs from the place where it runs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from perfgate.errors import PerfgateError
@@ -33,6 +34,8 @@ class Provider(ABC):
     """If set, a plan from another run is refused."""
     plans_where_it_runs = False
     """`plan` sees the interpreter that `run` will use."""
+    keywords: Sequence[str] = ()
+    """Those of `-k`."""
     push_permission = "permission to push"
     """What a job needs in order to write to the shared store, as a warning names it."""
 

@@ -1,8 +1,9 @@
 """`perfgate check`."""
 
+import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -13,10 +14,14 @@ from perfgate.cli.options import (
     json_option,
 )
 from perfgate.cli.output import (
+    fail,
+    print_text,
     showing_progress,
 )
 from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
+from perfgate.gate.interruption import Interrupted
 from perfgate.git import Repository
+from perfgate.model.config import Config
 
 
 @click.command()
@@ -33,4 +38,21 @@ def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any)
         show=partial(show, as_json=as_json, markdown=markdown),
         **comparison,
     )
-    return Job(local).check(showing_progress()).exit_code
+    job = Job(local)
+    selector = job.plan()
+    try:
+        return job.check(showing_progress(), selector).exit_code
+    except Interrupted as interruption:
+        _show_decided(interruption, selector.setup.policy, as_json)
+
+
+def _show_decided(interruption: Interrupted, policy: Config, as_json: bool) -> NoReturn:
+    from perfgate.gate.verdict import row_of
+    from perfgate.report.terminal import render_rows
+
+    rows = [row_of(each, policy) for each in interruption.decided]
+    if rows and not as_json:
+        print_text(render_rows(rows, sys.stdout.isatty()))
+    total = len(rows) + interruption.waiting
+    so_far = f" It had decided {len(rows):,} of {total:,} benchmarks, so there is no verdict."
+    fail(f"Interrupted.{so_far if rows else ''}", rows)

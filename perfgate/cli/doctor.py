@@ -8,25 +8,38 @@ import click
 from perfgate.cli.options import (
     config_option,
     json_option,
+    keywords_option,
 )
 from perfgate.cli.output import (
     print_json,
     print_text,
+    showing_progress,
 )
-from perfgate.onboarding.doctor import examine
+from perfgate.onboarding.doctor import can_try_suites, examine, try_suites
 from perfgate.report.page import Page
 
 
 @click.command()
+@click.option("--prove", is_flag=True, help="Slow each suite's hottest function, and see the gate catch it.")
+@keywords_option
 @config_option
 @json_option
-def doctor(config: Path | None, as_json: bool) -> int:
-    """Say what this machine can measure, and how to get the rest."""
-    checks = examine(Path.cwd(), config)
+def doctor(prove: bool, keywords: tuple[str, ...], config: Path | None, as_json: bool) -> int:
+    """Load each suite, and say what this machine can measure and how to get the rest.
+
+    With --prove, the exit code is 1 unless the gate is proved for every suite.
+    """
+    checks, tried = examine(Path.cwd(), config), []
+    if can_try_suites(checks):
+        with showing_progress() as progress:
+            tried = try_suites(Path.cwd(), config, keywords, progress, proves=prove)
+    checks += tried
     if as_json:
         print_json({"version": 1, "checks": checks})
     else:
         page = Page(sys.stdout.isatty())
         page.table(("", "", ""), ((each.status, each.name, each.detail) for each in checks))
         print_text(str(page))
+    if prove:
+        return 0 if tried and all(each.status == "ok" for each in tried) else 1
     return 2 if any(each.status == "problem" for each in checks) else 0

@@ -35,5 +35,5 @@ def init(workflow: bool | None, action: str | None, force: bool, as_json: bool) 
     page.line(f"Wrote {' and '.join(written)}.\n")
     for note in notes:
         page.line(note)
-    page.line("Commit, then run `perfgate check` on a branch.")
+    page.line("Run `perfgate doctor --prove` to see the gate catch a slowdown. Then commit these files.")
     print_text(str(page))

@@ -17,6 +17,13 @@ config_option = click.option("--config", type=FILE, help="A config that serves b
 file_argument = click.argument("file", required=False, type=FILE_OR_FOLDER)
 branch_option = click.option("--branch", metavar="REV", help="Whose history to read. Default: HEAD's.")
 only_option = click.option("--benchmark", "only", metavar="PATTERN", help="Only these; * and ? are wild.")
+keywords_option = click.option(
+    "-k",
+    "keywords",
+    metavar="PATTERN",
+    multiple=True,
+    help="Only the benchmarks with this in their names; * and ? are wild. May be repeated.",
+)
 
 
 def comparison_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,6 +34,7 @@ def comparison_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--all", "full", is_flag=True, help="Measure every benchmark, affected or not."),
         click.option("--scheduled", is_flag=True, help="A full run that also audits skips and judges drift."),
         config_option,
+        keywords_option,
     )
     for option in reversed(options):
         command = option(command)

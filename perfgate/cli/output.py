@@ -4,12 +4,13 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from perfgate.common import documents
 from perfgate.common.progress import Progress
+from perfgate.common.progress_log import ProgressLog
 from perfgate.errors import PerfgateError, abandon
 from perfgate.report.escaping import one_line, printable, without_commands
 
@@ -58,11 +59,13 @@ def tell(text: str) -> None:
         abandon(sys.stderr)
 
 
-def fail(message: str) -> NoReturn:
+def fail(message: str, benchmarks: Sequence[object] = ()) -> NoReturn:
     tell(f"perfgate error: {message}")
     if "--json" in sys.argv:
         with contextlib.suppress(PerfgateError):
-            print_json({"version": 1, "verdict": "error", "error": printable(message), "benchmarks": []})
+            print_json(
+                {"version": 1, "verdict": "error", "error": printable(message), "benchmarks": benchmarks}
+            )
     sys.exit(2)
 
 
@@ -90,7 +93,8 @@ class _Warnings(Progress):
 @contextlib.contextmanager
 def showing_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield _Warnings()
+        with ProgressLog(lambda line: tell(one_line(line, 300)), _Warnings().warn).running() as log:
+            yield log
         return
     from rich import progress as bars
     from rich.console import Console

@@ -9,6 +9,7 @@ from perfgate.ci.local import Local
 from perfgate.cli.options import (
     config_option,
     json_option,
+    keywords_option,
 )
 from perfgate.cli.output import (
     print_result,
@@ -21,10 +22,11 @@ from perfgate.report.terminal import render_profiles
 @click.command()
 @click.argument("rev", required=False)
 @config_option
+@keywords_option
 @json_option
-def profile(rev: str | None, config: Path | None, as_json: bool) -> int:
+def profile(rev: str | None, config: Path | None, keywords: tuple[str, ...], as_json: bool) -> int:
     """Profile every benchmark afresh, at REV or in the work tree, and cache the profiles."""
-    job = Job(Local(Repository.find(Path.cwd()), head=rev, config=config))
+    job = Job(Local(Repository.find(Path.cwd()), head=rev, config=config, keywords=keywords))
     with showing_progress() as progress:
         profiled = job.profile(progress)
     print_result(profiled, render_profiles, as_json)

@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from perfgate.common.progress import Progress
 from perfgate.common.quantities import seconds
+from perfgate.common.text import some
 from perfgate.gate import failures, measuring
 from perfgate.gate.edited_benchmarks import BenchmarkEdit
 from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.sides import Sides
 from perfgate.gate.suite_pair import SuitePair
+from perfgate.model.profile import Profile
 from perfgate.model.results import Measurement
+from perfgate.report.wording import quantity
 from perfgate.sampling.paired import BASE, HEAD
 from perfgate.sampling.scheduler import Scheduler
+from perfgate.selection.impact import Impact
 from perfgate.selection.revision_pair import RevisionPair
 from perfgate.stats.sequential import FALSE_ALARM_RATE
 from perfgate.workspace.workspace import Workspace
@@ -35,6 +39,17 @@ def measure_benchmarks(
         measurer = PairMeasurer(pair, sides, suites, progress)
         measurer.measure(measurer.try_out(), alpha)
     return {name: result for suite in suites for name, result in suite.results.items()}
+
+
+def _why_time_proves_nothing(profile: Profile | None, impacts: list[Impact]) -> str | None:
+    if profile and profile.runs_for_fixed_time:
+        return (
+            "it runs for a fixed time however slow the code is; give it its own 'harness' in the config, or "
+            'harness = "results" if it reports its timings'
+        )
+    if unbuilt := [each.place.path for each in impacts if each.is_unbuilt]:
+        return f"no extension was built from {some(unbuilt)}; set 'build' to a command that compiles it"
+    return None
 
 
 class PairMeasurer:
@@ -62,6 +77,13 @@ class PairMeasurer:
             for result in suite.results.values():
                 failures.refuse_full_disk(result)
         return warnings
+
+    def conclude_settled(self) -> None:
+        """After an interruption: fill in the results of those that need no more samples."""
+        for suite in self._suites:
+            for experiment in suite.experiments:
+                if experiment.is_settled or experiment.failures:
+                    self._conclude(suite, experiment)
 
     def _compare_like_for_like(self, suite: SuitePair) -> None:
         modules = {module for experiment in suite.experiments for module in experiment.modules}
@@ -116,6 +138,14 @@ class PairMeasurer:
         result.screened = experiment.screening == "cleared"
         if experiment.screening == "failed":
             result.reasons.append("it is measured in full, because a short look did not clear it")
-        result.caveat = self._sides.caveat_for(profile)
+        impacts = self._analysis.impacts(profile.reach) if profile else []
+        places = [str(each.place) for each in impacts if each.is_in_first_call]
+        if places and experiment.trials[HEAD].warm_up:
+            first, second = (experiment.trials[side].first_seconds for side in (BASE, HEAD))
+            result.notes.append(
+                f"only its first call runs {some(places)}, and that call is not judged: in one trial it took "
+                f"{quantity(first, 's')} at base and {quantity(second, 's')} at head"
+            )
+        result.caveat = self._sides.caveat_for(profile) or _why_time_proves_nothing(profile, impacts)
         if experiment.forgiven:
             failures.explain_flaky_base(result, experiment.forgiven)

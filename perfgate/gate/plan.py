@@ -20,7 +20,7 @@ def make_plan(selector: Selector, interpreter: Interpreter | None, most_shards: 
     """Fill in the selector's plan, which so far holds only the revisions and the config."""
     request, planner = selector.plan, _Planner(selector, interpreter)
     request.benchmarks = [decision for suite in request.setup.suites for decision in planner.decide(suite)]
-    if planner.knows_all:
+    if planner.knows_all and not request.keywords:
         request.unreached = blame.unreached(selector.pair.analysis.diff, planner.profiles)
     request.warnings += selector.pair.cache.warnings
     if shortfall := selector.pair.analysis.indicators.shortfall:
@@ -28,7 +28,14 @@ def make_plan(selector: Selector, interpreter: Interpreter | None, most_shards: 
             f"The indicators and the unreached code leave out part of the change: {shortfall}."
         )
     request.audit = selector.ledger.audit
-    request.assertions = assertions.decide(request.setup, request.benchmarks)
+    if request.keywords:
+        request.setup.notices.append(
+            f"Only the benchmarks that match -k {', '.join(request.keywords)} are checked."
+        )
+        if not any(each.undiscovered for each in request.benchmarks):
+            selector.pair.narrowing.refuse_if_none_of(planner.names)
+    else:
+        request.assertions = assertions.decide(request.setup, request.benchmarks)
     request.shards = max(assign_shards(request.benchmarks, most_shards), int(request.due))
     request.id = digest(request)
     selector.pair.analysis_cache.save()
@@ -52,6 +59,7 @@ class _Planner:
     def __init__(self, selector: Selector, interpreter: Interpreter | None) -> None:
         self.selector = selector
         self.profiles: list[Profile] = []
+        self.names: list[str] = []
         self.knows_all = True
         self._interpreter = interpreter
 
@@ -73,13 +81,15 @@ class _Planner:
                 for n in names or [suite]
             )
             return
-        decisions = [selector.decide(suite, name, known) for name in names]
+        self.names += names
+        admitted = filter(selector.pair.narrowing.admits, names)
+        decisions = [selector.decide(suite, name, known) for name in admitted]
         self.profiles += known.profiles.values()
         self.knows_all &= all(each.name in known.profiles or not each.run for each in decisions)
         yield from decisions
         if is_single:
             return
-        if not names:
+        if not (names or (known.inventory and known.inventory.left_out)):
             why = known.why_unknown(suite)
             yield self._whole(
                 suite, f"its benchmarks must first be listed and profiled: {why}", definition.harness

@@ -7,6 +7,7 @@ from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError
 from perfgate.gate import assertions
 from perfgate.gate.earlier_commits import pair_with_earlier_commits
+from perfgate.gate.interruption import Interrupted
 from perfgate.gate.pairing import PairMeasurer
 from perfgate.gate.sides import Sides, this_machine
 from perfgate.gate.suite_run import SuiteRun
@@ -67,18 +68,34 @@ class _PlanRun:
         self._assertions: list[AssertionOutcome] = []
 
     def carry_out(self, caching: bool) -> Results:
+        measurer = PairMeasurer(self._selector.pair, self._sides, self.suite_runs, self._progress)
+        try:
+            return self._carry_out(measurer, caching)
+        except KeyboardInterrupt:
+            if caching:
+                self._save_profiles()
+            measurer.conclude_settled()
+            results = [result for suite_run in self.suite_runs for result in suite_run.results.values()]
+            decided = [each for each in results if each.status != "measured" or each.series]
+            waiting = sum(len(suite_run.listed) for suite_run in self.suite_runs) - len(decided)
+            raise Interrupted(decided, waiting) from None
+
+    def _carry_out(self, measurer: PairMeasurer, caching: bool) -> Results:
         for suite_run in self.suite_runs:
             suite_run.select(self._shard)
         if caching:
             self._save_profiles()
+        self._selector.pair.narrowing.refuse_if_none_of(
+            [name for each in self.suite_runs for name in each.all_names]
+        )
         alpha_of_benchmarks = self._assert(FALSE_ALARM_RATE / self._shard.count)
-        measurer = PairMeasurer(self._selector.pair, self._sides, self.suite_runs, self._progress)
         sound = measurer.try_out()
         if not self._sides.caveat:
             for suite_run in self.suite_runs:
                 suite_run.start_screens()
         self._warnings += measurer.measure(sound, alpha_of_benchmarks / max(len(sound), 1))
         for suite_run in self.suite_runs:
+            suite_run.flag_unpaired()
             suite_run.profile_head()
             for experiment in suite_run.experiments:
                 if experiment.is_sound:
@@ -147,7 +164,7 @@ class _PlanRun:
             None, (suite_run.head_profile(name) for suite_run in suite_runs for name in suite_run.results)
         )
         results = [result for suite_run in suite_runs for result in suite_run.results.values()]
-        is_complete = all(result.status != "error" for result in results)
+        is_complete = all(result.status != "error" for result in results) and not selector.plan.keywords
         return Results(
             plan=selector.plan,
             shard=self._shard.index,

@@ -1,6 +1,7 @@
 """One suite on both sides: the benchmarks that each has, and what becomes of them."""
 
-from functools import cached_property
+import re
+from functools import cached_property, partial
 
 from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError
@@ -29,6 +30,8 @@ class SuitePair:
             profiler_for(side, suite, progress) if suite in side.config.benchmarks else None
             for side in (sides.base, sides.head)
         )
+        for profiler in filter(None, (self.base, self.head)):
+            profiler.leave_out(partial(pair.narrowing.leaves_out, suite))
         if sides.head.is_like(sides.base):
             self.head = self.base
         self.known = pair.cached_profiles(suite, sides.base.interpreter) if self.base else CachedProfiles()
@@ -55,7 +58,7 @@ class SuitePair:
     def names(self) -> list[str]:
         """The benchmarks of both sides, and the files that are broken or skipped as a whole."""
         names = [*(self._at_base.modules | self._at_head.modules), *self._files_without_benchmarks]
-        if not names and self.head:
+        if not (names or self._at_head.left_out) and self.head:
             suite = self.head.instance.suite
             raise PerfgateError(
                 f"No benchmarks found for [benchmarks.{self.suite}] in {', '.join(suite.paths)} with the "
@@ -91,6 +94,20 @@ class SuitePair:
             result.notes.append("its suite is broken at base, so there is nothing to compare with")
             result.output = broken
 
+    def flag_unpaired(self) -> None:
+        """A benchmark whose name differs between the sides is both removed and new, and never compared."""
+        before, after = self._at_base.modules, self._at_head.modules
+        paired = {_without_parameters(name) for name in before.keys() & after.keys()}
+        gone = {_without_parameters(name) for name in before.keys() - after.keys()} - paired
+        for name in after.keys() - before.keys():
+            is_unpaired = _without_parameters(name) in gone or (gone and not paired)
+            if is_unpaired and (result := self.results.get(name)) and result.status == "new":
+                result.status = "incomparable"
+                result.notes.append(
+                    "base has it under another name or with other parameters, so nothing was compared; "
+                    "if this change did not rename it, give it a name that is the same in every process"
+                )
+
     def _gone(self, name: str) -> Measurement:
         module, after = self._at_base.modules[name], self._at_head
         if broken := after.broken.get(module) or after.broken.get(_WHOLE_SUITE):
@@ -114,6 +131,10 @@ class SuitePair:
             if module not in represented:
                 name = f"{self.suite}/{module}"
                 found[name] = self._result(name, "harness-skipped", f"its harness skips it: {reason}")
+        for prefix in self._at_head.left_out:
+            if self._pair.narrowing.excludes(self.suite, prefix):
+                name = f"{self.suite}/{prefix}*"
+                found[name] = self._result(name, "skipped", "the config excludes it")
         return found
 
     def _not_loaded(self, name: str, output: str) -> Measurement:
@@ -125,6 +146,10 @@ class SuitePair:
         return Measurement(
             name=name, suite=self.suite, status=status, reasons=list(reasons), notes=[note] if note else []
         )
+
+
+def _without_parameters(name: str) -> str:
+    return re.split(r"[(\[]", name)[0]
 
 
 def _list(profiler: Profiler | None) -> Inventory:

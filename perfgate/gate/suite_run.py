@@ -21,7 +21,9 @@ class SuiteRun(SuitePair):
     def __init__(self, suite: str, selector: Selector, sides: Sides, progress: Progress) -> None:
         super().__init__(suite, selector.pair, sides, progress, lists_afresh=selector.plan.scheduled)
         self._selector = selector
+        self.all_names: list[str] = []
         self.listed: list[str] = []
+        """Those that `-k` admits."""
         self._to_screen: set[str] = set()
 
     @property
@@ -41,7 +43,8 @@ class SuiteRun(SuitePair):
             if shard.owns(self.suite):
                 self.results[self.suite] = self._result(self.suite, "skipped", "the config excludes it")
             return
-        self.listed, only = self.names(), self._selector.plan.only
+        self.all_names, only = self.names(), self._selector.plan.only
+        self.listed = list(filter(self._pair.narrowing.admits, self.all_names))
         mine = [name for name in self.listed if shard.owns(name) and (name in only or not only)]
         self._profile_base(
             [name for name in mine if self.is_on_both_sides(name) and name not in self.known.profiles]

@@ -32,9 +32,9 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
     rows = [row_of(each, plan.setup.policy) for each in measurements.values()]
     unreached = set.intersection(*(set(part.unreached) for part in usable)) if usable else set(plan.unreached)
     warnings = [*plan.warnings, *(warning for part in usable for warning in part.warnings)]
-    if not problems and (idle := idle_patterns(plan.setup.policy, list(measurements))):
+    if not (problems or plan.keywords) and (idle := idle_patterns(plan.setup.policy, list(measurements))):
         warnings.append(f"No benchmark matches {some(idle)} in the config. Check the spelling.")
-    if not problems:
+    if not (problems or plan.keywords):
         warnings += _idle_metrics(plan.setup.policy, list(measurements.values()))
     found = audit_of(rows)
     report = Report(

@@ -11,6 +11,7 @@ from perfgate.harnesses.harness import Harness
 HARNESSES = {
     "asv": "perfgate.harnesses.asv:Asv",
     "pytest": "perfgate.harnesses.pytest:Pytest",
+    "pyperf": "perfgate.harnesses.pyperf:Pyperf",
     "go": "perfgate.harnesses.go:Go",
     "criterion": "perfgate.harnesses.criterion:Criterion",
     "google-benchmark": "perfgate.harnesses.google_benchmark:GoogleBenchmark",

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from perfgate.common.text import lies_in
@@ -40,7 +41,35 @@ class ProjectFiles:
 
     def has(self, name: str) -> bool:
         """Whether the project's own folder holds this file."""
-        return self._prefix + name in self._entries
+        return self.own_path(name) in self._entries
+
+    def text(self, name: str) -> bytes:
+        """Of a file in the project's own folder. Empty if there is none."""
+        return self.read([self.own_path(name)])[self.own_path(name)] if self.has(name) else b""
+
+    @cached_property
+    def top_level_modules(self) -> set[str]:
+        """Whatever can be imported from some folder that is not itself a package."""
+        names = set()
+        for path in filter(lambda path: path.endswith((".py", ".pyx")), self.paths):
+            folder, name = posixpath.split(posixpath.splitext(path)[0])
+            while folder and f"{folder}/__init__.py" in self._entries:
+                folder, name = posixpath.split(folder)
+            names |= {name, path.removeprefix(self._prefix).partition("/")[0]}
+        return names
+
+    def own_path(self, name: str) -> str:
+        return self._prefix + name
+
+    def suite_sources(self, suite: Suite) -> list[str]:
+        """The Python files in its paths or its command, and each conftest.py above them."""
+        places = [posixpath.normpath(each) for each in (*suite.paths, *(suite.command or "").split())]
+        return [
+            path
+            for path in self._entries
+            if path.endswith(".py")
+            and any(lies_in(path, place) or _is_conftest_above(path, place) for place in places)
+        ]
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         ids = {path: self._entries[path].id for path in paths}
@@ -68,6 +97,11 @@ class ProjectFiles:
                 folder = posixpath.dirname(folder)
             found.add(folder or ".")
         return sorted(found)
+
+
+def _is_conftest_above(path: str, place: str) -> bool:
+    folder, name = posixpath.split(path)
+    return name == "conftest.py" and lies_in(place, folder or ".")
 
 
 def one_or_many(paths: list[str]) -> str | list[str]:

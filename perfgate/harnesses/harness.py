@@ -69,6 +69,10 @@ class Harness(ABC):
         """For `init`: its suites in a project, found without running anything."""
         return ()
 
+    def requirements(self, project: ProjectFiles, suite: Suite) -> list[str]:
+        """For `init`: the Python packages that a suite needs, beyond those that it imports."""
+        return list(self.python_packages)
+
     def checks(self, config: Config, python: Interpreter | None) -> Iterable[Check]:
         """For `doctor`: whether what it needs is installed."""
         return ()

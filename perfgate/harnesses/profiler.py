@@ -31,6 +31,13 @@ class Profiler(ABC):
         self.traces: dict[str, Trace] = {}
         """Of each benchmark that it has profiled. Their stacks are kept nowhere else."""
 
+    def leave_out(self, choose: Callable[[Sequence[str]], list[str]]) -> None:  # noqa: B027
+        """Before a listing. Each file is offered by what the names of its benchmarks begin with."""
+
+    def quick_inventory(self) -> Inventory:
+        """Only the names, where those are cheaper than a listing. Raises Failure as that does."""
+        return self._list()
+
     def inventory(self) -> Inventory:
         """List the suite. Raises Failure if it cannot be loaded at all."""
         inventory = self._list()
@@ -56,10 +63,11 @@ class Profiler(ABC):
     def _announce_listing(self) -> None:
         self._progress.step(f"Listing {self.instance.name} at {self._side.label}")
 
-    def _announcing(self, names: list[str]) -> Iterator[str]:
-        def announce(done: int) -> str:
-            self._progress.step(f"Profiling {names[done]} at {self._side.label}", done, len(names))
-            return names[done]
+    def _announcing(self, names: list[str], done: int = 0, total: int = 0) -> Iterator[str]:
+        def announce(index: int) -> str:
+            text = f"Profiling {names[index]} at {self._side.label}"
+            self._progress.step(text, done + index, total or len(names))
+            return names[index]
 
         # Unlike a generator, this can be shared by parallel workers.
         return map(announce, range(len(names)))

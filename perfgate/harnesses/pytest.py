@@ -5,19 +5,35 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from perfgate.common.checks import Check
 from perfgate.common.text import lies_in
 from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles, one_or_many
 from perfgate.harnesses.fork_server import ForkServerHarness
-from perfgate.model.config import Config, Suite
-
-if TYPE_CHECKING:
-    from perfgate.workspace.interpreter import Interpreter
-
+from perfgate.model.config import Suite
 
 _BENCHMARK = rb"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.((codspeed_)?benchmark|energy)\b"
+_ASKS_FOR = rb"""(getoption\(\s*["']-*|getvalue\(\s*["']|option\.)"""
+_SWITCHES = {
+    "--codspeed": rb"codspeed\b",
+    "--benchmark-only": rb"benchmark[-_]only",
+    "--benchmark-enable": rb"benchmark[-_]enable",
+}
+"""Options without which a conftest may keep the benchmarks from running."""
+_PLUGINS = {
+    "pytest-benchmark": rb"pytest_benchmark|benchmark\.stats|benchmark_weave",
+    "pytest-codspeed": rb"pytest_codspeed",
+    "pytest-asyncio": rb"asyncio_mode|mark\.asyncio",
+    "pytest-mock": rb"\bmocker\b",
+    "pytest-xdist": rb"\bworker_id\b",
+    "pytest-cov": rb"-p *pytest_cov",
+    "pytest-django": rb"mark\.django_db|DJANGO_SETTINGS_MODULE *=",
+}
+"""Each with what shows that a suite or its settings need it."""
+_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+
+
+def _settings(project: ProjectFiles) -> list[str]:
+    return [path for path in map(project.own_path, _SETTINGS) if path in project.paths]
 
 
 class Pytest(ForkServerHarness):
@@ -38,12 +54,19 @@ class Pytest(ForkServerHarness):
             path for path in paths if not any(lies_in(path, other) for other in paths - {path})
         )
         if outermost:
-            yield Detected(self.name, Suite(harness=self.name, path=one_or_many(outermost)))
+            suite = Suite(harness=self.name, path=one_or_many(outermost))
+            texts = b"".join(project.read(project.suite_sources(suite)).values())
+            suite.args = [option for option, sign in _SWITCHES.items() if re.search(_ASKS_FOR + sign, texts)]
+            yield Detected(self.name, suite)
 
-    def checks(self, config: Config, python: Interpreter | None) -> Iterator[Check]:
-        if python and not (python.has("pytest") or config.build):
-            fix = f"run `{python.executable} -m pip install pytest`"
-            yield Check("pytest", "problem", f"it is not installed; {fix}")
+    def name_prefix(self, suite: Suite, file: str) -> str:
+        outside = (path for path in suite.paths if posixpath.isabs(path) and lies_in(file, path))
+        folder = next((posixpath.dirname(path) if path == file else path for path in outside), None)
+        return f"{posixpath.relpath(file, folder) if folder else file}::"
+
+    def requirements(self, project: ProjectFiles, suite: Suite) -> list[str]:
+        texts = b"".join(project.read([*project.suite_sources(suite), *_settings(project)]).values())
+        return ["pytest", *(plugin for plugin, sign in _PLUGINS.items() if re.search(sign, texts))]
 
     def usual_unit(self, benchmark: str) -> str:
         return "s"

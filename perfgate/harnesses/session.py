@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -36,6 +37,10 @@ class Trial(NamedTuple):
     """Its harness chooses how many operations a process makes."""
     counts_whole_process: bool = False
     """Its instructions follow from those of whole processes, which hardware counters can give."""
+    is_cold: bool = False
+    """Each process is good for one run."""
+    first_seconds: float = 0.0
+    """Of the first call in a process, if that is a warm-up."""
 
 
 class BenchmarkProcess(ABC):
@@ -78,6 +83,8 @@ class SessionOptions(NamedTuple):
     is_trial: bool = False
     stop: threading.Event | None = None
     """That of the parallel worker which opens it."""
+    left_out: Sequence[str] = ()
+    """Files that are not to be loaded."""
 
 
 class SessionSource(Protocol):

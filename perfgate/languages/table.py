@@ -35,6 +35,7 @@ LANGUAGES = (
         (".c", ".cc", ".cpp", ".cxx", ".c++"),
         headers=(".h", ".hh", ".hpp", ".hxx", ".h++", ".ipp", ".inl", ".tpp", ".tcc"),
     ),
+    Language("cython", (".pyx",), reader="cython", headers=(".pxd", ".pxi")),
     Language("rust", (".rs",)),
     Language("go", (".go",)),
     Language("javascript", (".js", ".mjs", ".cjs")),
@@ -50,6 +51,12 @@ def language_for(path: str) -> Language | None:
 def is_python(path: str) -> bool:
     language = language_for(path)
     return language is not None and language.name == "python"
+
+
+def may_be_in_an_extension(path: str) -> bool:
+    """Whether modules for Python are compiled from a file's language."""
+    language = language_for(path)
+    return language is not None and language.name in ("c", "cython", "rust")
 
 
 def is_source(path: str) -> bool:

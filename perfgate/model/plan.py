@@ -98,6 +98,8 @@ class Plan(Struct, kw_only=True):
     """Trust no cached profile, audit the skips, and judge by the last accepted level."""
     only: dict[str, str] = {}
     """If any, just these benchmarks, each with its suite, are measured."""
+    keywords: list[str] = []
+    """If any, the benchmarks whose names match none of them are left out."""
     audit: Audit = Audit()
     shards: int = 0
     benchmarks: list[Decision] = []

@@ -75,6 +75,9 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     """By file, the functions that ran inside a timed call. The rest of `functions` ran around it."""
     reached_in_timed_call: dict[str, set[str]] = {}
     """The part of `reached` that those calls reached."""
+    in_first_call: dict[str, set[str]] = {}
+    reached_in_first_call: dict[str, set[str]] = {}
+    """The same two for the first call of a process, in the files where it ran more than the timed calls."""
     looked_up: dict[str, set[str]] = {}
     """By file, the names that any code asked its module for, found or not. ANY if its members were listed."""
     reads_docstrings: bool = False
@@ -86,6 +89,8 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     """The files that a watched build read, but for sources in languages other than Python."""
     build_distributions: set[str] = set()
     """The installed packages that this build imported, and ANY if it installs dependencies itself."""
+    unbuilt_extension: str = ""
+    """A source file of an extension that the project has, if its side's build made no extension."""
     pytest_settings: set[str] = set()
     """Files in which pytest looked for its settings. They are in `opened` only if other code opens them."""
 
@@ -152,6 +157,8 @@ class Profile(Struct, kw_only=True, omit_defaults=True):
     """The harness's reason for skipping it."""
     is_uneven: bool = False
     """Later calls took paths that the warm one did not, so a few calls do not stand for all."""
+    runs_for_fixed_time: bool = False
+    """On a slower machine it does less, instead of taking longer."""
 
     def cost(self, path: str, function: str) -> Cost:
         return self.costs.get(path, {}).get(function) or Cost()
@@ -174,7 +181,15 @@ class Inventory(Struct, kw_only=True, omit_defaults=True):
     """Each file that failed to load, with its output."""
     skipped: dict[str, str] = {}
     """Each file that skipped itself, with its reason."""
+    left_out: list[str] = []
+    """The files that were not loaded, each by what the names of its benchmarks begin with."""
+    prefixes: list[str] = []
+    """The same for all its files, if any was left out."""
     reach: Reach
+
+    @property
+    def listed(self) -> tuple[dict[str, str], ...]:
+        return self.modules, self.broken, self.skipped
 
 
 class Snapshot(Struct, kw_only=True):
@@ -194,6 +209,8 @@ class Snapshot(Struct, kw_only=True):
     loads: dict[str, Reach] = {}
     """The reach of importing each benchmark file, which its benchmarks share."""
     profiles: dict[str, Profile] = {}
+    is_interrupted: bool = False
+    """The next `profile` of this tree takes only what is missing."""
 
     def whole(self, name: str) -> Profile:
         """A benchmark's profile, with its imports."""

@@ -3,30 +3,72 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from perfgate.common.checks import Check
+from perfgate.common.progress import Progress
 from perfgate.common.text import count
 from perfgate.config import sources
+from perfgate.config.narrowing import Narrowing
+from perfgate.config.policy import policy_for
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
+from perfgate.git.revisions import work_tree
 from perfgate.harnesses import harness_named
 from perfgate.metrics import METRICS
 from perfgate.model.config import Config
+from perfgate.onboarding.loading import check_loading
 from perfgate.store.cache import Cache
 from perfgate.tracers import TRACERS
 from perfgate.workspace import interpreter
+from perfgate.workspace.side import Side
 from perfgate.workspace.watcher import Watcher
+from perfgate.workspace.workspace import open_workspace
 
 
 def examine(folder: Path, explicit: Path | None) -> list[Check]:
+    """All that needs none of the project's code."""
     config = _config(folder, explicit)
     every_rule = (config, *config.benchmarks.values(), *config.overrides.values())
     required = {name for rules in every_rule for name in rules.metrics or ()}
     metrics = [check for name, metric in METRICS.items() for check in metric.checks(name in required)]
     tracers = (check for entry in TRACERS.values() for check in entry.load().checks())
     return [*_project(folder, explicit), *metrics, *_machine(), *tracers]
+
+
+def try_suites(
+    folder: Path, explicit: Path | None, keywords: Sequence[str], progress: Progress, *, proves: bool
+) -> list[Check]:
+    """In a scratch checkout of the work tree: load each suite, or run the gate on a slowdown of it."""
+    repo = Repository.find(folder)
+    revision = work_tree(repo)
+    setup = sources.load_setup(repo, revision, revision, explicit)
+    config, narrowing = setup.head, Narrowing(setup.head, keywords)
+    suites = [
+        name for name in config.benchmarks if config.overrides or not policy_for(config, name, name).exclude
+    ]
+    with open_workspace() as workspace:
+        if not proves:
+            side = Side("head", repo, revision, config, interpreter.find(config, repo.root), workspace)
+            listed = [
+                name
+                for name in suites
+                if not harness_named(config.benchmarks[name].harness).is_single_benchmark
+            ]
+            return [check_loading(side, name, narrowing, progress) for name in listed]
+        from perfgate.onboarding.proof import Proof
+
+        proofs = (Proof(repo, revision, setup, name, workspace, progress) for name in suites)
+        checks = [check for proof in proofs for check in proof.checks(narrowing)]
+    return checks or [
+        Check("proof", "problem", "there is no benchmark to prove it with; check -k and 'exclude'")
+    ]
+
+
+def can_try_suites(checks: list[Check]) -> bool:
+    """Whether there is a config with benchmarks, and a Python to run them."""
+    return {each.name for each in checks if each.status == "ok"} >= {"config", "python"}
 
 
 def _config(folder: Path, explicit: Path | None) -> Config:

@@ -5,7 +5,14 @@ from perfgate.common import documents
 from perfgate.config import sources
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
+from perfgate.git.revisions import work_tree
+from perfgate.harnesses import harness_named
+from perfgate.harnesses.detection import ProjectFiles
+from perfgate.model.config import Config
+from perfgate.onboarding.environment import PythonEnvironment
 from perfgate.onboarding.init import propose, to_toml
+from perfgate.workspace import interpreter
+from perfgate.workspace.layout import layouts
 
 
 def set_up(
@@ -20,7 +27,9 @@ def set_up(
         notes.append(files["perfgate.toml"])
     wants_workflow = bool(files) if workflow is None else workflow
     if wants_workflow and (force or not (repo.root / workflows.PATH).exists()):
-        files[workflows.PATH] = workflows.compose(repo, config, action)
+        steps, remarks = _install_steps(repo, config)
+        files[workflows.PATH] = workflows.compose(repo, steps, action)
+        notes += remarks
         if workflows.PLACEHOLDER in files[workflows.PATH]:
             notes.append(f"In the workflow, replace {workflows.PLACEHOLDER} with perfgate's repository.")
     if not files:
@@ -28,3 +37,20 @@ def set_up(
     for name, text in files.items():
         documents.write(repo.root / name, text.encode())
     return list(files), notes
+
+
+def _install_steps(repo: Repository, config: Config) -> tuple[list[workflows.Step], list[str]]:
+    """With notes for the user. The Python environment is that of the project which holds the benchmarks."""
+    harnesses = [
+        harness_named(name) for name in sorted({suite.harness for suite in config.benchmarks.values()})
+    ]
+    packages = " ".join(dict.fromkeys(name for each in harnesses for name in each.system_packages))
+    tree = work_tree(repo).tree
+    root, *nested = layouts(repo, tree, config)
+    layout = next((each for each in nested if each.is_installable), root)
+    project = ProjectFiles(repo, tree, layout.folder)
+    environment = PythonEnvironment(project, layout, config, interpreter.find(config, repo.root))
+    apt = (
+        [workflows.Step(f"sudo apt-get update && sudo apt-get install --yes {packages}")] if packages else []
+    )
+    return apt + environment.steps(), environment.notes

@@ -19,7 +19,7 @@ _EXAMPLE = """
 command = "python bench/parse.py"
 
 [benchmarks.core]
-harness = "asv"  # or "pytest", "go", "criterion", "google-benchmark"
+harness = "asv"  # or "pytest", "pyperf", "go", "criterion", "google-benchmark"
 path = "benchmarks"
 """
 
@@ -58,7 +58,7 @@ def _generated_modules(repo: Repository, layout: Layout) -> list[str]:
         if patterns
         else ""
     )
-    return sorted(filter(None, found.split("\0")))
+    return sorted({*filter(None, found.split("\0")), *layout.version_files})
 
 
 def to_toml(config: Config) -> str:
@@ -69,6 +69,13 @@ def to_toml(config: Config) -> str:
     lines += [f"{key} = {spelled(value)}" for key in ("build", "inputs") if (value := getattr(config, key))]
     for name, suite in config.benchmarks.items():
         lines += ["", f"[benchmarks.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else spelled(name)}]"]
-        keys = [key for key in ("harness", "command", "path") if getattr(suite, key) != getattr(Suite(), key)]
+        keys = [
+            key
+            for key in ("harness", "command", "path", "args")
+            if getattr(suite, key) != getattr(Suite(), key)
+        ]
         lines += [f"{key} = {spelled(getattr(suite, key))}" for key in keys]
+        if suite.env:
+            pairs = (f"{spelled(name)} = {spelled(value)}" for name, value in suite.env.items())
+            lines.append(f"env = {{ {', '.join(pairs)} }}")
     return "\n".join(lines) + "\n"

@@ -1,11 +1,10 @@
-"""Finds and runs benchmarks written for asv, without asv."""
+"""Finds the benchmarks written for asv, without asv."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.machinery
 import importlib.util
-import itertools
 import os
 import re
 import sys
@@ -13,13 +12,12 @@ from collections.abc import Iterator
 from functools import partial
 from types import FunctionType, MethodType
 
-from .target import Listing, Skip, Target
+from .asv_benchmark import Benchmark, is_skip
+from .target import Listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, NoReturn
-
-    from .target import Driver
 
 _KINDS = {
     "time": re.compile(r"Time[A-Z_]|time_."),
@@ -28,13 +26,6 @@ _KINDS = {
     "mem": re.compile(r"Mem[A-Z_]|mem_."),
     "track": re.compile(r"Track[A-Z_]|track_."),
 }
-_TAKES_STAR_ARGS = 4
-"""A flag of code objects."""
-_TIME_RAW = """\
-import sys, timeit
-seconds = timeit.Timer(sys.argv[1], sys.argv[2]).timeit(1)
-print("\\n" + repr(seconds))
-"""
 
 
 def load(suite: dict[str, Any], serve: Callable[[Listing], NoReturn]) -> None:
@@ -42,6 +33,8 @@ def load(suite: dict[str, Any], serve: Callable[[Listing], NoReturn]) -> None:
     folder = os.path.abspath(path if os.path.isdir(path) else os.path.dirname(path))
     package = _package_name(folder)
     for module_path in suite["modules"] or _module_paths(path):
+        if module_path in suite["excluded"]:
+            continue
         short_name = os.path.relpath(module_path, folder)[:-3].replace(os.sep, ".")
         short_name = re.sub(r"\.?__init__$", "", short_name)
         try:
@@ -53,7 +46,7 @@ def load(suite: dict[str, Any], serve: Callable[[Listing], NoReturn]) -> None:
                     case = partial(benchmark.run, values, suite["scratch"])
                     listing.add(benchmark.name + label, module_path, case)
         except BaseException as error:
-            if _is_skip(error):
+            if is_skip(error):
                 listing.skipped[module_path] = str(error)
             else:
                 import traceback
@@ -100,7 +93,7 @@ def _module_paths(path: str) -> Iterator[str]:
                 yield os.path.normpath(os.path.join(folder, name))
 
 
-def _benchmarks(module: Any, module_name: str) -> Iterator[_Benchmark]:
+def _benchmarks(module: Any, module_name: str) -> Iterator[Benchmark]:
     for name, member in list(vars(module).items()):
         if name.startswith("_"):
             continue
@@ -117,131 +110,4 @@ def _benchmarks(module: Any, module_name: str) -> Iterator[_Benchmark]:
             kind = next((kind for kind, pattern in _KINDS.items() if pattern.match(own_name)), None)
             if kind:
                 full_name = custom or ".".join(filter(None, (module_name, owner and name, attribute)))
-                yield _Benchmark(full_name, kind, module, owner, attribute)
-
-
-def _takes_arguments(hook: Any) -> bool:
-    code = getattr(hook, "__code__", None)
-    return (
-        code is None or code.co_argcount > hasattr(hook, "__self__") or bool(code.co_flags & _TAKES_STAR_ARGS)
-    )
-
-
-def _is_skip(error: BaseException) -> bool:
-    return type(error).__name__ in ("SkipNotImplemented", "SkipTest", "Skipped")
-
-
-class _Benchmark:
-    def __init__(self, name: str, kind: str, module: Any, owner: type | None, attribute: str) -> None:
-        self.name, self._kind = name, kind
-        holder = owner() if owner else module
-        self._function = getattr(holder, attribute)
-        self._sources = [self._function, holder, module] if owner else [self._function, module]
-
-    def _all(self, name: str) -> list[Any]:
-        """An attribute from the function, its class and its module. asv ignores the case."""
-        for source in self._sources:
-            hasattr(source, name)  # Shows a profile that a new hook of this name would be used.
-        found = (
-            getattr(source, each) for source in self._sources for each in dir(source) if each.lower() == name
-        )
-        return [value for value in found if value is not None]
-
-    def _first(self, name: str, default: Any = None) -> Any:
-        return next((getattr(each, name) for each in self._sources if hasattr(each, name)), default)
-
-    def variants(self) -> Iterator[tuple[str, tuple[Any, ...]]]:
-        axes = list(self._first("params", ()))
-        if axes and not isinstance(axes[0], (list, tuple)):
-            axes = [axes]
-        taken: dict[str, int] = {}
-        for values in itertools.product(*axes):
-            label = re.sub(r" at 0x[0-9a-fA-F]+", "", ", ".join(map(repr, values)))
-            taken[label] = taken.get(label, 0) + 1
-            label += f" #{taken[label]}" if taken[label] > 1 else ""
-            yield f"({label})" if axes else "", values
-
-    def run(self, values: tuple[Any, ...], scratch: str, drive: Driver) -> None:
-        skipped = self._first("skip_params") or ()
-        if self._first("skip_benchmark") or values in skipped or (len(values) == 1 and values[0] in skipped):
-            raise Skip("it is marked to be skipped")
-        try:
-            drive(self._target((*self._cached_setup(scratch), *values)))
-        except BaseException as error:
-            if _is_skip(error):
-                raise Skip(str(error) or type(error).__name__) from None
-            raise
-
-    def _cached_setup(self, scratch: str) -> tuple[Any, ...]:
-        """The result of `setup_cache`, which runs in a folder that its benchmarks then work in."""
-        prepare = self._first("setup_cache")
-        if prepare is None:
-            return ()
-        import pickle
-        import tempfile
-
-        folder = os.path.join(scratch or tempfile.mkdtemp(), f"{prepare.__module__}.{prepare.__qualname__}")
-        os.makedirs(folder, exist_ok=True)
-        os.chdir(folder)
-        if not os.path.exists("cache.pickle"):
-            for hook in reversed(self._all("setup")):
-                if isinstance(hook, FunctionType) and not _takes_arguments(hook):
-                    hook()
-            data = pickle.dumps(prepare())
-            with open("cache.pickle", "wb") as draft:
-                draft.write(data)
-        with open("cache.pickle", "rb") as file:
-            result = pickle.load(file)
-        return () if result is None else (result,)
-
-    def _target(self, args: tuple[Any, ...]) -> Target:
-        setups, teardowns = self._all("setup")[::-1], self._all("teardown")
-
-        def call_each(hooks: list[Any]) -> None:
-            for hook in hooks:
-                hook(*args) if _takes_arguments(hook) else hook()
-
-        def setup() -> None:
-            try:
-                call_each(setups)
-            except NotImplementedError as error:
-                raise Skip(str(error) or "its set-up raised NotImplementedError") from None
-
-        call: Callable[[], Any] = partial(self._function, *args) if args else self._function
-        kind, unit = (
-            {"time": "time", "peakmem": "memory", "timeraw": "self-timed"}.get(self._kind, "value"),
-            "",
-        )
-        if self._kind == "timeraw":
-            call = partial(_time_raw, call)
-        elif self._kind == "mem":
-            call, unit = partial(_size_of, call), "bytes"
-        elif self._kind == "track":
-            unit = str(self._first("unit", "unit"))
-        return Target(
-            call,
-            kind=kind,
-            setup=setup if setups else None,
-            teardown=partial(call_each, teardowns) if teardowns else None,
-            number=int(self._first("number", 0) or 0),
-            unit=unit,
-            collects_garbage=kind != "time",
-        )
-
-
-def _time_raw(source: Callable[[], Any]) -> float:
-    code = source()
-    statement, setup = (code, "") if isinstance(code, str) else code
-    import subprocess
-    import textwrap
-
-    command = [sys.executable, "-c", _TIME_RAW, textwrap.dedent(statement), textwrap.dedent(setup)]
-    return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-1])
-
-
-def _size_of(make: Callable[[], Any]) -> float:
-    try:
-        from pympler.asizeof import asizeof
-    except ImportError:
-        raise Skip("mem_ benchmarks need pympler, as they do under asv") from None
-    return float(asizeof(make()))
+                yield Benchmark(full_name, kind, module, owner, attribute)

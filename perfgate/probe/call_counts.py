@@ -8,7 +8,7 @@ from types import CodeType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Callable
 
     Callees = dict[Any, int]
 
@@ -28,6 +28,17 @@ class CallCounts:
             return None
         entries: list[Any] = self._profiler.getstats()
         return [(each.code, _callees(each)) for each in entries if isinstance(each.code, CodeType)]
+
+
+def calls_made_by(call: Callable[[], Any]) -> float:
+    """Of functions in Python and in C."""
+    profiler: Any = Profiler()
+    try:
+        profiler.enable(subcalls=False, builtins=True)
+        call()
+    finally:
+        profiler.disable()
+    return float(sum(entry.callcount for entry in profiler.getstats()))
 
 
 def _callees(entry: Any) -> Callees:

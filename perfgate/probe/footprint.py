@@ -71,7 +71,7 @@ class Footprint:
         return not (
             self._has_side_effects
             or self._unexplained_writes > 0
-            or len(os.listdir("/proc/self/task")) > 1
+            or meters.threads() > 1
             or _open_descriptors() - self._descriptors
             or resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
             or meters.peak_memory() > _MOST_MEMORY

@@ -46,6 +46,13 @@ def move_to_processor(seed: int) -> None:
             os.sched_setaffinity(0, allowed)
 
 
+def threads() -> int:
+    """Native ones too. 1 where the kernel does not say."""
+    with contextlib.suppress(OSError):
+        return len(os.listdir("/proc/self/task"))
+    return 1
+
+
 def reset_peak_memory() -> None:
     with contextlib.suppress(OSError), _open("/proc/self/clear_refs", "w") as file:
         file.write("5")

@@ -37,16 +37,23 @@ class Profiling:
         self._setup_seconds = 0.0
 
     def serve(self, channel: Channel) -> Any:
-        first_seconds, result = self._one_call("first")
-        seconds, ran_once = first_seconds, first_seconds > self._request["long_run"]
-        if not ran_once:
-            del result
-            seconds, result = self._one_call("warm")
+        target = self._target
+        # The one call of a cold benchmark is what is timed, so its work is counted.
+        is_cold = target.is_cold
+        first_seconds, result = self._one_call("warm" if is_cold else "first")
+        seconds, ran_once = first_seconds, first_seconds > self._request["long_run"] and not is_cold
+        if not (ran_once or is_cold or target.is_cold):
+            with contextlib.suppress(Exception) if target.may_wear_out else contextlib.nullcontext():
+                seconds, result = self._one_call("warm")
             if seconds < _TOO_LONG_TO_REPEAT:
                 traced_seconds, seconds = seconds, self._sample()
                 self._later_runs(seconds, traced_seconds)
+        target.durations.append(seconds)
         channel.send(
-            seconds=seconds, first_seconds=first_seconds, measures=self._target.kind, ran_once=ran_once
+            seconds=seconds,
+            first_seconds=first_seconds,
+            measures=target.kind,
+            ran_once=ran_once or (target.is_cold and not is_cold),
         )
         return result
 

@@ -6,8 +6,9 @@ import contextlib
 import gc
 import os
 import sys
+import time
 
-from . import heap, seeding
+from . import heap, meters, seeding
 from .channel import Channel
 from .target import Failed, Listing, Skip, Target
 from .timing import Timer
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
     from .footprint import Footprint
     from .target import Case
+
+_THREADS_END_WITHIN = 0.02
 
 
 def main(descriptor: int) -> None:
@@ -42,7 +45,7 @@ def main(descriptor: int) -> None:
         if footprint:
             footprint.end_load()
         # A fork would lose the threads that the imports started, so such a server is its own worker.
-        single_use = "threading" in sys.modules and sys.modules["threading"].active_count() > 1
+        single_use = _has_lasting_threads()
         channel.send(
             modules=listing.modules, broken=listing.broken, skipped=listing.skipped, single_use=single_use
         )
@@ -59,12 +62,31 @@ def main(descriptor: int) -> None:
     load(suite, serve)
 
 
+def _has_lasting_threads() -> bool:
+    """Some pools, such as OpenBLAS's, end before a fork and start again later. A trial fork shows it."""
+    if "threading" in sys.modules and sys.modules["threading"].active_count() > 1:
+        return True
+    if meters.threads() == 1:
+        return False
+    child = os.fork()
+    if not child:
+        os._exit(0)
+    os.waitpid(child, 0)
+    deadline = time.monotonic() + _THREADS_END_WITHIN
+    while meters.threads() > 1 and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return meters.threads() > 1
+
+
 def _work(
     case: Case, request: dict[str, Any], channel: Channel, recorder: Any, footprint: Footprint | None
 ) -> NoReturn:
-    own_pid, driven = os.getpid(), []
+    own_pid = os.getpid()
+    driven: list[Target] = []
 
     def drive(target: Target) -> Any:
+        if driven:
+            raise RuntimeError("The benchmark fixture can be used only once in a test.")
         driven.append(target)
         if recorder:
             from .profiling import Profiling

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import repeat
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
+
+    Loop = Callable[[int], tuple[float, Any]]
 
 
 class Skip(Exception):
@@ -17,6 +21,17 @@ class Failed(BaseException):
 
 def _nothing() -> None:
     pass
+
+
+def loop_timed_by(clock: Callable[[], float], call: Callable[[], Any]) -> Loop:
+    def loop(number: int) -> tuple[float, Any]:
+        start = clock()
+        for _ in repeat(None, number - 1):
+            call()
+        result = call()
+        return clock() - start, result
+
+    return loop
 
 
 class Target:
@@ -41,6 +56,15 @@ class Target:
         """The calls that one set-up is good for, or 0 for any number."""
         self.unit = unit
         self.collects_garbage = collects_garbage
+        self.is_cold = False
+        """It asks for one run in each process, with no warm-up."""
+        self.may_wear_out = False
+        """It names its number of calls, so a call beyond that may fail through no fault of its own."""
+        self.loop: Loop | None = None
+        """Makes so many calls, and returns their seconds by a clock of the benchmark's own, and a result."""
+        self.timeout: float | None = None
+        self.durations: list[float] = []
+        """The driver adds the seconds of a call in each untraced run."""
 
 
 if TYPE_CHECKING:

@@ -42,6 +42,13 @@ def render_report(report: Report, is_terminal: bool) -> str:
     return str(page)
 
 
+def render_rows(rows: list[Row], is_terminal: bool) -> str:
+    """Those of a check that did not reach its verdict."""
+    page = Page(is_terminal)
+    _show_rows(page, rows)
+    return str(page)
+
+
 def _show_rows(page: Page, rows: list[Row]) -> None:
     by_outcome: dict[str, list[Row]] = {}
     for row in rows:

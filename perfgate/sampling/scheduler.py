@@ -131,7 +131,9 @@ class Scheduler:
                 experiment.forgive(arm, 0)
             if unloaded or not experiment.is_sound or experiment.is_settled:
                 return []
-            return experiment.next_runs(sessions[max(sessions)].runs_per_process, load_seconds, self.random)
+            is_cold = any(trial.is_cold for trial in experiment.trials.values())
+            most = 1 if is_cold else sessions[max(sessions)].runs_per_process
+            return experiment.next_runs(most, load_seconds, self.random)
 
     def _sample(
         self, experiment: Experiment, block: Block, orders: list[tuple[int, ...]], worker: ParallelWorker

@@ -41,6 +41,8 @@ class FileUse(NamedTuple):
     """Those that were reached. None if any may be."""
     in_timed_call: frozenset[str]
     forks_in_timed_call: frozenset[str] | None
+    in_first_call: frozenset[str]
+    forks_in_first_call: frozenset[str] | None
     ran_on_import: frozenset[str]
     looked_up: frozenset[str]
     is_timed: bool
@@ -58,6 +60,8 @@ class PythonCode(Struct):
     reached: dict[str, set[str]]
     in_timed_call: dict[str, set[str]]
     reached_in_timed_call: dict[str, set[str]]
+    in_first_call: dict[str, set[str]]
+    reached_in_first_call: dict[str, set[str]]
     ran_on_import: dict[str, set[str]]
     looked_up: dict[str, set[str]]
     timed: set[str]
@@ -77,6 +81,8 @@ class PythonCode(Struct):
             part(self.reached) if tells_branches_apart else None,
             part(self.in_timed_call if self.is_observed else self.functions),
             part(self.reached_in_timed_call) if tells_branches_apart else None,
+            part(self.in_first_call),
+            part(self.reached_in_first_call) if tells_branches_apart else None,
             part(self.ran_on_import),
             part(self.looked_up),
             path in self.timed,
@@ -148,6 +154,7 @@ class Build(Struct):
     read: set[str]
     distributions: set[str]
     pytest_settings: set[str]
+    unbuilt_extension: str
 
 
 class Dependencies(Struct):
@@ -174,5 +181,11 @@ class Dependencies(Struct):
                 is_sampled=bool(reach.evidence),
             ),
             Gaps(reach.gaps, reach.built, reach.partial, reach.unwatched, reach.evidence),
-            Build(reach.build, reach.read_by_build, reach.build_distributions, reach.pytest_settings),
+            Build(
+                reach.build,
+                reach.read_by_build,
+                reach.build_distributions,
+                reach.pytest_settings,
+                reach.unbuilt_extension,
+            ),
         )

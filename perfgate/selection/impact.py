@@ -18,6 +18,10 @@ class Impact(NamedTuple):
     """In code without a profile, where only the indicators of the diff alone can."""
     is_screenable: bool = False
     """No changed line is known to run in the timed call, and a trace can tell whether its work changes."""
+    is_in_first_call: bool = False
+    """The changed line runs in the first call of a process, which is a warm-up, and in no later one."""
+    is_unbuilt: bool = False
+    """The change is to an extension that was not built, so no measurement can show its effect."""
 
     @property
     def reason(self) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from pathlib import PurePosixPath
 
 from perfgate.common.text import lies_in
 from perfgate.diff import kinds
 from perfgate.diff.diff import Diff, FileChange
 from perfgate.languages.definitions import language_of
-from perfgate.languages.table import is_python
+from perfgate.languages.table import is_python, may_be_in_an_extension
 from perfgate.model.config import Policy
 from perfgate.model.plan import Place
 from perfgate.model.profile import Reach
@@ -55,6 +56,7 @@ class ImpactAnalysis:
             *self._python.impacts(used.python),
             *definition_impacts.impacts(self.diff, used.definitions),
             *self._in_data(used),
+            *self._in_unbuilt_extensions(used),
             *map(_screenable, self._appearances.impacts(used.files)),
             *self._build.impacts(used),
         ]
@@ -83,6 +85,25 @@ class ImpactAnalysis:
             is_unrelated = kinds.is_documentation(path) or kinds.is_test(path) or language_of(path)
             if not (is_unrelated or path in explained or _is_config(file)):
                 yield Impact(Place(path), f"{file.verb}, and the benchmark or its build may look for it")
+
+    def _in_unbuilt_extensions(self, used: Dependencies) -> Iterator[Impact]:
+        """Without the extension, a benchmark runs the project's fallback, which its users do not."""
+        if used.gaps.built or used.definitions.compiled or not self._compiled_sources:
+            return
+        asked_for = {name.rpartition(".")[2] for name in used.files.imports if "." in name}
+        missing = asked_for - {PurePosixPath(path).stem for path in used.files.loaded}
+        for file in self._compiled_sources:
+            path = PurePosixPath(file.path)
+            is_asked_for = path.stem in missing and f"{path.parent}/__init__.py" in used.files.loaded
+            if is_asked_for or used.build.unbuilt_extension:
+                what = f"{file.verb}, and belongs to an extension that was not built"
+                yield Impact(Place(file.path), what, is_unbuilt=True)
+
+    @cached_property
+    def _compiled_sources(self) -> list[FileChange]:
+        found = [file for file in self.diff.files if may_be_in_an_extension(file.path)]
+        own = [file for file in found if not (kinds.is_test(file.path) or kinds.is_example(file.path))]
+        return [file for file in self.diff.survey(own) if not file.is_cosmetic] if own else []
 
     def _in_data(self, dependencies: Dependencies) -> Iterator[Impact]:
         files = dependencies.files

@@ -151,8 +151,11 @@ class _FileFindings:
             yield _Finding(
                 self._impact(name, line, f"changed, and {_RUNS}{every_branch}", is_screenable=False)
             )
+        elif name in use.in_first_call and (line := difference(name, use.forks_in_first_call)):
+            what = f"changed, and the benchmark's first call runs it, but no later one{every_branch}"
+            yield _Finding(self._impact(name, line, what, is_screenable=True)._replace(is_in_first_call=True))
         elif name in use.ran and (line := difference(name, use.forks)):
-            what = f"changed, and runs in the benchmark's set-up, first call or tear-down{every_branch}"
+            what = f"changed, and runs in the benchmark's set-up or tear-down{every_branch}"
             yield _Finding(self._impact(name, line, what, is_screenable=True))
         elif name in use.ran_on_import and (line := difference(name, None)):
             yield _Finding(self._impact(name, line, "changed, and runs on import", is_screenable=True))

@@ -1,7 +1,9 @@
 """Two revisions under one setup: the diff between them, and the cached profiles that hold at base."""
 
+from collections.abc import Sequence
 from functools import cache
 
+from perfgate.config.narrowing import Narrowing
 from perfgate.config.policy import policy_for
 from perfgate.git import Repository
 from perfgate.git.remote import Remote
@@ -28,9 +30,13 @@ class RevisionPair:
         *,
         trusts_cache: bool = True,
         newer_python: str = "",
+        keywords: Sequence[str] = (),
     ) -> None:
         self.repo, self.setup, self.base, self.head = repo, setup, base, head
         self.newer_python = newer_python
+        self.narrowing = Narrowing(setup.policy, keywords)
+        self.unsaved: list[Snapshot] = []
+        """Profiles to use as if they were cached."""
         self.cache = Cache(repo, setup.policy.store)
         self.analysis_cache = AnalysisCache(repo.git_dir / "perfgate" / "notes.json")
         self.profile_cache = ProfileCache(repo, remote, self.analysis_cache, newer_python)
@@ -51,6 +57,9 @@ class RevisionPair:
         cached = self.profile_cache.valid_at(
             self.setup.base.benchmarks[suite], snapshots if self._trusts_cache else [], self.base.tree
         )
+        if inventory := cached.inventory:
+            still_left_out = self.narrowing.leaves_out(suite, inventory.prefixes)
+            cached.inventory = inventory if set(inventory.left_out) <= set(still_left_out) else None
         cached.rejected, cached.snapshots = cached.rejected or rejected, snapshots
         cached.interpreter = interpreter.key if interpreter else None
         self._by_suite[suite] = interpreter, cached
@@ -58,7 +67,8 @@ class RevisionPair:
 
     def _snapshots(self, suite: str, interpreter: Interpreter | None) -> tuple[list[Snapshot], str]:
         """Those that fit this config and environment, and why none does."""
-        config, snapshots = self.setup.base, self.cache.snapshots(suite)
+        config = self.setup.base
+        snapshots = [each for each in self.unsaved if each.suite == suite] + self.cache.snapshots(suite)
         if not snapshots:
             return [], ""
         newest = snapshots[0]

@@ -5,6 +5,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from perfgate.common.quantities import seconds
+from perfgate.diff import kinds
 from perfgate.git import Repository
 from perfgate.git.remote import Remote
 from perfgate.model.config import Policy
@@ -37,6 +38,7 @@ class Selector:
             remote,
             trusts_cache=not plan.scheduled,
             newer_python=python.if_newer if python else "",
+            keywords=plan.keywords,
         )
         self._lineage = Lineage(repo, plan.base, plan.head, remote)
         self._earlier: dict[tuple[str, str], CachedProfiles] = {}
@@ -54,7 +56,7 @@ class Selector:
             else self.pair.analysis
         )
         given = decision.SelectionInput(name, policy, self.setup.predictor, self.pair.analysis, accumulated)
-        forced = self._forced(suite)
+        forced = self._forced(suite) or self._why_blind(cached)
         if not (forced or since.commit or self.setup.predictor.thresholds.keys() == {"touched"}):
             forced = "it has not been benchmarked yet, so its accumulated change is unknown"
         selection = decision.decide(given, profile, forced=forced, why_unknown=cached.why_unknown(name))
@@ -101,6 +103,13 @@ class Selector:
         if self.setup.base.recipe != self.setup.head.recipe:
             return "the config's python, build, env or inputs changed"
         return None if self.pair.runs_alike(suite) else f"[benchmarks.{suite}] changed in the config"
+
+    def _why_blind(self, cached: CachedProfiles) -> str | None:
+        """Profiles of benchmarks that never ran say nothing of what they would run."""
+        all_skipped = cached.profiles and all(each.skip is not None for each in cached.profiles.values())
+        if all_skipped and not all(kinds.is_documentation(path) for path in self.pair.analysis.diff.by_path):
+            return "its harness skipped the whole suite when it was profiled"
+        return None
 
     def _since(self, name: str, cached: CachedProfiles) -> Since:
         """The last benchmarked commit. For a benchmark that has only been profiled, its first profile's."""

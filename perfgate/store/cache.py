@@ -164,7 +164,9 @@ def _merged(old: Snapshot | None, new: Snapshot) -> Snapshot:
         return new
     return replace(
         new,
-        inventory=new.inventory or old.inventory,
+        inventory=min(
+            filter(None, (new.inventory, old.inventory)), key=lambda each: len(each.left_out), default=None
+        ),
         loads=old.loads | new.loads,
         profiles=old.profiles | {name: _reconciled(old, new, name) for name in new.profiles},
     )

@@ -11,11 +11,11 @@ from perfgate.workspace.side import Side
 
 def reach_of_build(side: Side) -> Reach:
     """Empty if the kernel did not report all that the build read. Nobody may change the result."""
-    opened = side.read_by_build
+    opened, unbuilt = side.read_by_build, side.unbuilt_extension
     if opened is None:
-        return Reach()
+        return Reach(unbuilt_extension=unbuilt)
     if not (side.build or opened):
-        return Reach(build="none")
+        return Reach(build="none", unbuilt_extension=unbuilt)
     # A harness may add steps to the build as it goes.
     return side.once((reach_of_build, len(opened)), lambda: _watched(side, opened))
 
@@ -25,6 +25,7 @@ def _watched(side: Side, opened: set[str]) -> Reach:
     read = {name for path in opened if (name := sources.name(path)) and sources.is_versioned(name)}
     reach = Reach(
         build="watched",
+        unbuilt_extension=side.unbuilt_extension,
         # Sources in other languages are judged without this, and there may be thousands.
         read_by_build={
             path for path in read if kinds.is_build_file(path) or is_python(path) or not is_source(path)

@@ -21,7 +21,7 @@ _LARGEST_BYTECODE = 16 << 20
 _PRIVATE = re.compile(
     r"INPUT_.*|ACTIONS_.*|STATE_.*|GITHUB_(TOKEN|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)|GH_(ENTERPRISE_)?TOKEN"
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)|PERFGATE_(TRACE|SEED|HIDDEN|LISTINGS|BUILD_IMPORTS)"
-    r"|COV_CORE_.*|COVERAGE_PROCESS_.*|PYTEST_(ADDOPTS|CURRENT_TEST|XDIST_.*)"
+    r"|CODSPEED_.*|COV_CORE_.*|COVERAGE_PROCESS_.*|PYTEST_(ADDOPTS|CURRENT_TEST|XDIST_.*)"
     r"|PYTHON(DONTWRITEBYTECODE|PYCACHEPREFIX|STARTUP|INSPECT)"
 )
 
@@ -114,7 +114,10 @@ def find(config: Config, work_tree: Path) -> Interpreter:
     else:
         active = os.environ.get("VIRTUAL_ENV")
         candidates = [f"{active}/bin/python"] if active else []
-        candidates += [f"{work_tree}/.venv/bin/python", f"{work_tree}/venv/bin/python", "python", "python3"]
+        candidates += [
+            f"{work_tree}/{folder}/bin/python" for folder in (".venv", "venv", ".pixi/envs/default")
+        ]
+        candidates += ["python", "python3"]
         path = next(filter(None, map(shutil.which, candidates)), sys.executable)
     env = clean_environment()
     key = path, work_tree, frozenset(env.items())

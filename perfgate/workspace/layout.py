@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,11 +12,13 @@ from perfgate.common import inputs
 from perfgate.common.text import canonical, dig
 from perfgate.errors import PerfgateError
 from perfgate.git import Entry, Repository
+from perfgate.languages.table import may_be_in_an_extension
 from perfgate.model.config import Config
 from perfgate.workspace.interpreter import Interpreter
 
 _COMPILING_BACKENDS = re.compile(r"maturin|mesonpy|scikit_build")
 _DECLARES_EXTENSION = re.compile(rb"ext_modules|rust_extensions|cffi_modules")
+_DEFINES_A_MODULE = r"PyMODINIT_FUNC|PyInit_|(PYBIND11|NB|BOOST_PYTHON)_MODULE|#\[pymodule"
 _NOT_THE_PRODUCT = re.compile(r"tests?|testing|bench.*|docs?|examples?|scripts|tools|setup|conftest")
 _EDITABLE_INSTALL = "python -m pip install --no-deps --editable ."
 _MANIFESTS = ("pyproject.toml", "setup.py", "perfgate.toml")
@@ -84,7 +87,13 @@ def _declared_roots(pyproject: dict[str, Any]) -> list[str]:
 def _declared_build(pyproject: dict[str, Any]) -> str | None:
     if dig(pyproject, "tool", "setuptools", "ext-modules"):
         return _EDITABLE_INSTALL
-    if _COMPILING_BACKENDS.search(str(dig(pyproject, "build-system", "build-backend"))):
+    if dig(pyproject, "tool", "poetry", "build"):
+        return _EDITABLE_INSTALL
+    hook = dig(pyproject, "tool", "hatch", "build", "targets", "wheel", "hooks", "mypyc")
+    is_compiled_by_hatch = isinstance(hook, dict) and hook.get("enable-by-default", True)
+    if is_compiled_by_hatch or _COMPILING_BACKENDS.search(
+        str(dig(pyproject, "build-system", "build-backend"))
+    ):
         return "python -m pip install --no-deps ."
     return None
 
@@ -92,6 +101,7 @@ def _declared_build(pyproject: dict[str, Any]) -> str | None:
 class Layout:
     def __init__(self, repo: Repository, tree: str, folder: str = ".") -> None:
         self.folder = folder
+        self._repo, self._tree = repo, tree
         self._files = repo.files(tree)
         self._setup = repo.read(tree, self.path("setup.py")) or b""
         self.pyproject = parse_pyproject(repo.read(tree, self.path("pyproject.toml")) or b"")
@@ -103,6 +113,26 @@ class Layout:
     @property
     def name(self) -> str:
         return project_name(self.pyproject)
+
+    @property
+    def is_installable(self) -> bool:
+        return self.path("setup.py") in self._files or bool(
+            self.pyproject.keys() & {"project", "build-system"}
+        )
+
+    @property
+    def version_files(self) -> list[str]:
+        """Those that an install writes into the project, from its version in git."""
+        tools = self.pyproject.get("tool")
+        declared = [
+            dig(tools, "setuptools_scm", "version_file") or dig(tools, "setuptools_scm", "write_to"),
+            dig(tools, "hatch", "build", "hooks", "vcs", "version-file"),
+        ]
+        return [
+            self.path(each)
+            for each in declared
+            if isinstance(each, str) and self.path(each) not in self._files
+        ]
 
     @property
     def roots(self) -> list[str]:
@@ -127,6 +157,21 @@ class Layout:
         pattern = re.compile(prefix + (r"(\w+)(/__init__)?\.py" if modules else r"(\w+)/__init__\.py"))
         return {match[1] for match in map(pattern.fullmatch, self._files) if match}
 
+    @cached_property
+    def extension_sources(self) -> list[str]:
+        """The files that define a compiled module. Only a project that can be built has any."""
+        if not (self._setup or "build-system" in self.pyproject):
+            return []
+        own = [path for path in self._files if may_be_in_an_extension(path) and self._is_of_the_product(path)]
+        globs = sorted({self.path(f"*{posixpath.splitext(path)[1]}") for path in own})
+        defining = set(self._repo.grep(self._tree, _DEFINES_A_MODULE, *globs)) if own else set()
+        return [path for path in own if path.endswith(".pyx") or path in defining]
+
+    def _is_of_the_product(self, path: str) -> bool:
+        folders = posixpath.relpath(path, self.folder).split("/")[:-1]
+        is_own = ".." not in folders and not any(map(_NOT_THE_PRODUCT.fullmatch, folders))
+        return is_own and project_folder(self._files, posixpath.dirname(path) or ".") == self.folder
+
     def usual_build(self, interpreter: Interpreter) -> str | None:
         """The build that a compiled extension needs. Pure Python needs none."""
         build = _declared_build(self.pyproject)
@@ -134,6 +179,8 @@ class Layout:
             build = (
                 "python setup.py build_ext --inplace" if interpreter.has("setuptools") else _EDITABLE_INSTALL
             )
+        if build is None and self.extension_sources:
+            build = _EDITABLE_INSTALL
         if build is None:
             return None
         return build if self.folder == "." else f"(cd {shlex.quote('./' + self.folder)} && {build})"

@@ -151,6 +151,16 @@ class Side:
             " && ".join(filter(None, (each.usual_build(self.interpreter) for each in self._layouts))) or None
         )
 
+    @cached_property
+    def unbuilt_extension(self) -> str:
+        """A source file of an extension that the project has, if the build made no extension at all."""
+        sources = [path for each in self._layouts for path in each.extension_sources]
+        if not sources:
+            return ""
+        self.prepare()
+        places = [self.root, *self.home.glob("venv/lib/*/site-packages")]
+        return "" if any(next(place.rglob("*.so"), None) for place in places) else sources[0]
+
     def prepare(self) -> None:
         checkout = self._checkout
         if not checkout.is_ready:
@@ -261,7 +271,9 @@ class Side:
         for module, path in files.items():
             if path.startswith((*homes, str(PROBE))) or not os.path.isabs(path):
                 continue
-            if path.startswith(work_tree) and self._in_work_tree(path):
+            if path.endswith(".so") and module.partition(".")[0] in self.own_modules:
+                fix = "Set 'build' to a command that compiles it, such as `pip install --no-deps -e .`"
+            elif path.startswith(work_tree) and self._in_work_tree(path):
                 fix = "Use paths relative to the repository in 'command' and in the benchmark's own code."
             elif module.partition(".")[0] in self.own_modules or path.startswith(f"{self.workspace.path}/"):
                 fix = (

@@ -22,6 +22,9 @@ from perfgate.workspace.processes import Failure, Log
 from perfgate.workspace.readings import Counters, Reading, Span
 from perfgate.workspace.suite_instance import SuiteInstance
 
+THROTTLED_SHARE = 0.25
+"""The part of the time in which a throttled command may run."""
+_THROTTLING_PERIOD = 0.04
 _PR_SET_CHILD_SUBREAPER = 36
 # A process starts with its parent's size as its peak. So a small shell forks the command and exits,
 # perfgate adopts the orphan, and a line on the socket starts the clock and the command together.
@@ -73,6 +76,7 @@ def execute(
     grace: float = 0,
     keeps_output: bool = False,
     counters: Counters | None = None,
+    is_throttled: bool = False,
 ) -> Finished:
     """Run a command once. What it leaves running is killed, after `grace` seconds to wind up."""
     side = instance.side
@@ -94,7 +98,8 @@ def execute(
         watchdog = _Watchdog(pid, log, timeout)
         try:
             watchdog.start()
-            code, finished = _time(pid, ours, counters)
+            with _throttling(shell.pid) if is_throttled else contextlib.nullcontext():
+                code, finished = _time(pid, ours, counters)
             watchdog.stop()
             shell.returncode = 0
             if grace:
@@ -143,6 +148,25 @@ class _Watchdog(threading.Thread):
         self._is_over.set()
         if self.is_alive():
             self.join()
+
+
+@contextlib.contextmanager
+def _throttling(group: int) -> Iterator[None]:
+    is_over = threading.Event()
+
+    def take_turns() -> None:
+        while not is_over.wait(_THROTTLING_PERIOD * THROTTLED_SHARE):
+            processes.signal_group(group, signal.SIGSTOP)
+            is_over.wait(_THROTTLING_PERIOD * (1 - THROTTLED_SHARE))
+            processes.signal_group(group, signal.SIGCONT)
+
+    thread = threading.Thread(target=take_turns, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
 
 
 def _time(pid: int, trigger: socket.socket, counters: Counters | None) -> tuple[int, Finished]:

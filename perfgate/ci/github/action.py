@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import traceback
+from functools import partial
 
 from perfgate.ci.github import relay
 from perfgate.ci.github.api import Api
@@ -14,12 +15,14 @@ from perfgate.ci.github.runner import Runner, hand_back
 from perfgate.ci.job import Job
 from perfgate.common import documents
 from perfgate.common.progress import Progress
+from perfgate.common.progress_log import ProgressLog
 from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.model.plan import Plan
 from perfgate.model.report import Report
 from perfgate.model.results import Results
 from perfgate.report import terminal
+from perfgate.report.escaping import one_line
 
 _HOST_MODES = ("run", "profile")
 _MOST_SHARDS = 256
@@ -54,12 +57,9 @@ def main() -> int:
         hand_back(runner.workspace, [*own, runner.folder] if action else own)
 
 
-class _Log(Progress):
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
-
-    def warn(self, text: str) -> None:
-        self._runner.annotate("warning", text, title="perfgate")
+def _logging_progress(runner: Runner) -> contextlib.AbstractContextManager[Progress]:
+    warn = partial(runner.annotate, "warning", title="perfgate")
+    return ProgressLog(lambda line: runner.log(one_line(line, 300)), warn).running()
 
 
 class _Action:
@@ -114,7 +114,7 @@ class _Action:
         self._publisher.show_error(message, self._event.pull if is_verdict else None)
 
     def _check(self) -> int:
-        return self._finish(self._job.check(contextlib.nullcontext(_Log(self._runner))))
+        return self._finish(self._job.check(_logging_progress(self._runner)))
 
     def _plan(self) -> int:
         plan = self._job.plan(self._runner.number("shards", 1, 1, _MOST_SHARDS)).plan
@@ -130,7 +130,8 @@ class _Action:
         shard = self._runner.number("shard", 0, 0, _MOST_SHARDS - 1) if self._runner.input("shard") else None
         name = f"results-{'all' if shard is None else shard}.json"
         self.withdraw(name)
-        results = self._job.run(self._job.resume(plan), _Log(self._runner), shard)
+        with _logging_progress(self._runner) as progress:
+            results = self._job.run(self._job.resume(plan), progress, shard)
         documents.write(self._folder / name, documents.encode(results))
         self._runner.set_outputs("pending", run=True, shards=plan.shards)
         self._runner.log(f"Wrote {name}, on {count(len(results.benchmarks), 'benchmark')}.")
@@ -147,7 +148,8 @@ class _Action:
         return self._finish(self._job.conclude(plan, results, problems))
 
     def _profile(self) -> int:
-        profiled = self._job.profile(_Log(self._runner))
+        with _logging_progress(self._runner) as progress:
+            profiled = self._job.profile(progress)
         self._runner.log(terminal.render_profiles(profiled, is_terminal=False))
         for warning in profiled.warnings:
             self._runner.annotate("warning", warning, title="perfgate")

@@ -2,24 +2,27 @@
 
 import json
 import re
-import shlex
+from collections.abc import Mapping
 from importlib import metadata
+from typing import NamedTuple
 
 from perfgate import __version__
 from perfgate.common.text import dig
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
-from perfgate.harnesses import harness_named
-from perfgate.harnesses.harness import Harness
-from perfgate.model.config import Config
-from perfgate.workspace import interpreter
-from perfgate.workspace.layout import layouts
 
 PATH = ".github/workflows/perfgate.yml"
 PLACEHOLDER = "OWNER/perfgate"
 
 
-def compose(repo: Repository, config: Config, action: str | None) -> str:
+class Step(NamedTuple):
+    run: str = ""
+    uses: str = ""
+    inputs: Mapping[str, object] = {}
+
+
+def compose(repo: Repository, steps: list[Step], action: str | None) -> str:
+    """`steps` install what the benchmarks need."""
     import jinja2
 
     named = re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", action or _own_origin())
@@ -39,9 +42,8 @@ def compose(repo: Repository, config: Config, action: str | None) -> str:
         repository=named[1],
         ref=named[2],
         branch=json.dumps(revisions.default_branch(repo) or "main"),
-        python=".".join(map(str, interpreter.find(config, repo.root).version[:2])),
-        install=_install_command(repo, config),
-        packages=_system_packages(config),
+        steps=steps,
+        as_yaml=_as_yaml,
     )
 
 
@@ -56,25 +58,7 @@ def _own_origin() -> str:
     return f"{repository[1]}@{commit}" if repository and commit else f"{PLACEHOLDER}@v{__version__}"
 
 
-def _harnesses(config: Config) -> list[Harness]:
-    return [harness_named(name) for name in sorted({suite.harness for suite in config.benchmarks.values()})]
-
-
-def _system_packages(config: Config) -> str:
-    return " ".join(dict.fromkeys(name for each in _harnesses(config) for name in each.system_packages))
-
-
-def _install_command(repo: Repository, config: Config) -> str | None:
-    wanted = []
-    for layout in layouts(repo, revisions.resolve(repo, "HEAD").tree, config):
-        if (repo.root / layout.path("requirements.txt")).exists():
-            wanted.append(f"-r {shlex.quote(layout.path('requirements.txt'))}")
-        if (repo.root / layout.path("setup.py")).exists() or layout.pyproject.keys() & {
-            "project",
-            "build-system",
-        }:
-            wanted.append(f"--editable {shlex.quote('.' if layout.folder == '.' else './' + layout.folder)}")
-    wanted += [name for each in _harnesses(config) for name in each.python_packages]
-    if "setup.py" in (config.build or ""):
-        wanted.append("setuptools")
-    return f"python -m pip install {' '.join(wanted)}" if wanted else None
+def _as_yaml(value: object) -> str:
+    """JSON is YAML too, but a command reads better without quotes."""
+    is_plain = isinstance(value, str) and re.fullmatch(r"[a-z~](?:[^\n:#]|:(?=\S))*", value) and " " in value
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 
 _SCRIPT = rb"__name__ ==|^(?!import |from |def |class |[#@\s)\]}\"'])[^=\n]*[(:]"
+_RUNS_FOR_A_FIXED_TIME = re.compile(
+    rb"\b(import|from) (pyperf|pytest_benchmark|asv)\b|\.autorange\("
+    rb"|while .*\b(time|perf_counter|monotonic)\(\)"
+)
 
 
 class Command(Harness):
@@ -38,8 +42,8 @@ class Command(Harness):
         yield from node_scripts.detect(project, self.name, printing_results=False)
         for path, source in project.python_sources().items():
             name = posixpath.basename(path).removesuffix(".py")
-            is_helper = name.startswith(("_", "conftest", "setup"))
-            if BENCHMARK_PATH.search(path) and re.search(_SCRIPT, source, re.MULTILINE) and not is_helper:
+            is_unfit = name.startswith(("_", "conftest", "setup")) or _RUNS_FOR_A_FIXED_TIME.search(source)
+            if BENCHMARK_PATH.search(path) and re.search(_SCRIPT, source, re.MULTILINE) and not is_unfit:
                 yield Detected(name, Suite(command=f"python {shlex.quote(path)}"), is_fallback=True)
 
     def usual_unit(self, benchmark: str) -> str:

@@ -1,5 +1,6 @@
 """Profiles a command."""
 
+from perfgate.harnesses.command.fixed_time import runs_for_fixed_time
 from perfgate.harnesses.profiler import ProgramProfiler
 from perfgate.model.profile import Inventory, Reach
 from perfgate.tracers.command import trace_command
@@ -12,4 +13,9 @@ class CommandProfiler(ProgramProfiler):
         return Inventory(modules={self.instance.name: ""}, reach=Reach())
 
     def _trace(self, name: str, timeout: float) -> Trace:
-        return trace_command(self.instance, Invocation(self.instance.suite.command or ""), timeout)
+        invocation = Invocation(self.instance.suite.command or "")
+        trace = trace_command(self.instance, invocation, timeout)
+        trace.profile.runs_for_fixed_time = runs_for_fixed_time(
+            self.instance, invocation, trace.profile, timeout
+        )
+        return trace

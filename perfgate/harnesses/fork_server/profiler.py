@@ -1,12 +1,15 @@
 """Lists and profiles a Python suite, through a server that traces it."""
 
 import contextlib
+import os
 import random
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 
 from perfgate.common.progress import Progress
+from perfgate.common.text import lies_in
 from perfgate.harnesses.fork_server import ForkServerHarness
 from perfgate.harnesses.fork_server.server import Server
 from perfgate.harnesses.fork_server.traced_suite import TracedSuite
@@ -19,6 +22,8 @@ from perfgate.workspace.cores import Cores, ParallelWorker
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
+_SHARED_FILES = ("__init__.py", "conftest.py")
+
 
 class ForkServerProfiler(Profiler):
     def __init__(
@@ -27,25 +32,52 @@ class ForkServerProfiler(Profiler):
         super().__init__(instance, snapshot, progress)
         self._harness = harness
         self._analysing = threading.Lock()
+        self._prefixes: dict[str, str] = {}
+        self._left_out: list[str] = []
+
+    def leave_out(self, choose: Callable[[Sequence[str]], list[str]]) -> None:
+        suite = self.instance.suite
+        files = [
+            str(file) for path in suite.paths if os.path.isabs(path) for file in Path(path).rglob("*.py")
+        ]
+        tracked = self._side.repo.files(self._side.revision.tree)
+        files += [
+            file
+            for file in tracked
+            if file.endswith(".py") and any(lies_in(file, each) for each in suite.paths)
+        ]
+        own = (file for file in files if os.path.basename(file) not in _SHARED_FILES)
+        self._prefixes = {file: self._harness.name_prefix(suite, file) for file in own}
+        chosen = set(choose(list(self._prefixes.values())))
+        self._left_out = [file for file, prefix in self._prefixes.items() if prefix in chosen]
 
     @cached_property
     def _tracer(self) -> PythonTracer:
         return PythonTracer(self.instance)
 
+    def quick_inventory(self) -> Inventory:
+        self._progress.step(f"Loading {self.instance.name} at {self._side.label}")
+        options = SessionOptions([], SEED, left_out=self._left_out)
+        with contextlib.closing(Server(self._harness, self.instance, options)) as server:
+            return self._listed(server, Reach())
+
     def loads_as(self, inventory: Inventory) -> bool:
         """Whether the suite imports to just these benchmarks. Untraced, that is cheaper than a listing."""
-        self._progress.step(f"Loading {self.instance.name} at {self._side.label}")
-        with (
-            contextlib.suppress(Failure),
-            contextlib.closing(Server(self._harness, self.instance, SessionOptions([], SEED))) as server,
-        ):
-            return self._listed(server, inventory.reach) == inventory
+        with contextlib.suppress(Failure):
+            return self.quick_inventory().listed == inventory.listed
         return False
 
     def _listed(self, server: Server, reach: Reach) -> Inventory:
         listing, name = server.listing, self.instance.name
         modules = {f"{name}/{own}": module for own, module in listing["modules"].items()}
-        return Inventory(modules=modules, broken=listing["broken"], skipped=listing["skipped"], reach=reach)
+        return Inventory(
+            modules=modules,
+            broken=listing["broken"],
+            skipped=listing["skipped"],
+            left_out=[self._prefixes[file] for file in self._left_out],
+            prefixes=list(self._prefixes.values()) if self._left_out else [],
+            reach=reach,
+        )
 
     def _list(self) -> Inventory:
         self._announce_listing()
@@ -60,29 +92,39 @@ class ForkServerProfiler(Profiler):
         by_module: dict[str, list[str]] = {}
         for name, module in modules.items():
             by_module.setdefault(module, []).append(name)
+        done = 0
         for module, names in by_module.items():
+            announcing = partial(self._announcing, total=len(modules))
             shared = [name for name in parallel if modules.get(name) == module]
-            if len(shared) > 1 and self._profile_in_parallel(module, shared, policies):
-                names = [name for name in names if name not in shared]
+            if len(shared) > 1 and self._profile_in_parallel(
+                module, shared, announcing(shared, done), policies
+            ):
+                names, done = [name for name in names if name not in shared], done + len(shared)
             if names:
-                self._profile_module(module, self._announcing(names), policies, ParallelWorker())
+                self._profile_module(module, announcing(names, done), policies, ParallelWorker())
+            done += len(names)
 
-    def _profile_in_parallel(self, module: str, names: list[str], policies: Policies) -> bool:
+    def _profile_in_parallel(
+        self, module: str, names: list[str], waiting: Iterator[str], policies: Policies
+    ) -> bool:
         """Whether that worked. The kernel does not say who opens a file, so none may be opened."""
         self._side.prepare()
-        work = partial(self._profile_module, module, self._announcing(names), policies)
-        # Pinned to one processor, code might take another path than it does in use.
-        cores = Cores()
-        cores.run(cores.choose(random.Random()), work, pinned=False)
-        snapshot = self.snapshot
-        if all(name in snapshot.profiles and not snapshot.whole(name).reach.opened for name in names):
-            return True
-        snapshot.loads.pop(module, None)
-        for name in names:
-            snapshot.profiles.pop(name, None)
-            self.failures.pop(name, None)
-            self.traces.pop(name, None)
-        return False
+        snapshot, cores, is_sound = self.snapshot, Cores(), False
+        try:
+            # Pinned to one processor, code might take another path than it does in use.
+            work = partial(self._profile_module, module, waiting, policies)
+            cores.run(cores.choose(random.Random()), work, pinned=False)
+            is_sound = all(
+                name in snapshot.profiles and not snapshot.whole(name).reach.opened for name in names
+            )
+        finally:
+            if not is_sound:
+                snapshot.loads.pop(module, None)
+                for name in names:
+                    snapshot.profiles.pop(name, None)
+                    self.failures.pop(name, None)
+                    self.traces.pop(name, None)
+        return is_sound
 
     def _profile_module(
         self, module: str, names: Iterator[str], policies: Policies, worker: ParallelWorker
@@ -95,12 +137,17 @@ class ForkServerProfiler(Profiler):
                     self.failures |= dict.fromkeys((name, *names), failure)
                     break
                 try:
-                    self._keep(name, suite.trace(name, policies(name)))
+                    trace = suite.trace(name, policies(name))
                 except Failure as failure:
                     self.failures[name] = failure
-        with self._analysing:
-            # Each profile is stored less its own load's reach, so no load's may be lost.
-            self.snapshot.loads[module] = suite.reach | self.snapshot.loads.get(module, Reach())
+                    continue
+                with self._analysing:
+                    # Each profile is stored less its own load's reach, so that must be there first.
+                    self.snapshot.loads[module] = suite.reach | self.snapshot.loads.get(module, Reach())
+                    self._keep(name, trace)
 
     def _tracing(self, module: str, worker: ParallelWorker) -> contextlib.closing[TracedSuite]:
-        return contextlib.closing(TracedSuite(self._harness, self._tracer, module, self._analysing, worker))
+        left_out = [] if module else self._left_out
+        return contextlib.closing(
+            TracedSuite(self._harness, self._tracer, module, self._analysing, worker, left_out)
+        )

@@ -57,13 +57,14 @@ class Server:
         self.strays = processes.Strays()
         with theirs:
             command = [*tool, side.python, str(PROBE / "boot/serve.py"), str(theirs.fileno())]
-            env = instance.environment(options.seed) | self.strays.environment
+            env = harness.variables(instance) | instance.environment(options.seed) | self.strays.environment
             self._process = processes.start(command, side.root, env, self.log, [theirs.fileno()])
         self.send(
             loader=harness.loader,
             paths=suite.paths,
             args=suite.args,
             modules=options.modules,
+            excluded=options.left_out,
             seed=options.seed,
             trace=trace,
             is_trial=options.is_trial,
@@ -189,6 +190,7 @@ class ForkedProcess(BenchmarkProcess):
 
     def wait_until_set_up(self) -> None:
         self._greeting = self._greeting or self._answer(self._timeout)
+        self._timeout = min(self._timeout, self._greeting.get("timeout") or math.inf)
 
     def trial(self) -> Trial:
         self._ask(self._timeout, do="first call")
@@ -202,7 +204,9 @@ class ForkedProcess(BenchmarkProcess):
             answer["number"],
             answer["warm_up"],
             is_self_contained=answer["is_self_contained"],
-            can_be_metered="cpu" in units,
+            can_be_metered="cpu" in units and not answer["is_cold"],
+            is_cold=answer["is_cold"],
+            first_seconds=answer["first"],
         )
 
     def run(self, number: int, seed: int) -> Reading:
@@ -224,8 +228,10 @@ class ForkedProcess(BenchmarkProcess):
         """Under Valgrind: a warm batch between the marks of the fence. Returns its number of calls."""
         if self.greeting["kind"] != "time":
             raise Failure("times itself in another process, so its instructions cannot be counted")
-        trial = self.trial()
-        number = trial.number or max(1, round(_FENCED_SECONDS / trial.seconds))
+        number: int = self.greeting["cold_calls"]
+        if not number:
+            trial = self.trial()
+            number = trial.number or max(1, round(_FENCED_SECONDS / trial.seconds))
         self._ask(self._timeout, do="batch", number=number, seed=seed, fenced=True)
         return number
 

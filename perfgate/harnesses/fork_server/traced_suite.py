@@ -41,13 +41,14 @@ class TracedSuite:
         module: str,
         analysing: threading.Lock,
         worker: ParallelWorker,
+        left_out: list[str],
     ) -> None:
         """Without a module, it is the whole suite. Parallel workers share the tracer, under that lock."""
         self._harness = harness
         self._tracer = tracer
         self._module = module
         self._analysing = analysing
-        self._options = SessionOptions([module] if module else [], SEED, stop=worker.stop)
+        self._options = SessionOptions([module] if module else [], SEED, stop=worker.stop, left_out=left_out)
         self._is_parallel = worker.of > 1
         self._side = tracer.instance.side
         self._side.prepare()

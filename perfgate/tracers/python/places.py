@@ -49,7 +49,7 @@ class Places:
 
     @cached_property
     def _providers(self) -> dict[str, set[str]]:
-        return _providers(tuple(self._side.interpreter.site_folders))
+        return providers(tuple(self._side.interpreter.site_folders))
 
     def _names(self, path: str) -> list[str]:
         """The path in the checkout as it was asked for, and behind each of its symlinks."""
@@ -90,7 +90,8 @@ def _spellings(path: str) -> list[str]:
 
 
 @cache
-def _providers(folders: tuple[str, ...]) -> dict[str, set[str]]:
+def providers(folders: tuple[str, ...]) -> dict[str, set[str]]:
+    """By top-level module, the packages in these folders that hold it."""
     found: dict[str, set[str]] = {}
     for about in (each for folder in folders for each in Path(folder).glob("*.*-info")):
         listing = (_read(f"{about}/RECORD") or b"") + b"\n" + (_read(f"{about}/top_level.txt") or b"")

@@ -72,6 +72,19 @@ class Observed:
     unseen: set[str] = field(default_factory=set)
     """The programs that ran and are not a traced Python."""
 
+    def note_first_call(self) -> None:
+        """Only for files in which it ran more than the timed calls, which are few."""
+        reach, first = self.reach, self.paths.get("first", {})
+        beyond = {
+            path
+            for (path, function), forks in first.items()
+            if function not in reach.in_timed_call.get(path, ()) or forks - reach.reached_in_timed_call[path]
+        }
+        for (path, function), forks in first.items():
+            if path in beyond and not path.startswith("/"):
+                reach.in_first_call.setdefault(path, set()).add(function)
+                reach.reached_in_first_call.setdefault(path, set()).update(forks)
+
     def goes_beyond(self, phase: str, *others: str) -> bool:
         """Whether a function or a branch ran in one phase that did not in the others."""
         for place, forks in self.paths.get(phase, {}).items():
@@ -108,6 +121,7 @@ class Reader:
                     self._add_code(code, record["phase"], observed)
                 except RecursionError:
                     reach.gaps.add(_TOO_DEEP)
+        observed.note_first_call()
         for path in (watched or set()) - set(files.values()):
             reach.opened.update(set(self._use(path, reach)) - reach.functions.keys() - reach.pytest_settings)
         reach.missing = (

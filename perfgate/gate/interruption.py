@@ -1,0 +1,11 @@
+"""What a check had decided when it was interrupted."""
+
+from perfgate.model.results import Measurement
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, decided: list[Measurement], waiting: int) -> None:
+        super().__init__()
+        self.decided = decided
+        self.waiting = waiting
+        """The benchmarks that were listed and not yet decided."""

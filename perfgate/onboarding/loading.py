@@ -1,0 +1,51 @@
+"""For `doctor`: whether each suite loads, and what it lacks if it does not."""
+
+import re
+from functools import partial
+
+from perfgate.common.checks import Check
+from perfgate.common.progress import Progress
+from perfgate.common.text import count, some
+from perfgate.config.narrowing import Narrowing
+from perfgate.errors import PerfgateError
+from perfgate.onboarding.needs import distribution_of
+from perfgate.selection.profiling import profiler_for
+from perfgate.workspace.processes import Failure
+from perfgate.workspace.side import Side
+
+_MISSING_MODULE = re.compile(r"(?:No module named|could not import) '(\w+)")
+
+
+def check_loading(side: Side, suite: str, narrowing: Narrowing, progress: Progress) -> Check:
+    try:
+        profiler = profiler_for(side, suite, progress)
+        profiler.leave_out(partial(narrowing.leaves_out, suite))
+        inventory = profiler.quick_inventory()
+    except Failure as failure:
+        return Check(suite, "problem", f"it {failure}; {advice(side, failure.output)}")
+    except PerfgateError as error:
+        return Check(suite, "problem", str(error))
+    if broken := inventory.broken:
+        return Check(suite, "problem", f"{some(broken)} cannot be loaded; {advice(side, *broken.values())}")
+    if skipped := inventory.skipped:
+        said = "\n".join(skipped.values())
+        why = advice(side, said) if _MISSING_MODULE.search(said) else said.splitlines()[0]
+        return Check(suite, "limited", f"its harness skips {some(skipped)}; {why}")
+    if not (inventory.modules or inventory.left_out):
+        return Check(suite, "problem", "it holds no benchmarks; check 'path' and 'harness'")
+    return Check(suite, "ok", f"it loads, with {count(len(inventory.modules), 'benchmark')}")
+
+
+def advice(side: Side, *outputs: str) -> str:
+    """How to get the packages that were missed, or else the last line of the output."""
+    modules = dict.fromkeys(name for output in outputs for name in _MISSING_MODULE.findall(output))
+    if own := [name for name in modules if name in side.own_modules]:
+        return (
+            f"a part of {some(own)} is not in a fresh checkout. Set 'build' to the command that makes it, "
+            "or list the file under 'inputs'"
+        )
+    if packages := [distribution_of(name, side.interpreter) for name in modules]:
+        install = f"{side.interpreter.executable} -m pip install {' '.join(packages)}"
+        return f"{some(packages, 10)} must be installed: run `{install}`"
+    lines = [line for output in outputs[:1] for line in output.splitlines() if line.strip()]
+    return f"its output ends in: {lines[-1].strip()}" if lines else "it gave no output"
