@@ -37,7 +37,7 @@ def check_loading(side: Side, suite: str, narrowing: Narrowing, progress: Progre
 
 
 def advice(side: Side, *outputs: str) -> str:
-    """How to get the packages that were missed, or else the last line of the output."""
+    """How to get the packages that were missed, or else the last error in the output."""
     modules = dict.fromkeys(name for output in outputs for name in _MISSING_MODULE.findall(output))
     if own := [name for name in modules if name in side.own_modules]:
         return (
@@ -47,5 +47,6 @@ def advice(side: Side, *outputs: str) -> str:
     if packages := [distribution_of(name, side.interpreter) for name in modules]:
         install = f"{side.interpreter.executable} -m pip install {' '.join(packages)}"
         return f"{some(packages, 10)} must be installed: run `{install}`"
-    lines = [line for output in outputs[:1] for line in output.splitlines() if line.strip()]
-    return f"its output ends in: {lines[-1].strip()}" if lines else "it gave no output"
+    lines = [line for output in outputs[:1] for line in output.splitlines() if re.search(r"\w", line)]
+    errors = [line for line in lines if re.search(r"(Error|Exception)\b", line)] or lines
+    return f"it says: {errors[-1].strip(' |').removeprefix('E ').strip()}" if errors else "it gave no output"

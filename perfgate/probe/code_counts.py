@@ -16,6 +16,11 @@ _LINE_LIMIT = 300_000
 """Past this count on one line, only the function's calls are counted: tracing is several times slower."""
 _EVENT_LIMIT = 1_000_000
 """The same for all lines of a function together, while they are only told from those that never run."""
+CYTHON = (".pyx", ".pxd", ".pxi", "stringsource", "<stringsource>")
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 class OutsideCode:
@@ -31,6 +36,8 @@ class OutsideCode:
         self.calls = 0
         self.observer: Callable[[FrameType], None] | None = None
         """Is shown each call."""
+        # Cython's line tracing calls whatever the trace function returned, even None.
+        self.on_line = _ignore if code.co_filename.endswith(CYTHON) else None
 
 
 class OwnCode:

@@ -53,8 +53,9 @@ def _pedantic(
 
 
 def adapt_pytest_benchmark(plugin: Any, drive: Driver) -> None:
-    """Before its options are added, as their defaults would run git in the checkout."""
-    plugin.get_tag = lambda *_: "perfgate"
+    """Before its options are added. To name the files that it saves, it would run git and `file`."""
+    session: Any = sys.modules[plugin.BenchmarkSession.__module__]
+    plugin.get_tag = session.get_machine_id = lambda *_: "perfgate"
 
     def measure(fixture: Any, target: Target) -> Any:
         target.collects_garbage = not fixture._disable_gc

@@ -18,11 +18,13 @@ _DRAWS_FROM_THE_SYSTEM = ("random", "getrandbits", "randbytes")
 class Randomness:
     def __init__(self, origins: Origins) -> None:
         self._origins = origins
-        self._has_seeded_itself = False
-        self._varies = False
+        self._has_project_run = self._has_seeded_itself = self._varies = False
 
     def observer_for(self, frame: FrameType) -> Callable[[FrameType], None] | None:
         code = frame.f_code
+        if not self._has_project_run and self._origins.own_path(code.co_filename):
+            self._has_project_run = True
+            seeding.drawn_from()  # What the harness and its plug-ins drew until now decides nothing.
         if not (code.co_filename.endswith("/random.py") and is_standard(code.co_filename)):
             return None
         if code.co_name == "seed":

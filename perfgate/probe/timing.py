@@ -110,7 +110,7 @@ class Timer:
         while max(calls * timed, elapsed - alone) < _TRIAL_SECONDS and calls < _MOST_TRIAL_CALLS:
             calls *= 8
             elapsed, timed = self.batch(calls)["elapsed"], self._target.durations[-1]
-        return max(timed, (elapsed - alone) / calls)
+        return max(min(timed, elapsed / calls), (elapsed - alone) / calls)
 
     def _consumes_its_setup(self, seconds: float) -> bool:
         """Whether a later call on one set-up fails or does other work, as when it sorts or drains a list."""

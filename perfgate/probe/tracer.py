@@ -19,7 +19,7 @@ from types import CodeType, FrameType
 
 from . import monitoring
 from .call_counts import CallCounts
-from .code_counts import OutsideCode, OwnCode
+from .code_counts import CYTHON, OutsideCode, OwnCode
 from .origins import PROBE, Origins, exists, is_standard
 
 TYPE_CHECKING = False
@@ -190,7 +190,9 @@ class Tracer:
         key, filename = _identity(code), code.co_filename
         # What the import system does depends on caches, and the count must not.
         is_ignored = filename.startswith((PROBE, "<frozen importlib", "<frozen zipimport"))
-        is_ignored |= "/_distutils_hack/" in filename or "/__editable__" in filename
+        is_ignored |= (
+            "/_distutils_hack/" in filename or "/__editable__" in filename or filename.endswith(CYTHON)
+        )
         maker = self._makers.get(key, (None, None))[1]
         found: OwnCode | OutsideCode
         if not is_ignored and (maker or self._origins.own_path(filename)):
@@ -217,7 +219,7 @@ class Tracer:
                 return found.on_line
             if running[0] and found.is_counted:
                 running[0].calls_outside += 1
-            return None
+            return found.on_line
 
         return on_call
 

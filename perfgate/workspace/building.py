@@ -82,6 +82,7 @@ def _build(side: "Side", checkout: Checkout) -> None:
     if build:
         before, committed = checkout.files(), stamps(side.root)
         side.build_step(["sh", "-c", build], side.root, name=build)
+        _put_beside_sources(side)
         checkout.products = checkout.files() - before
         checkout.build_rewrites_files = not committed.items() <= stamps(side.root).items()
     if interpreters.is_built(side.config):
@@ -93,6 +94,18 @@ def _build(side: "Side", checkout: Checkout) -> None:
     installed = {path.name for path in side.home.glob("**/site-packages/*")} if build else set()
     if not installed & side.own_modules:
         checkout.import_path += [os.path.normpath(side.root / root) for root in side.roots]
+
+
+def _put_beside_sources(side: "Side") -> None:
+    """pytest may import a package from the checkout, which would lack what the install compiled."""
+    for site in side.home.glob("venv/lib/*/site-packages"):
+        for name in side.own_modules:
+            source = next(filter(Path.is_dir, (side.root / root / name for root in side.roots)), None)
+            for made in (site / name).rglob("*") if source else ():
+                target = side.root / str(source) / made.relative_to(site / name)
+                if made.is_file() and made.suffix != ".pyc" and not os.path.lexists(target):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    target.symlink_to(made)
 
 
 def _make_own_environment(side: "Side", checkout: Checkout) -> None:

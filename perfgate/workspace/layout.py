@@ -21,6 +21,8 @@ _DECLARES_EXTENSION = re.compile(rb"ext_modules|rust_extensions|cffi_modules")
 _DEFINES_A_MODULE = r"PyMODINIT_FUNC|PyInit_|(PYBIND11|NB|BOOST_PYTHON)_MODULE|#\[pymodule"
 _NOT_THE_PRODUCT = re.compile(r"tests?|testing|bench.*|docs?|examples?|scripts|tools|setup|conftest")
 _EDITABLE_INSTALL = "python -m pip install --no-deps --editable ."
+_INSTALL = "python -m pip install --no-deps ."
+"""From a wheel, as users get it. An editable install may be a build for debugging."""
 _MANIFESTS = ("pyproject.toml", "setup.py", "perfgate.toml")
 
 
@@ -88,13 +90,13 @@ def _declared_build(pyproject: dict[str, Any]) -> str | None:
     if dig(pyproject, "tool", "setuptools", "ext-modules"):
         return _EDITABLE_INSTALL
     if dig(pyproject, "tool", "poetry", "build"):
-        return _EDITABLE_INSTALL
+        return _INSTALL
     hook = dig(pyproject, "tool", "hatch", "build", "targets", "wheel", "hooks", "mypyc")
     is_compiled_by_hatch = isinstance(hook, dict) and hook.get("enable-by-default", True)
     if is_compiled_by_hatch or _COMPILING_BACKENDS.search(
         str(dig(pyproject, "build-system", "build-backend"))
     ):
-        return "python -m pip install --no-deps ."
+        return _INSTALL
     return None
 
 
@@ -180,7 +182,7 @@ class Layout:
                 "python setup.py build_ext --inplace" if interpreter.has("setuptools") else _EDITABLE_INSTALL
             )
         if build is None and self.extension_sources:
-            build = _EDITABLE_INSTALL
+            build = _INSTALL
         if build is None:
             return None
         return build if self.folder == "." else f"(cd {shlex.quote('./' + self.folder)} && {build})"

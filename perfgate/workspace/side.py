@@ -272,7 +272,7 @@ class Side:
             if path.startswith((*homes, str(PROBE))) or not os.path.isabs(path):
                 continue
             if path.endswith(".so") and module.partition(".")[0] in self.own_modules:
-                fix = "Set 'build' to a command that compiles it, such as `pip install --no-deps -e .`"
+                fix = "Set 'build' to a command that compiles it, such as `pip install --no-deps .`"
             elif path.startswith(work_tree) and self._in_work_tree(path):
                 fix = "Use paths relative to the repository in 'command' and in the benchmark's own code."
             elif module.partition(".")[0] in self.own_modules or path.startswith(f"{self.workspace.path}/"):
