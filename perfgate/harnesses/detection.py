@@ -47,16 +47,23 @@ class ProjectFiles:
         """Of a file in the project's own folder. Empty if there is none."""
         return self.read([self.own_path(name)])[self.own_path(name)] if self.has(name) else b""
 
+    def module_of(self, path: str) -> str:
+        """Its dotted name from the nearest folder that is no package. A package's ends in `__init__`."""
+        folder, name = posixpath.split(posixpath.splitext(path)[0])
+        while folder and f"{folder}/__init__.py" in self._entries:
+            folder, package = posixpath.split(folder)
+            name = f"{package}.{name}"
+        return name
+
     @cached_property
-    def top_level_modules(self) -> set[str]:
-        """Whatever can be imported from some folder that is not itself a package."""
-        names = set()
-        for path in filter(lambda path: path.endswith((".py", ".pyx")), self.paths):
-            folder, name = posixpath.split(posixpath.splitext(path)[0])
-            while folder and f"{folder}/__init__.py" in self._entries:
-                folder, name = posixpath.split(folder)
-            names |= {name, path.removeprefix(self._prefix).partition("/")[0]}
-        return names
+    def modules(self) -> dict[str, str]:
+        """The files by the names under which they can be imported, from the project's folder too."""
+        paths = [path for path in self.paths if path.endswith((".py", ".pyx"))]
+        from_the_top = {
+            posixpath.splitext(path.removeprefix(self._prefix))[0].replace("/", "."): path for path in paths
+        }
+        found = from_the_top | {self.module_of(path): path for path in paths if not is_documentation(path)}
+        return {name.removesuffix(".__init__"): path for name, path in found.items()}
 
     def own_path(self, name: str) -> str:
         return self._prefix + name

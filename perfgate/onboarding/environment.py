@@ -34,12 +34,15 @@ class PythonEnvironment:
 
     def __init__(self, project: ProjectFiles, layout: Layout, config: Config, python: Interpreter) -> None:
         self._project, self._layout, self._python = project, layout, python
-        required, self._optional = needed_packages(project, config, python)
+        self._sets = declared_sets(project, layout)
+        self._declared = frozenset[str]().union(*(each.packages for each in self._sets))
+        required, indirect, self._optional = needed_packages(project, config, python)
+        # One that nothing declares comes with another package.
+        required += sorted(indirect & self._declared)
         if "setup.py" in (config.build or ""):
             required.append("setuptools")
         given = run_time_packages(project)
         self._required = {name_of(line): line for line in reversed(required) if name_of(line) not in given}
-        self._sets = declared_sets(project, layout)
         self.notes: list[str] = []
 
     def steps(self) -> list[Step]:
@@ -67,11 +70,10 @@ class PythonEnvironment:
         """The sets to install, and the requirements to add by name."""
         chosen = covering(self._of(kinds), set(self._required))[0][:most]
         installed = frozenset[str]().union(*(each.packages for each in chosen))
-        declared = frozenset[str]().union(*(each.packages for each in self._sets))
         # A whole set is too much for a package that a suite can do without.
         rest = [line for name, line in self._required.items() if name not in installed]
-        rest += sorted((self._optional & declared) - installed - self._required.keys())
-        if undeclared := sorted(set(map(name_of, rest)) - declared):
+        rest += sorted((self._optional & self._declared) - installed - self._required.keys())
+        if undeclared := sorted(set(map(name_of, rest)) - self._declared):
             self.notes.append(
                 f"The workflow installs {some(undeclared, 8)} by name, as no file of the project declares "
                 "that. Check that these are the packages that you mean."

@@ -45,7 +45,9 @@ def advice(side: Side, *outputs: str) -> str:
             "or list the file under 'inputs'"
         )
     if packages := [distribution_of(name, side.interpreter) for name in modules]:
-        install = f"{side.interpreter.executable} -m pip install {' '.join(packages)}"
+        python = side.interpreter
+        pip = f"{python.executable} -m pip" if python.has("pip") else "uv pip"
+        install = f"{pip} install {' '.join(packages)}"
         return f"{some(packages, 10)} must be installed: run `{install}`"
     lines = [line for output in outputs[:1] for line in output.splitlines() if re.search(r"\w", line)]
     errors = [line for line in lines if re.search(r"(Error|Exception)\b", line)] or lines

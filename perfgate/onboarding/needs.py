@@ -1,9 +1,10 @@
 """The Python packages that a project's suites need, as far as their files show."""
 
 import ast
-import posixpath
+import itertools
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from perfgate.common.text import canonical
 from perfgate.harnesses import harness_named
@@ -39,29 +40,53 @@ def distribution_of(module: str, python: Interpreter) -> str:
     return min(installed) if installed else _DISTRIBUTIONS.get(module) or canonical(module)
 
 
-def needed_packages(project: ProjectFiles, config: Config, python: Interpreter) -> tuple[list[str], set[str]]:
-    """The requirements without which a suite cannot run, and the packages that it uses if they are there."""
-    required, optional = [], set()
+class Needs(NamedTuple):
+    required: list[str]
+    """Without these, a suite cannot run."""
+    through_the_project: set[str]
+    """These are imported by the project's modules that a suite imports, such as one for an extra."""
+    optional: set[str]
+    """A suite uses these if they are there."""
+
+
+def needed_packages(project: ProjectFiles, config: Config, python: Interpreter) -> Needs:
+    needs, seen = Needs([], set(), set()), set[str]()
     for suite in config.benchmarks.values():
-        required += harness_named(suite.harness).requirements(project, suite)
-        sources = project.read(project.suite_sources(suite))
-        nearby = {posixpath.basename(path).removesuffix(".py") for path in sources}
-        for text in sources.values():
-            for module, is_required in _imports(text, python):
-                if module not in sys.stdlib_module_names and module not in project.top_level_modules | nearby:
-                    package = distribution_of(module, python)
-                    required.append(package) if is_required else optional.add(package)
-    return list(dict.fromkeys(required)), optional
+        needs.required.extend(harness_named(suite.harness).requirements(project, suite))
+        waiting = own = set(project.suite_sources(suite))
+        known = {*sys.stdlib_module_names, *(name.partition(".")[0] for name in project.modules)}
+        while sources := project.read(sorted(waiting - seen)):
+            seen, waiting = seen | sources.keys(), set()
+            for path, text in sources.items():
+                for module, is_certain in _imports(text, project.module_of(path), python):
+                    waiting |= _files_behind(module, project) if is_certain else set()
+                    if (top := module.partition(".")[0]) in known:
+                        continue
+                    if path in own:
+                        note = needs.required.append if is_certain else needs.optional.add
+                        note(distribution_of(top, python))
+                    elif is_certain:
+                        needs.through_the_project.add(distribution_of(top, python))
+    return needs
 
 
-def _imports(text: bytes, python: Interpreter) -> Iterator[tuple[str, bool]]:
-    """Each top-level module, and whether its import stands where nothing guards it."""
+def _files_behind(module: str, project: ProjectFiles) -> set[str]:
+    """With those of the packages above it."""
+    names = itertools.accumulate(module.split("."), "{}.{}".format)
+    return {project.modules[name] for name in names if project.modules.get(name, "").endswith(".py")}
+
+
+def _imports(text: bytes, importer: str, python: Interpreter) -> Iterator[tuple[str, bool]]:
+    """Each dotted name, and whether its import stands where nothing guards it."""
     if not (source := analyse(text, python.if_newer)):
         return
     for node in ast.walk(source.module):
         if isinstance(node, ast.Import):
-            yield from ((each.name.partition(".")[0], node in source.module.body) for each in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0], node in source.module.body
+            yield from ((each.name, node in source.module.body) for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = importer.split(".")[: -node.level] if node.level else []
+            if package or not node.level:
+                start = ".".join(filter(None, [*package, node.module]))
+                yield from ((f"{start}.{each.name}", node in source.module.body) for each in node.names)
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "importorskip" and node.args:
-            yield str(getattr(node.args[0], "value", "")).partition(".")[0], False
+            yield str(getattr(node.args[0], "value", "")), False

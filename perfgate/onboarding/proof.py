@@ -64,7 +64,7 @@ class Proof:
                 return [profiled] if profiled else []
             attempts = []
             for target in self._targets(snapshot)[:_ATTEMPTS]:
-                attempts.append(list(self._steps(target, snapshot)))
+                attempts.append(list(self._steps(target, snapshot, narrowing)))
                 if all(each.status == "ok" for each in attempts[-1]):
                     return [profiled, *attempts[-1]]
         except PerfgateError as error:
@@ -119,12 +119,13 @@ class Proof:
         ranked = sorted(found.values(), key=lambda uses: -sum(heat for heat, _ in uses))
         return [max(uses, key=lambda use: use[0])[1] for uses in ranked]
 
-    def _steps(self, target: _Target, snapshot: Snapshot) -> Iterator[Check]:
+    def _steps(self, target: _Target, snapshot: Snapshot, narrowing: Narrowing) -> Iterator[Check]:
         name, place = target.benchmark, target.place
         yield self._check("slowed", True, f"{place}, which {name} runs")
         plan = Plan(
             base=self._revision, head=self._slowed(target), setup=self._setup, only={name: self._suite}
         )
+        plan.keywords = list(narrowing.keywords)
         selector = Selector(self._repo, plan, python=self._python)
         selector.pair.unsaved = [snapshot]
         [decision] = (each for each in make_plan(selector, self._python).benchmarks if each.name == name)

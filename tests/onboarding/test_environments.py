@@ -100,6 +100,15 @@ def test_each_workflow_is_valid(project, tool):
     assert done.returncode == 0, done.stdout
 
 
+def test_the_extra_behind_a_module_of_the_project_is_installed(project):
+    files = {"src/lib/__init__.py": "import attrs", "src/lib/fast/__init__.py": "from . import inner"}
+    files |= {"src/lib/fast/inner.py": "import msgspec", "src/lib/other.py": "import ujson"}
+    pyproject = PROJECT + '[project.optional-dependencies]\nfast = ["msgspec"]\nother = ["ujson"]'
+    suite = {"benchmarks/b.py": "from lib import fast\ndef time_a(): pass", "pyproject.toml": pyproject}
+    steps, _ = written(project, files | suite)
+    assert [step["run"] for step in steps if "run" in step] == ["python -m pip install --editable '.[fast]'"]
+
+
 def test_asvs_matrix_gives_packages_and_variables(project):
     settings = """
         { // As asv writes it.
