@@ -8,6 +8,7 @@ from perfgate.errors import PerfgateError
 from perfgate.gate import assertions
 from perfgate.gate.earlier_commits import pair_with_earlier_commits
 from perfgate.gate.interruption import Interrupted
+from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.pairing import PairMeasurer
 from perfgate.gate.sides import Sides, this_machine
 from perfgate.gate.suite_run import SuiteRun
@@ -99,7 +100,7 @@ class _PlanRun:
             suite_run.profile_head()
             for experiment in suite_run.experiments:
                 if experiment.is_sound:
-                    self._name_suspects(suite_run, experiment.name)
+                    self._name_suspects(suite_run, experiment)
         if caching and any(suite_run.experiments for suite_run in self.suite_runs):
             self._save_profiles()
         return self._results()
@@ -132,12 +133,15 @@ class _PlanRun:
         )
         return alpha - share
 
-    def _name_suspects(self, suite_run: SuiteRun, name: str) -> None:
+    def _name_suspects(self, suite_run: SuiteRun, experiment: BenchmarkExperiment) -> None:
+        name = experiment.name
         result = suite_run.results[name]
         if suite_run.head and (failure := suite_run.head.failures.get(name)):
             result.notes.append(f"it cannot be profiled, so it is never skipped: when traced it {failure}")
         base, head = suite_run.known.profiles.get(name), suite_run.head_profile(name)
-        result.suspects = blame.suspects(self._selector.pair.analysis, base, head)
+        result.suspects = blame.suspects(
+            self._selector.pair.analysis, base, head, suite_run.shares_in_extensions(experiment)
+        )
         if not result.edited:
             result.growth = blame.growth(self._selector.pair.analysis.diff, base, head)
 

@@ -3,16 +3,19 @@
 import contextlib
 
 from perfgate.common.progress import Progress
+from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.sides import Sides
 from perfgate.gate.suite_pair import SuitePair
 from perfgate.harnesses import harness_named
 from perfgate.harnesses.profiler import Profiler
+from perfgate.languages.table import may_be_in_an_extension
 from perfgate.model.config import Policy
-from perfgate.model.plan import Decision, Shard
+from perfgate.model.plan import Decision, Place, Shard
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.sampling.paired import HEAD
 from perfgate.selection import work
 from perfgate.selection.selector import Selector
+from perfgate.tracers.native.extensions import ChangedFunction
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.tidying import undoing_writes
 
@@ -108,6 +111,24 @@ class SuiteRun(SuitePair):
             stale = [name for name in running if name not in done and not self._holds_at_head(name)]
             modules = {name: self._at_head.modules[name] for name in stale}
             self.head.profile(modules, self._policy, self._self_contained())
+
+    def shares_in_extensions(self, experiment: BenchmarkExperiment) -> dict[Place, float]:
+        """For one that regressed: its time in each compiled function that changed."""
+        profile = self.head_profile(experiment.name)
+        has_regressed = any(each.comparison.outcome == "regressed" for each in experiment.decisions.values())
+        if not (self.head and has_regressed and profile and profile.reach.built):
+            return {}
+        changed = [
+            ChangedFunction(file.place(function), range(function.after.line, function.after.last_line + 1))
+            for file, function in self._pair.analysis.diff.functions
+            if function.after and may_be_in_an_extension(file.path)
+        ]
+        module = experiment.modules[HEAD]
+        return (
+            self.head.shares_in_extensions(experiment.name, module, experiment.policy, changed)
+            if changed
+            else {}
+        )
 
     def _self_contained(self) -> list[str]:
         """Those that are likely to be fit for profiling in parallel, slowest first."""

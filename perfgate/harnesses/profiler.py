@@ -8,8 +8,10 @@ from msgspec import structs
 
 from perfgate.common.progress import Progress
 from perfgate.model.config import Policy
+from perfgate.model.plan import Place
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.tracers.imported import ImportedBenchmark, ImportedTracer
+from perfgate.tracers.native.extensions import ChangedFunction
 from perfgate.tracers.tracer import Trace
 from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -55,6 +57,12 @@ class Profiler(ABC):
     @abstractmethod
     def profile(self, modules: dict[str, str], policies: Policies, parallel: Sequence[str] = ()) -> None:
         """Profile these benchmarks, each given with its file. Those in `parallel` may run two at a time."""
+
+    def shares_in_extensions(
+        self, name: str, module: str, policy: Policy, changed: Sequence[ChangedFunction]
+    ) -> dict[Place, float]:
+        """The part of a benchmark's time in each of these compiled functions, which its profile lacks."""
+        return {}
 
     def _keep(self, name: str, trace: Trace) -> None:
         self.traces[name] = trace

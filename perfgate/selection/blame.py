@@ -1,6 +1,7 @@
 """Explaining a result: the changes that a benchmark ran into, and the ones that none did."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from perfgate.diff import kinds
 from perfgate.diff.diff import Diff
@@ -13,8 +14,16 @@ from perfgate.selection.impact_analysis import ImpactAnalysis
 _SHOWN = 5
 
 
-def suspects(analysis: ImpactAnalysis, base: Profile | None, head: Profile | None) -> list[Suspect]:
-    """The changes that affect a benchmark: first the functions that ran, by how much their work grew."""
+def suspects(
+    analysis: ImpactAnalysis,
+    base: Profile | None,
+    head: Profile | None,
+    sampled: Mapping[Place, float] | None = None,
+) -> list[Suspect]:
+    """The changes that affect a benchmark: first the functions that ran, by how much their work grew.
+
+    `sampled` has the part of its time in those functions of an extension that it was seen in.
+    """
 
     def grown(place: Place) -> tuple[int, float]:
         costs = [profile.cost(place.path, place.function) for profile in (base, head) if profile]
@@ -46,7 +55,9 @@ def suspects(analysis: ImpactAnalysis, base: Profile | None, head: Profile | Non
     ]
     unseen -= {suspect.place.path for suspect in untraced}
     untraced += [Suspect(Place(path), "changed; not traced") for path in sorted(unseen)]
-    return (ran + others + untraced)[:_SHOWN]
+    shares = Counter(sampled).most_common()
+    seen = [Suspect(place, f"changed, and takes {share:.0%} of its time") for place, share in shares]
+    return (ran + seen + others + [each for each in untraced if each.place not in dict(shares)])[:_SHOWN]
 
 
 def growth(diff: Diff, base: Profile | None, head: Profile | None) -> list[Growth]:

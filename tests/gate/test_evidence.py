@@ -1,10 +1,13 @@
 """A pass needs evidence: something was compared, and it was what users run."""
 
+import sysconfig
+
 import pytest
 from support.toolchains import needs
 from testbed.projects import ASV, costing
 
 from perfgate.languages.table import change_of
+from perfgate.tracers.native import perf
 
 PACKAGE = {
     "perfgate.toml": ASV,
@@ -98,6 +101,34 @@ cdef class Quoter:
 def test_a_change_to_cython_is_known_by_its_function(old, new, functions, is_outside):
     code = change_of("a.pyx", CYTHON, CYTHON.replace(old, new)).code
     assert ([each.name for each in code.functions], bool(code.added_outside)) == (functions, is_outside)
+
+
+LOOPS = """
+def idle(long n):
+    return n + 10
+
+cdef class Summer:
+    cdef long add(self, long n):
+        return sum(range(n * 10))
+
+    def run(self):
+        return self.add(100)
+"""
+
+
+@needs("cc", "perf", "addr2line")
+@pytest.mark.parametrize("directives", ["", "--line-directives"])
+def test_blame_names_the_cython_function_that_the_time_is_in(project, directives):
+    if why := perf.obstacle():
+        pytest.skip(why)
+    include = sysconfig.get_paths()["include"]
+    build = f"python -m cython {directives} fast.pyx && cc -g -O1 -shared -fPIC -I{include} fast.c -o fast.so"
+    suite = "import fast\ndef time_run(): fast.Summer().run()\n"
+    project.commit({"perfgate.toml": f'build = "{build}"' + ASV, "fast.pyx": LOOPS, "benchmarks/b.py": suite})
+    project.commit({"fast.pyx": LOOPS.replace("10", "90").replace("900", "100")})
+    first, second = project.check().rows["s/b.time_run"]["suspects"]
+    assert first["place"]["function"] == "Summer.add" and "% of its time" in first["what"]
+    assert (second["place"]["function"], second["what"]) == ("idle", "changed; not traced")
 
 
 def test_a_suite_that_its_harness_skips_whole_does_not_pass_a_change_of_code(counted):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,15 +14,20 @@ from perfgate.common.text import lies_in
 from perfgate.harnesses.fork_server import ForkServerHarness
 from perfgate.harnesses.fork_server.server import Server
 from perfgate.harnesses.fork_server.traced_suite import TracedSuite
-from perfgate.harnesses.profiler import Policies, Profiler
-from perfgate.harnesses.session import SessionOptions
+from perfgate.harnesses.profiler import Policies, Profiler, traced_timeout
+from perfgate.harnesses.session import BenchmarkProcess, SessionOptions, Trial
+from perfgate.model.config import Policy
+from perfgate.model.plan import Place
 from perfgate.model.profile import Inventory, Reach, Snapshot
+from perfgate.tracers.native import extensions, perf
+from perfgate.tracers.native.extensions import ChangedFunction
 from perfgate.tracers.python.tracer import PythonTracer
 from perfgate.tracers.tracer import SEED
 from perfgate.workspace.cores import Cores, ParallelWorker
-from perfgate.workspace.processes import Failure
+from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.suite_instance import SuiteInstance
 
+_SAMPLED_SECONDS = 0.3
 _SHARED_FILES = ("__init__.py", "conftest.py")
 
 
@@ -146,8 +152,34 @@ class ForkServerProfiler(Profiler):
                     self.snapshot.loads[module] = suite.reach | self.snapshot.loads.get(module, Reach())
                     self._keep(name, trace)
 
+    def shares_in_extensions(
+        self, name: str, module: str, policy: Policy, changed: Sequence[ChangedFunction]
+    ) -> dict[Place, float]:
+        if perf.obstacle():
+            return {}
+        self._progress.step(f"Sampling {name} at {self._side.label}")
+        with (
+            contextlib.suppress(Failure, HarnessSkip, BrokenPipeError),
+            contextlib.closing(
+                Server(self._harness, self.instance, SessionOptions([module], SEED))
+            ) as server,
+            server.fork(name, traced_timeout(policy), SEED) as process,
+        ):
+            work = partial(_keep_busy, process, None if process.greeting["cold_calls"] else process.trial())
+            samples = perf.sample_process(process.pid, self._side.workspace.fresh("perf"), work)
+            return extensions.shares(samples, str(self._side.home), changed)
+        return {}
+
     def _tracing(self, module: str, worker: ParallelWorker) -> contextlib.closing[TracedSuite]:
         left_out = [] if module else self._left_out
         return contextlib.closing(
             TracedSuite(self._harness, self._tracer, module, self._analysing, worker, left_out)
         )
+
+
+def _keep_busy(process: BenchmarkProcess, trial: Trial | None) -> None:
+    """Without a trial, it is a benchmark that is good for one call."""
+    end = time.monotonic() + _SAMPLED_SECONDS
+    process.run(trial.number or max(1, round(_SAMPLED_SECONDS / trial.seconds)) if trial else 1, SEED)
+    while trial and trial.number and not trial.is_cold and time.monotonic() < end:
+        process.run(trial.number, SEED)

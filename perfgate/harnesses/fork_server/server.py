@@ -151,7 +151,7 @@ class Server:
         self.log.clear()
         self.send(name=own_name, seed=seed, **request)
         pid = self.receive(timeout)["pid"]
-        forked = ForkedProcess(self, timeout)
+        forked = ForkedProcess(self, pid, timeout)
         try:
             yield forked
             forked.finish()
@@ -176,8 +176,9 @@ class Server:
 
 
 class ForkedProcess(BenchmarkProcess):
-    def __init__(self, server: Server, timeout: float) -> None:
+    def __init__(self, server: Server, pid: int, timeout: float) -> None:
         self._server = server
+        self.pid = pid
         self._timeout = timeout
         self._greeting: Message | None = None
         self.has_ended = self.has_exited = self.has_been_timed = False

@@ -51,6 +51,15 @@ class Binary:
                 current.append((found[1], int(found[2])))
         return {address: self._frames.get(address, []) for address in wanted}
 
+    def functions(self, addresses: Iterable[int]) -> dict[int, list[str]]:
+        """Each address's function, and then those that it was inlined into."""
+        found: dict[int, list[str]] = {address: [] for address in addresses}
+        asked = "".join(f"{address:x}\n" for address in found)
+        for block in _ask("addr2line", "-a", "-f", "-i", "-e", self.path, stdin=asked).split("\n0x"):
+            address, *lines = block.splitlines() or ["0"]
+            found[int(address, 16)] = lines[::2]
+        return found
+
     def probes(self, symbol: Symbol) -> range:
         return range(symbol.start, symbol.end, _SHORTEST_CALL)
 

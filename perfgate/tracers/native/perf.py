@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -83,10 +83,30 @@ def sample(instance: SuiteInstance, invocation: Invocation, seconds: float, time
     return samples
 
 
+def sample_process(pid: int, output: Path, work: Callable[[], object]) -> Samples:
+    """Of a process that is running already, while `work` keeps it busy."""
+    command = _recorder(str(output), "dwarf" if _can_record("dwarf") else "fp")
+    # perf starts `cat` once it is recording, and ends with it.
+    attaching = [*command[:-1], "-p", str(pid), "--", "cat"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        attaching, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0
+    ) as recorder:
+        assert recorder.stdin and recorder.stdout
+        recorder.stdin.write(b".")
+        if recorder.stdout.read(1):
+            work()
+    return _read(output)
+
+
 def _record(instance: SuiteInstance, invocation: Invocation, call_graph: str, timeout: float) -> Samples:
     output = instance.side.workspace.fresh("perf")
+    execute(instance, invocation.under(_recorder(str(output), call_graph), instance), SEED, timeout)
+    return _read(output)
+
+
+def _read(output: Path) -> Samples:
     try:
-        execute(instance, invocation.under(_recorder(str(output), call_graph), instance), SEED, timeout)
         # The sampled instructions are read apart, as perf prints none for a stack that it cannot unwind.
         sampled = _script(output, "--show-mmap-events", "--hide-call-graph", "-F", "ip,dso")
         unwound = _script(output, "--no-inline", "-F", "tid,ip,sym,dso")
