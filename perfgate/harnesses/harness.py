@@ -37,6 +37,8 @@ class Harness(ABC):
     system_packages: tuple[str, ...] = ()
     python_packages: tuple[str, ...] = ()
     """What the workflow of `init` installs for it, from Debian and with pip."""
+    plug_ins: tuple[str, ...] = ()
+    """Python packages that it can do without. The workflow installs those that the project declares."""
     builds_on_demand = False
     """It builds inside the checkout as it goes, so what profiling leaves there must stay."""
     keeps_processes_alive = False

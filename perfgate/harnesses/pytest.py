@@ -39,6 +39,7 @@ def _settings(project: ProjectFiles) -> list[str]:
 class Pytest(ForkServerHarness):
     loader = "pytest_suite"
     python_packages = ("pytest",)
+    plug_ins = ("pytest-benchmark", "pytest-codspeed")
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:
         paths = set()

@@ -1,5 +1,6 @@
 """The named sets of dependencies that a project declares, and the fewest of them that hold some packages."""
 
+import configparser
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from perfgate.common.text import canonical, decoded, dig
 from perfgate.diff import kinds, settings
 from perfgate.diff.requirements import declarations
+from perfgate.errors import PerfgateError
 from perfgate.harnesses.detection import ProjectFiles
 from perfgate.workspace.layout import Layout, parse_pyproject
 
@@ -39,6 +41,16 @@ def run_time_packages(project: ProjectFiles) -> set[str]:
 
 
 def declared_sets(project: ProjectFiles, layout: Layout) -> list[DependencySet]:
+    try:
+        return [*_named_sets(project, layout), *_requirements_files(project)]
+    except (TypeError, AttributeError, ValueError, configparser.Error) as error:
+        raise PerfgateError(
+            f"The project's groups, extras or environments cannot be read ({error}). Correct them in its "
+            "manifest, or run `perfgate init --no-workflow`."
+        ) from None
+
+
+def _named_sets(project: ProjectFiles, layout: Layout) -> list[DependencySet]:
     tools = layout.pyproject.get("tool")
     groups, extras = _table(layout.pyproject, "dependency-groups"), _extras(project, layout)
     found = [DependencySet("group", name, _in_group(name, groups, extras, layout.name)) for name in groups]
@@ -61,7 +73,7 @@ def declared_sets(project: ProjectFiles, layout: Layout) -> list[DependencySet]:
             for name, each in by_name.items()
             if each
         ]
-    return found + list(_requirements_files(project))
+    return found
 
 
 def covering(sets: Iterable[DependencySet], wanted: set[str]) -> tuple[list[DependencySet], set[str]]:

@@ -36,9 +36,8 @@ class PythonEnvironment:
         self._project, self._layout, self._python = project, layout, python
         self._sets = declared_sets(project, layout)
         self._declared = frozenset[str]().union(*(each.packages for each in self._sets))
-        required, indirect, self._optional = needed_packages(project, config, python)
-        # One that nothing declares comes with another package.
-        required += sorted(indirect & self._declared)
+        required, if_declared, self._optional = needed_packages(project, config, python)
+        required += sorted(if_declared & self._declared)
         if "setup.py" in (config.build or ""):
             required.append("setuptools")
         given = run_time_packages(project)

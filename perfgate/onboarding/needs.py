@@ -10,6 +10,7 @@ from perfgate.common.text import canonical
 from perfgate.harnesses import harness_named
 from perfgate.harnesses.detection import ProjectFiles
 from perfgate.languages.python.source import analyse
+from perfgate.languages.python.syntax import defined_name
 from perfgate.model.config import Config
 from perfgate.tracers.python.places import providers
 from perfgate.workspace.interpreter import Interpreter
@@ -43,8 +44,8 @@ def distribution_of(module: str, python: Interpreter) -> str:
 class Needs(NamedTuple):
     required: list[str]
     """Without these, a suite cannot run."""
-    through_the_project: set[str]
-    """These are imported by the project's modules that a suite imports, such as one for an extra."""
+    if_declared: set[str]
+    """The harness's plug-ins, and the imports of those modules of the project that a suite imports."""
     optional: set[str]
     """A suite uses these if they are there."""
 
@@ -52,9 +53,11 @@ class Needs(NamedTuple):
 def needed_packages(project: ProjectFiles, config: Config, python: Interpreter) -> Needs:
     needs, seen = Needs([], set(), set()), set[str]()
     for suite in config.benchmarks.values():
-        needs.required.extend(harness_named(suite.harness).requirements(project, suite))
+        harness = harness_named(suite.harness)
+        needs.required.extend(harness.requirements(project, suite))
+        needs.if_declared.update(harness.plug_ins)
         waiting = own = set(project.suite_sources(suite))
-        known = {*sys.stdlib_module_names, *(name.partition(".")[0] for name in project.modules)}
+        known = {"pytester", *sys.stdlib_module_names, *(name.partition(".")[0] for name in project.modules)}
         while sources := project.read(sorted(waiting - seen)):
             seen, waiting = seen | sources.keys(), set()
             for path, text in sources.items():
@@ -66,7 +69,7 @@ def needed_packages(project: ProjectFiles, config: Config, python: Interpreter) 
                         note = needs.required.append if is_certain else needs.optional.add
                         note(distribution_of(top, python))
                     elif is_certain:
-                        needs.through_the_project.add(distribution_of(top, python))
+                        needs.if_declared.add(distribution_of(top, python))
     return needs
 
 
@@ -88,5 +91,7 @@ def _imports(text: bytes, importer: str, python: Interpreter) -> Iterator[tuple[
             if package or not node.level:
                 start = ".".join(filter(None, [*package, node.module]))
                 yield from ((f"{start}.{each.name}", node in source.module.body) for each in node.names)
+        elif isinstance(node, ast.Assign) and defined_name(node) == "pytest_plugins":
+            yield from ((str(each.value), True) for each in ast.walk(node) if isinstance(each, ast.Constant))
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "importorskip" and node.args:
             yield str(getattr(node.args[0], "value", "")), False

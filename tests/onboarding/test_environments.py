@@ -109,6 +109,18 @@ def test_the_extra_behind_a_module_of_the_project_is_installed(project):
     assert [step["run"] for step in steps if "run" in step] == ["python -m pip install --editable '.[fast]'"]
 
 
+def test_a_plug_in_that_the_project_declares_comes_along(project):
+    groups = '[dependency-groups]\nt = ["pytest"]\nb = ["pytest", "pytest-benchmark", "six"]'
+    files = {"uv.lock": "", "pyproject.toml": PROJECT + groups, "bench/test_a.py": "def test_a(benchmark): 1"}
+    assert "uv sync --frozen --group b" in str(written(project, files)[0])
+
+
+def test_a_manifest_of_the_wrong_shape_is_named_and_nothing_is_written(project):
+    project.commit(CODSPEED | {"pyproject.toml": "[dependency-groups]\ndev = 3"})
+    assert "groups, extras or environments cannot be read" in project.json("init")["error"]
+    assert not project.git("status", "--short")
+
+
 def test_asvs_matrix_gives_packages_and_variables(project):
     settings = """
         { // As asv writes it.
