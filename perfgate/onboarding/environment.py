@@ -122,7 +122,7 @@ class PythonEnvironment:
         return [self._setup_python(), Step(uses=_SETUP_PIXI, inputs=inputs), *map(_run, commands)]
 
     def _conda(self, file: str) -> list[Step]:
-        listed = re.findall(r"(?m)^\s*-\s*([\w.-]+)", decoded(self._project.read([file])[file]))
+        listed = re.findall(r"[\r\n]\s*-\s*([\w.-]+)", decoded(self._project.read([file])[file]))
         for name in map(name_of, listed):
             self._required.pop(name, None)
             self._optional.discard(name)
