@@ -27,18 +27,14 @@ def row(noise, runs, screened, checks):
         caught = sum(each.outcome == "regressed" for each in found)
         missed = sum(each.outcome != "regressed" and not each.note for each in found)
         cells += [f"{caught / len(found):.1%}", f"{missed / len(found):.1%}"]
-    if screened:
-        cells += ["", ""]
     unchanged = [each.pairs for _ in range(5) for each in check(steady(1))]
     return [*cells, f"{statistics.median(unchanged):.0f}"]
 
 
 def main(checks, screened):
-    print(
-        "| Noise | Runs a process | Checks failed at +2.5% | +10% caught | missed "
-        "| Doubled 1 in 10 caught | missed | Pairs at +0% |"
-    )
-    print("|:--|--:|--:|--:|--:|--:|--:|--:|")
+    tail = [] if screened else ["Doubled 1 in 10 caught", "missed"]
+    titles = ["Runs a process", "Checks failed at +2.5%", "+10% caught", "missed", *tail, "Pairs at +0%"]
+    print(f"| Noise | {' | '.join(titles)} |\n|:--|{'--:|' * len(titles)}")
     for noise in NOISES:
         for runs in (1, 15):
             print("| " + " | ".join(row(noise, runs, screened, checks)) + " |", flush=True)

@@ -102,9 +102,9 @@ class SuitePair:
         for name in after.keys() - before.keys():
             is_unpaired = _without_parameters(name) in gone or (gone and not paired)
             if is_unpaired and (result := self.results.get(name)) and result.status == "new":
-                result.status = "incomparable"
+                result.unpaired = True
                 result.notes.append(
-                    "base has it under another name or with other parameters, so nothing was compared; "
+                    "base seems to have it under another name or with other parameters, so nothing was compared; "
                     "if this change did not rename it, give it a name that is the same in every process"
                 )
 

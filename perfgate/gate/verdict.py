@@ -116,7 +116,7 @@ def conclude(report: Report, policy: Config) -> Report:
         verdict = "fail"
     elif "error" in outcomes or report.problems:
         verdict = "error"
-    elif "inconclusive" in outcomes or is_blind:
+    elif "inconclusive" in outcomes or is_blind or any(row.unpaired for row in gating):
         verdict = "inconclusive"
     strict = policy.inconclusive == "fail"
     report.verdict, report.exit_code = (
@@ -178,6 +178,7 @@ def row_of(measurement: Measurement, config: Config) -> Row:
         report_only=policy.report_only,
         edited=measurement.edited,
         harness_skipped=measurement.status == "harness-skipped",
+        unpaired=measurement.unpaired,
         since=measurement.since,
         indicators=measurement.indicators,
         audited=measurement.audited,

@@ -58,6 +58,8 @@ class Row(Struct, kw_only=True):
     screened: bool = False
     """It is unchanged by the screen: the same work on both sides, and a few pairs that agree."""
     harness_skipped: bool = False
+    unpaired: bool = False
+    """It is new, and base seems to have it under another name. So nothing was compared."""
     suspects: list[Suspect] = []
     growth: list[Growth] = []
     since: Since = Since()

@@ -57,6 +57,7 @@ class Measurement(Struct, kw_only=True, omit_defaults=True):
     notes: list[str] = []
     output: str = ""
     edited: bool = False
+    unpaired: bool = False
     screened: bool = False
     """It does the same work on both sides, and a short look cleared it."""
     series: dict[str, Series] = {}

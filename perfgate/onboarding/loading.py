@@ -17,23 +17,24 @@ _MISSING_MODULE = re.compile(r"(?:No module named|could not import) '(\w+)")
 
 
 def check_loading(side: Side, suite: str, narrowing: Narrowing, progress: Progress) -> Check:
+    name = f"{suite}: loaded"
     try:
         profiler = profiler_for(side, suite, progress)
         profiler.leave_out(partial(narrowing.leaves_out, suite))
         inventory = profiler.quick_inventory()
     except Failure as failure:
-        return Check(suite, "problem", f"it {failure}; {advice(side, failure.output)}")
+        return Check(name, "problem", f"it {failure}; {advice(side, failure.output)}")
     except PerfgateError as error:
-        return Check(suite, "problem", str(error))
+        return Check(name, "problem", str(error))
     if broken := inventory.broken:
-        return Check(suite, "problem", f"{some(broken)} cannot be loaded; {advice(side, *broken.values())}")
+        return Check(name, "problem", f"{some(broken)} cannot be loaded; {advice(side, *broken.values())}")
     if skipped := inventory.skipped:
         said = "\n".join(skipped.values())
         why = advice(side, said) if _MISSING_MODULE.search(said) else said.splitlines()[0]
-        return Check(suite, "limited", f"its harness skips {some(skipped)}; {why}")
+        return Check(name, "limited", f"its harness skips {some(skipped)}; {why}")
     if not (inventory.modules or inventory.left_out):
-        return Check(suite, "problem", "it holds no benchmarks; check 'path' and 'harness'")
-    return Check(suite, "ok", f"it loads, with {count(len(inventory.modules), 'benchmark')}")
+        return Check(name, "problem", "it holds no benchmarks; check 'path' and 'harness'")
+    return Check(name, "ok", f"it loads, with {count(len(inventory.modules), 'benchmark')}")
 
 
 def advice(side: Side, *outputs: str) -> str:

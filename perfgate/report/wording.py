@@ -136,8 +136,13 @@ def headline(report: Report) -> str:
         lost = f"could not be {done}"
         return both(tally["error"], lost, claims["error"], lost, f"the {job} is incomplete")
     if report.verdict == "inconclusive":
-        undecided, all_skipped = "could not be decided", "the harness skipped all that was due"
-        return both(tally["inconclusive"], undecided, claims["undecided"], undecided, all_skipped)
+        undecided, is_unpaired = "could not be decided", any(row.unpaired for row in rows if row.gates)
+        why = (
+            "the names of the two sides did not pair"
+            if is_unpaired
+            else "the harness skipped all that was due"
+        )
+        return both(tally["inconclusive"], undecided, claims["undecided"], undecided, why)
     # In a result file, a benchmark that is missing may have failed.
     missing = sum(row.outcome == "removed" for row in rows) if report.base.file else 0
     passed = f"pass: {_why_it_passed(report, done)}"

@@ -146,7 +146,7 @@ def test_names_that_do_not_pair_do_not_pass(counted):
     counted.commit({"benchmarks/b.py": suite})
     counted.commit(costing(20))
     answer = counted.check()
-    assert (answer["verdict"], answer.outcomes["s/b.track_it(20)"]) == ("inconclusive", "inconclusive")
+    assert (answer["verdict"], answer.outcomes["s/b.track_it(20)"]) == ("inconclusive", "new")
     assert "nothing was compared" in answer.rows["s/b.track_it(20)"]["notes"][0]
 
 

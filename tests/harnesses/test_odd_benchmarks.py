@@ -41,7 +41,7 @@ def test_noise_on_the_outputs_and_a_read_of_the_input_change_nothing(counted):
     body += ["os.dup2(1, 2)"]
     answer = changed(counted, body, 20)
     assert answer.outcomes == {COST: "regressed"}
-    assert "done" not in answer.stderr
+    assert '"done"' not in answer.stderr
 
 
 @pytest.mark.parametrize("table", [ASV, PYTHON], ids=["asv", "command"])

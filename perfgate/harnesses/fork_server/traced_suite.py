@@ -114,7 +114,7 @@ class TracedSuite:
         finally:
             found, watched = records.collect(folder), self._opened()
         ran_once = greeting.get("ran_once", False)
-        if greeting.get("first_seconds", 0) > NEEDS_NO_WARM_UP:
+        if ran_once or greeting.get("first_seconds", 0) > NEEDS_NO_WARM_UP:
             timed = "warm" if ran_once else "again"
             found = [each | {"phase": timed} if each["phase"] == "first" else each for each in found]
         with self._analysing:
