@@ -104,7 +104,7 @@ class SuitePair:
             if is_unpaired and (result := self.results.get(name)) and result.status == "new":
                 result.unpaired = True
                 result.notes.append(
-                    "base seems to have it under another name or with other parameters, so nothing was compared; "
+                    "base seems to have it under another name or other parameters, so nothing was compared; "
                     "if this change did not rename it, give it a name that is the same in every process"
                 )
 
