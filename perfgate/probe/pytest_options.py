@@ -29,13 +29,14 @@ _OVERRIDDEN: dict[str, Any] = {
     "distload": False,
     "looponfail": False,
     "no_cov": True,
+    "lf": False,
+    "stepwise": False,
     "benchmark_skip": False,
     "benchmark_disable": False,
     "benchmark_enable": True,
     "benchmark_compare": [],
     "benchmark_compare_fail": None,
-    "lf": False,
-    "stepwise": False,
+    "benchmark_storage": f"file://{os.environ['TMPDIR']}",  # Or it would make a folder in the checkout.
 }
 _ABOUT_BENCHMARKS = re.compile("bench|perf|codspeed", re.IGNORECASE)
 
