@@ -129,6 +129,8 @@ class Recorder:
         """Leaving `with Pool()` terminates the workers, whose counts would be lost."""
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             signal.signal(signal.SIGTERM, self._on_sigterm)
+        if signal.getsignal(signal.SIGURG) == signal.SIG_DFL:
+            signal.signal(signal.SIGURG, lambda *_: None)  # By which the sampler wakes a worker.
 
     def _on_sigterm(self, *_: object) -> None:
         self._is_terminated = True

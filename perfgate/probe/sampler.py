@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import _thread
+import signal
 import sys
+import threading
 from collections import defaultdict
 from time import perf_counter, sleep
 from types import FrameType
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 _INTERVAL = 0.0003
 _INTERVAL_PER_FRAME = 0.000005
 """Deep stacks take longer to read, so they are read less often."""
+_BETWEEN_WAKE_UPS = 0.5
 
 
 class Sampler:
@@ -24,6 +27,7 @@ class Sampler:
         self._own_path = own_path
         self._seconds: defaultdict[tuple[Function, tuple[Function, ...]], float] = defaultdict(float)
         self._running = True
+        self._woken = perf_counter()
         sys.setswitchinterval(_INTERVAL)
         # A bare thread, which code that counts or joins threads does not see.
         _thread.start_new_thread(self._run, ())
@@ -52,7 +56,15 @@ class Sampler:
                     stack = _stack(frame)
                     self._charge(stack, now - last)
                     depth += len(stack)
+                    self._wake_waiting_worker(thread, stack, now)
             last = now
+
+    def _wake_waiting_worker(self, thread: int, stack: tuple[Function, ...], now: float) -> None:
+        """Python misses a SIGTERM that comes just as a thread starts to wait, until another signal comes."""
+        is_waiting = thread == threading.main_thread().ident and "/multiprocessing/" in stack[0][0]
+        if is_waiting and now - self._woken > _BETWEEN_WAKE_UPS:
+            self._woken = now
+            signal.pthread_kill(thread, signal.SIGURG)
 
     def _charge(self, stack: tuple[Function, ...], seconds: float) -> None:
         """A thread that runs nothing of the project, such as an idle worker, is left out."""

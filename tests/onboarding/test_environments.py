@@ -19,7 +19,7 @@ CASES = {
         {
             "uv.lock": "",
             "pyproject.toml": f'{PROJECT}[dependency-groups]\nt = ["pytest", "pytest_codspeed"]\n'
-            'b = [{{include-group = "t"}}, "numpy"]',
+            'b = [{include-group = "t"}, "numpy"]',
         },
         ["python -m pip install uv", "uv sync --frozen --group b"],
     ),
