@@ -91,7 +91,11 @@ def _is_housekeeping(frame: FrameType | None) -> bool:
     """The import system and pytest keep their own files safe from other processes."""
     while frame:
         path = frame.f_code.co_filename
-        if path.startswith("<frozen importlib") or "/_pytest/" in path:
+        if (
+            path.startswith("<frozen importlib")
+            or "/_pytest/" in path
+            or "/pytest_benchmark/storage/" in path
+        ):
             return True
         if not path.startswith(_STANDARD) or "-packages/" in path or frame.f_code.co_name == "<module>":
             return False
