@@ -106,9 +106,9 @@ class Job:
         provider.publish(Conclusion(plan, measured, accepted, report))
         return report
 
-    def check(self, display: AbstractContextManager[Progress], selector: "Selector | None" = None) -> Report:
+    def check(self, display: AbstractContextManager[Progress]) -> Report:
         """The three stages in one process. The display of progress is closed before the verdict is shown."""
-        selector, results = selector or self.plan(), []
+        selector, results = self.plan(), []
         if not self.earlier_report(selector.plan):
             with display as progress:
                 results.append(self.run(selector, progress))

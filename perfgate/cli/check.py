@@ -21,7 +21,6 @@ from perfgate.cli.output import (
 from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
 from perfgate.gate.interruption import Interrupted
 from perfgate.git import Repository
-from perfgate.model.config import Config
 
 
 @click.command()
@@ -38,19 +37,17 @@ def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any)
         show=partial(show, as_json=as_json, markdown=markdown),
         **comparison,
     )
-    job = Job(local)
-    selector = job.plan()
     try:
-        return job.check(showing_progress(), selector).exit_code
+        return Job(local).check(showing_progress()).exit_code
     except Interrupted as interruption:
-        _show_decided(interruption, selector.setup.policy, as_json)
+        _show_decided(interruption, as_json)
 
 
-def _show_decided(interruption: Interrupted, policy: Config, as_json: bool) -> NoReturn:
+def _show_decided(interruption: Interrupted, as_json: bool) -> NoReturn:
     from perfgate.gate.verdict import row_of
     from perfgate.report.terminal import render_rows
 
-    rows = [row_of(each, policy) for each in interruption.decided]
+    rows = [row_of(each, interruption.policy) for each in interruption.decided]
     if rows and not as_json:
         print_text(render_rows(rows, sys.stdout.isatty()))
     total = len(rows) + interruption.waiting

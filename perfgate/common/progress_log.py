@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from perfgate.common.progress import Progress
+from perfgate.common.threads import in_background
 
 _FIRST_LINE, _BETWEEN_LINES, _LONGEST_SILENCE = 2.0, 10.0, 60.0
 """Seconds. A command that ends sooner says nothing."""
@@ -47,19 +48,12 @@ class ProgressLog(Progress):
     @contextlib.contextmanager
     def running(self) -> Iterator[Progress]:
         """A thread writes the lines, so that one long step is reported too. It all but always sleeps."""
-        is_over = threading.Event()
-
-        def write_lines() -> None:
-            while not is_over.wait(1):
-                self.write_if_due()
-
-        thread = threading.Thread(target=write_lines, daemon=True)
-        thread.start()
-        try:
+        with in_background(self._write_lines):
             yield self
-        finally:
-            is_over.set()
-            thread.join()
+
+    def _write_lines(self, is_over: threading.Event) -> None:
+        while not is_over.wait(1):
+            self.write_if_due()
 
 
 def _spelled(seconds: float) -> str:

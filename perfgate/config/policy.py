@@ -42,6 +42,11 @@ def policy_for(config: Config, suite: str, name: str) -> Policy:
     return policy
 
 
+def excludes_suite(config: Config, suite: str) -> bool:
+    """As a whole, so that it need not even be listed. An override might take a benchmark back in."""
+    return policy_for(config, suite, suite).exclude and not config.overrides
+
+
 def _sets_threshold(rules: Rules, metric: str) -> bool:
     if isinstance(rules.threshold, str):
         return "%" in rules.threshold

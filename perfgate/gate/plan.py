@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from perfgate.common.documents import digest
 from perfgate.common.text import lies_in
+from perfgate.config.policy import excludes_suite
 from perfgate.gate import assertions
 from perfgate.harnesses import harness_named
 from perfgate.model.plan import Decision, Plan
@@ -112,9 +113,7 @@ class _Planner:
                 )
 
     def _whole(self, suite: str, reason: str, harness: str) -> Decision:
-        excluded = (
-            self.selector.pair.policy(suite, suite).exclude and not self.selector.setup.policy.overrides
-        )
+        excluded = excludes_suite(self.selector.setup.policy, suite)
         self.knows_all &= excluded
         return Decision(
             name=suite,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from perfgate.common.progress import Progress
 from perfgate.config.narrowing import Narrowing
-from perfgate.config.policy import policy_for
+from perfgate.config.policy import excludes_suite, policy_for
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.harnesses.profiler import Profiler
@@ -76,7 +76,7 @@ def profile_suite(profiler: Profiler, config: Config, narrowing: Narrowing) -> l
     def is_wanted(name: str) -> bool:
         return narrowing.admits(name) and not policy_for(config, suite, name).exclude
 
-    if policy_for(config, suite, suite).exclude and not config.overrides:
+    if excludes_suite(config, suite):
         return []
     profiler.leave_out(partial(narrowing.leaves_out, suite))
     try:

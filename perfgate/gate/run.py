@@ -79,7 +79,7 @@ class _PlanRun:
             results = [result for suite_run in self.suite_runs for result in suite_run.results.values()]
             decided = [each for each in results if each.status != "measured" or each.series]
             waiting = sum(len(suite_run.listed) for suite_run in self.suite_runs) - len(decided)
-            raise Interrupted(decided, waiting) from None
+            raise Interrupted(decided, waiting, self._selector.setup.policy) from None
 
     def _carry_out(self, measurer: PairMeasurer, caching: bool) -> Results:
         for suite_run in self.suite_runs:

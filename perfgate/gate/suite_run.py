@@ -3,6 +3,7 @@
 import contextlib
 
 from perfgate.common.progress import Progress
+from perfgate.config.policy import excludes_suite
 from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.sides import Sides
 from perfgate.gate.suite_pair import SuitePair
@@ -36,8 +37,7 @@ class SuiteRun(SuitePair):
 
     @property
     def is_excluded(self) -> bool:
-        """As a whole, so that it need not even be listed."""
-        return self._excludes(self.suite) and not self._selector.setup.policy.overrides
+        return excludes_suite(self._selector.setup.policy, self.suite)
 
     def select(self, shard: Shard) -> None:
         """List both sides, profile base where the cache falls short, and decide."""

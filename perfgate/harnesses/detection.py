@@ -111,6 +111,11 @@ def _is_conftest_above(path: str, place: str) -> bool:
     return name == "conftest.py" and lies_in(place, folder or ".")
 
 
+def outermost(paths: set[str]) -> list[str]:
+    """Without those that lie in another."""
+    return sorted(path for path in paths if not any(lies_in(path, other) for other in paths - {path}))
+
+
 def one_or_many(paths: list[str]) -> str | list[str]:
     """As a person would write `path`."""
     return paths[0] if len(paths) == 1 else paths

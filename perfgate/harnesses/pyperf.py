@@ -6,8 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from perfgate.common.text import lies_in
-from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles, one_or_many
+from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles, one_or_many, outermost
 from perfgate.harnesses.fork_server import ForkServerHarness
 from perfgate.model.config import Suite
 from perfgate.probe.pyperf_suite import name_prefix
@@ -25,9 +24,8 @@ class Pyperf(ForkServerHarness):
             if _MAKES_A_RUNNER.search(text):
                 folder = posixpath.dirname(path)
                 paths.add(folder if BENCHMARK_PATH.search(posixpath.basename(folder)) else path)
-        outermost = [path for path in paths if not any(lies_in(path, other) for other in paths - {path})]
-        if outermost:
-            yield Detected(self.name, Suite(harness=self.name, path=one_or_many(sorted(outermost))))
+        if paths:
+            yield Detected(self.name, Suite(harness=self.name, path=one_or_many(outermost(paths))))
 
     def name_prefix(self, suite: Suite, file: str) -> str:
         return name_prefix(file, suite.paths)

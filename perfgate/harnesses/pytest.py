@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from perfgate.common.text import lies_in
-from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles, one_or_many
+from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles, one_or_many, outermost
 from perfgate.harnesses.fork_server import ForkServerHarness
 from perfgate.model.config import Suite
+from perfgate.probe.names import short_path
 
 _BENCHMARK = rb"def test\w*\([^)]*\b(codspeed_)?benchmark\b|mark\.((codspeed_)?benchmark|energy)\b"
 _ASKS_FOR = rb"""(getoption\(\s*["']-*|getvalue\(\s*["']|option\.)"""
@@ -51,19 +51,14 @@ class Pytest(ForkServerHarness):
                 paths.add(
                     folder if is_collected and BENCHMARK_PATH.search(posixpath.basename(folder)) else path
                 )
-        outermost = sorted(
-            path for path in paths if not any(lies_in(path, other) for other in paths - {path})
-        )
-        if outermost:
-            suite = Suite(harness=self.name, path=one_or_many(outermost))
+        if paths:
+            suite = Suite(harness=self.name, path=one_or_many(outermost(paths)))
             texts = b"".join(project.read(project.suite_sources(suite)).values())
             suite.args = [option for option, sign in _SWITCHES.items() if re.search(_ASKS_FOR + sign, texts)]
             yield Detected(self.name, suite)
 
     def name_prefix(self, suite: Suite, file: str) -> str:
-        outside = (path for path in suite.paths if posixpath.isabs(path) and lies_in(file, path))
-        folder = next((posixpath.dirname(path) if path == file else path for path in outside), None)
-        return f"{posixpath.relpath(file, folder) if folder else file}::"
+        return f"{short_path(file, suite.paths)}::"
 
     def requirements(self, project: ProjectFiles, suite: Suite) -> list[str]:
         texts = b"".join(project.read([*project.suite_sources(suite), *_settings(project)]).values())

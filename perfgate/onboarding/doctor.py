@@ -11,7 +11,7 @@ from perfgate.common.progress import Progress
 from perfgate.common.text import count
 from perfgate.config import sources
 from perfgate.config.narrowing import Narrowing
-from perfgate.config.policy import policy_for
+from perfgate.config.policy import excludes_suite
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.git.revisions import work_tree
@@ -45,9 +45,7 @@ def try_suites(
     revision = work_tree(repo)
     setup = sources.load_setup(repo, revision, revision, explicit)
     config, narrowing = setup.head, Narrowing(setup.head, keywords)
-    suites = [
-        name for name in config.benchmarks if config.overrides or not policy_for(config, name, name).exclude
-    ]
+    suites = [name for name in config.benchmarks if not excludes_suite(config, name)]
     with open_workspace() as workspace:
         if not proves:
             side = Side("head", repo, revision, config, interpreter.find(config, repo.root), workspace)

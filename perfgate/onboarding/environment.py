@@ -30,7 +30,7 @@ _NEWEST_MINOR = 14
 
 
 class PythonEnvironment:
-    """Every tool but pip and conda leaves the environment in .venv, where perfgate looks for it."""
+    """Every tool but pip leaves the environment in .venv, where perfgate looks for it."""
 
     def __init__(self, project: ProjectFiles, layout: Layout, config: Config, python: Interpreter) -> None:
         self._project, self._layout, self._python = project, layout, python

@@ -20,7 +20,7 @@ from perfgate.languages.table import is_python
 from perfgate.model.config import Setup
 from perfgate.model.overview import ProfileSummary
 from perfgate.model.plan import Place, Plan, Revision
-from perfgate.model.profile import MODULE, Snapshot
+from perfgate.model.profile import MODULE, Profile, Snapshot
 from perfgate.model.report import Row
 from perfgate.onboarding.loading import advice
 from perfgate.onboarding.slowdown import slowed
@@ -98,26 +98,28 @@ class Proof:
 
     def _targets(self, snapshot: Snapshot) -> list[_Target]:
         """The hottest functions first, each with the benchmark that spends most of its time there."""
-        suite = self._setup.head.benchmarks[self._suite]
-        harness, files = harness_named(suite.harness), self._repo.files(self._revision.tree)
+        harness = harness_named(self._setup.head.benchmarks[self._suite].harness)
         found: dict[Place, list[tuple[float, _Target]]] = {}
         for name, profile in snapshot.wholes(snapshot.profiles):
             if harness.usual_unit(name) != "s":
                 continue
-            for path, functions in profile.reach.in_timed_call.items():
-                is_harness_code = path == profile.module or any(
-                    lies_in(path, each) for each in suite.paths if each != "."
-                )
-                for function in (
-                    functions - {MODULE} if is_python(path) and path in files and not is_harness_code else ()
-                ):
-                    cost = profile.cost(path, function)
-                    heat = cost.share + cost.work / max(profile.work, 1) / 100
+            for path, function in self._timed_functions(profile):
+                cost = profile.cost(path, function)
+                # Work decides between functions that were too quick to be sampled.
+                if weight := cost.share + cost.work / max(profile.work, 1) / 100:
                     place = Place(path, cost.line, function)
-                    if heat:
-                        found.setdefault(place, []).append((heat, _Target(name, profile.seconds, place)))
-        ranked = sorted(found.values(), key=lambda uses: -sum(heat for heat, _ in uses))
+                    found.setdefault(place, []).append((weight, _Target(name, profile.seconds, place)))
+        ranked = sorted(found.values(), key=lambda uses: -sum(weight for weight, _ in uses))
         return [max(uses, key=lambda use: use[0])[1] for uses in ranked]
+
+    def _timed_functions(self, profile: Profile) -> Iterator[tuple[str, str]]:
+        """Those of the project's Python files, without the benchmarks' own."""
+        files = self._repo.files(self._revision.tree)
+        folders = [each for each in self._setup.head.benchmarks[self._suite].paths if each != "."]
+        for path, functions in profile.reach.in_timed_call.items():
+            is_the_suites = path == profile.module or any(lies_in(path, each) for each in folders)
+            if is_python(path) and path in files and not is_the_suites:
+                yield from ((path, function) for function in functions - {MODULE})
 
     def _steps(self, target: _Target, snapshot: Snapshot, narrowing: Narrowing) -> Iterator[Check]:
         name, place = target.benchmark, target.place

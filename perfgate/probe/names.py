@@ -33,6 +33,14 @@ def _sorted_sets(tokens: list[str], closing: str) -> str:
     return ", ".join(items) + closing
 
 
+def short_path(file: str, suite_paths: list[str]) -> str:
+    """An outside file goes by its place in the suite, which holds on every machine."""
+    for path in suite_paths:
+        if os.path.isabs(file) and file.startswith(path):
+            return os.path.relpath(file, path if os.path.isdir(path) else os.path.dirname(path))
+    return file
+
+
 class Numbering:
     """Tells equal names apart by their order."""
 

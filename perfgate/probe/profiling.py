@@ -43,7 +43,7 @@ class Profiling:
         first_seconds, result = self._one_call("warm" if is_cold else "first")
         seconds, ran_once = first_seconds, first_seconds > self._request["long_run"] and not is_cold
         if not (ran_once or is_cold or target.is_cold):
-            with contextlib.suppress(Exception) if target.may_wear_out else contextlib.nullcontext():
+            with contextlib.suppress(Exception) if target.has_limited_calls else contextlib.nullcontext():
                 seconds, result = self._one_call("warm")
             if seconds < _TOO_LONG_TO_REPEAT:
                 traced_seconds, seconds = seconds, self._sample()

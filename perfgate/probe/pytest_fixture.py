@@ -48,7 +48,7 @@ def _pedantic(
         teardown=clean_up if teardown else None,
         number=iterations if setup or teardown or is_cold else 0,
     )
-    found.is_cold, found.may_wear_out = is_cold, True
+    found.is_cold, found.has_limited_calls = is_cold, True
     return found
 
 

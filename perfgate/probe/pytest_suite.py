@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Callable, NoReturn
 import pytest
 
 from . import pytest_fixture, pytest_options, pytest_repeat
-from .names import Numbering, stable
+from .names import Numbering, short_path, stable
 from .pytest_fixture import StandInFixture
 from .target import Failed, Listing, Skip, Target
 
@@ -125,16 +125,9 @@ class _Plugin:
             values = getattr(getattr(item, "callspec", None), "params", {}).values()
             may_hold_sets = not all(isinstance(value, str) for value in values)
             own_name = stable(item.nodeid.partition("::")[2], may_hold_sets=may_hold_sets)
-            name = numbering.unique(f"{self._short_path(module)}::{own_name}")
+            name = numbering.unique(f"{short_path(module, self._paths)}::{own_name}")
             self._listing.add(name, module, partial(self._run, item))
         self._serve(self._listing)
-
-    def _short_path(self, module: str) -> str:
-        """An outside file goes by its place in the suite, which holds on every machine."""
-        for path in self._paths:
-            if os.path.isabs(module) and module.startswith(path):
-                return os.path.relpath(module, path if os.path.isdir(path) else os.path.dirname(path))
-        return module
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self) -> tuple[str, str, str]:

@@ -58,7 +58,7 @@ class Target:
         self.collects_garbage = collects_garbage
         self.is_cold = False
         """It asks for one run in each process, with no warm-up."""
-        self.may_wear_out = False
+        self.has_limited_calls = False
         """It names its number of calls, so a call beyond that may fail through no fault of its own."""
         self.loop: Loop | None = None
         """Makes so many calls, and returns their seconds by a clock of the benchmark's own, and a result."""

@@ -83,11 +83,11 @@ class Timer:
             return {**unwarmed, "number": target.number or 1, "is_cold": True}
         if cold > NEEDS_NO_WARM_UP:
             return unwarmed
-        result = self._result if target.may_wear_out else None
+        result = self._result if target.has_limited_calls else None
         try:
             return {**unwarmed, **self._warm_trial(), "warm_up": True}
         except Exception:
-            if not target.may_wear_out:
+            if not target.has_limited_calls:
                 raise
             self._result = result
             return {**unwarmed, "is_cold": True}

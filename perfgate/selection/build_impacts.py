@@ -34,7 +34,7 @@ class BuildChanges:
             file = changed.file
             if why := _why_environment_differs(changed, used):
                 # A screen could clear it, though neither side has the environment that it asks for.
-                yield Impact(Place(file.path), f"{file.verb}, and {why}", is_screenable=False)
+                yield Impact(Place(file.path), f"{file.verb}, and {why}")
             elif why := _why_build_differs(changed, used):
                 yield Impact(Place(file.path), f"{file.verb}, and {why}", is_screenable=is_screenable)
             elif names := _used_pins(changed, used):

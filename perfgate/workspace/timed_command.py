@@ -12,9 +12,11 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from perfgate.common.threads import in_background
 from perfgate.errors import PerfgateError
 from perfgate.probe import meters
 from perfgate.workspace import processes
@@ -98,7 +100,7 @@ def execute(
         watchdog = _Watchdog(pid, log, timeout)
         try:
             watchdog.start()
-            with _throttling(shell.pid) if is_throttled else contextlib.nullcontext():
+            with in_background(partial(_throttle, shell.pid)) if is_throttled else contextlib.nullcontext():
                 code, finished = _time(pid, ours, counters)
             watchdog.stop()
             shell.returncode = 0
@@ -150,23 +152,11 @@ class _Watchdog(threading.Thread):
             self.join()
 
 
-@contextlib.contextmanager
-def _throttling(group: int) -> Iterator[None]:
-    is_over = threading.Event()
-
-    def take_turns() -> None:
-        while not is_over.wait(_THROTTLING_PERIOD * THROTTLED_SHARE):
-            processes.signal_group(group, signal.SIGSTOP)
-            is_over.wait(_THROTTLING_PERIOD * (1 - THROTTLED_SHARE))
-            processes.signal_group(group, signal.SIGCONT)
-
-    thread = threading.Thread(target=take_turns, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        thread.join()
+def _throttle(group: int, is_over: threading.Event) -> None:
+    while not is_over.wait(_THROTTLING_PERIOD * THROTTLED_SHARE):
+        processes.signal_group(group, signal.SIGSTOP)
+        is_over.wait(_THROTTLING_PERIOD * (1 - THROTTLED_SHARE))
+        processes.signal_group(group, signal.SIGCONT)
 
 
 def _time(pid: int, trigger: socket.socket, counters: Counters | None) -> tuple[int, Finished]:

@@ -38,10 +38,14 @@ class ForkServerProfiler(Profiler):
         super().__init__(instance, snapshot, progress)
         self._harness = harness
         self._analysing = threading.Lock()
-        self._prefixes: dict[str, str] = {}
-        self._left_out: list[str] = []
+        self._choose_left_out: Callable[[Sequence[str]], list[str]] = lambda _: []
 
     def leave_out(self, choose: Callable[[Sequence[str]], list[str]]) -> None:
+        self._choose_left_out = choose
+
+    @cached_property
+    def _prefixes(self) -> dict[str, str]:
+        """By file, what the names of its benchmarks begin with."""
         suite = self.instance.suite
         files = [
             str(file) for path in suite.paths if os.path.isabs(path) for file in Path(path).rglob("*.py")
@@ -53,9 +57,12 @@ class ForkServerProfiler(Profiler):
             if file.endswith(".py") and any(lies_in(file, each) for each in suite.paths)
         ]
         own = (file for file in files if os.path.basename(file) not in _SHARED_FILES)
-        self._prefixes = {file: self._harness.name_prefix(suite, file) for file in own}
-        chosen = set(choose(list(self._prefixes.values())))
-        self._left_out = [file for file, prefix in self._prefixes.items() if prefix in chosen]
+        return {file: self._harness.name_prefix(suite, file) for file in own}
+
+    @cached_property
+    def _left_out(self) -> list[str]:
+        chosen = set(self._choose_left_out(list(self._prefixes.values())))
+        return [file for file, prefix in self._prefixes.items() if prefix in chosen]
 
     @cached_property
     def _tracer(self) -> PythonTracer:

@@ -7,9 +7,11 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from perfgate.common.threads import in_background
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, execute
@@ -122,14 +124,10 @@ def recording(
         tool += [
             f"--dump-before={fence.end}" if fence.end else f"--dump-after=*{fence.start.lstrip('*')[1:]}"
         ]
-    done = threading.Event()
-    keeper = threading.Thread(target=_keep_parts, args=(folder, done), daemon=True)
-    keeper.start()
     try:
-        yield tool, folder
+        with in_background(partial(_keep_parts, folder)):
+            yield tool, folder
     finally:
-        done.set()
-        keeper.join()
         shutil.rmtree(folder, ignore_errors=True)
 
 
