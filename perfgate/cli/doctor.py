@@ -15,6 +15,8 @@ from perfgate.cli.output import (
     print_text,
     showing_progress,
 )
+from perfgate.common.checks import Check
+from perfgate.errors import PerfgateError
 from perfgate.onboarding.doctor import can_try_suites, examine, try_suites
 from perfgate.report.page import Page
 
@@ -31,8 +33,11 @@ def doctor(prove: bool, keywords: tuple[str, ...], config: Path | None, as_json:
     """
     checks, tried = examine(Path.cwd(), config), []
     if can_try_suites(checks):
-        with showing_progress() as progress:
-            tried = try_suites(Path.cwd(), config, keywords, progress, proves=prove)
+        try:
+            with showing_progress() as progress:
+                tried = try_suites(Path.cwd(), config, keywords, progress, proves=prove)
+        except PerfgateError as error:
+            tried = [Check("suites", "limited", str(error))]
     checks += tried
     if as_json:
         print_json({"version": 1, "checks": checks})

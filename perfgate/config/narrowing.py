@@ -1,5 +1,6 @@
 """Which benchmarks a command is about: those that `-k` names, in files that the config does not exclude."""
 
+import re
 from collections.abc import Sequence
 
 from perfgate.config.policy import matches, policy_for
@@ -44,4 +45,6 @@ class Narrowing:
 def _names_file(keyword: str, prefix: str) -> bool:
     """Whether it holds the file's whole name, so that no benchmark of another file is meant."""
     own = prefix.rstrip("/").rpartition("/")[2] + ("/" if prefix.endswith("/") else "")
-    return own in keyword or (own.rstrip(_SEPARATORS).endswith(".py") and own.rstrip(_SEPARATORS) in keyword)
+    without_separator = own.rstrip(_SEPARATORS)
+    name = without_separator if without_separator.endswith(".py") else own
+    return bool(re.search(rf"(?<!\w){re.escape(name)}", keyword))

@@ -97,8 +97,8 @@ class SuitePair:
     def flag_unpaired(self) -> None:
         """A benchmark whose name differs between the sides is both removed and new, and never compared."""
         before, after = self._at_base.modules, self._at_head.modules
-        paired = {_without_parameters(name) for name in before.keys() & after.keys()}
-        gone = {_without_parameters(name) for name in before.keys() - after.keys()} - paired
+        paired = before.keys() & after.keys()
+        gone = {_without_parameters(name) for name in before.keys() - after.keys()}
         for name in after.keys() - before.keys():
             is_unpaired = _without_parameters(name) in gone or (gone and not paired)
             if is_unpaired and (result := self.results.get(name)) and result.status == "new":

@@ -30,7 +30,11 @@ def check_loading(side: Side, suite: str, narrowing: Narrowing, progress: Progre
         return Check(name, "problem", f"{some(broken)} cannot be loaded; {advice(side, *broken.values())}")
     if skipped := inventory.skipped:
         said = "\n".join(skipped.values())
-        why = advice(side, said) if _MISSING_MODULE.search(said) else said.splitlines()[0]
+        why = (
+            advice(side, said)
+            if _MISSING_MODULE.search(said)
+            else said.strip().partition("\n")[0] or "it gives no reason"
+        )
         return Check(name, "limited", f"its harness skips {some(skipped)}; {why}")
     if not (inventory.modules or inventory.left_out):
         return Check(name, "problem", "it holds no benchmarks; check 'path' and 'harness'")

@@ -140,9 +140,10 @@ def test_a_suite_that_its_harness_skips_whole_does_not_pass_a_change_of_code(cou
     assert counted.plan().selected and counted.check()["verdict"] == "inconclusive"
 
 
-def test_names_that_do_not_pair_do_not_pass(counted):
-    suite = "import lib\ndef track_other(): return 1\ndef track_it(_): return lib.cost()\n"
-    suite += "track_it.params = [lib.cost()]"
+@pytest.mark.parametrize("others", ["", "1, "], ids=["alone", "beside one that pairs"])
+def test_names_that_do_not_pair_do_not_pass(counted, others):
+    suite = "import lib\ndef track_other(): return 1\ndef track_it(_): return lib.cost() and 1\n"
+    suite += f"track_it.params = [{others}lib.cost()]"
     counted.commit({"benchmarks/b.py": suite})
     counted.commit(costing(20))
     answer = counted.check()

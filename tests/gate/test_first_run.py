@@ -53,6 +53,15 @@ def test_a_file_that_is_left_out_is_not_imported_until_it_is_wanted(
     assert len(project.check().rows) == 2 and mark.exists()
 
 
+def test_a_k_that_only_ends_like_a_files_name_leaves_no_file_out(counted):
+    suite = "class Sub:\n    def track_it(self): return 1\n"
+    counted.commit({"benchmarks/b.py": suite, "benchmarks/other.py": suite})
+    assert set(counted.json("profile", "-k", "Sub.track").rows) == {
+        "s/b.Sub.track_it",
+        "s/other.Sub.track_it",
+    }
+
+
 def interrupted(project, mark, *args):
     with project.start(*args) as process:
         while not mark.exists():

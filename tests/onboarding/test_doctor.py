@@ -50,6 +50,24 @@ def test_prove_says_which_step_failed_and_how_to_mend_it(project, config, files,
     assert said in last["detail"] and all(each["status"] == "ok" for each in earlier)
 
 
+def test_doctor_names_a_file_that_skips_itself_without_a_reason(project):
+    project.commit(
+        FILES | {"perfgate.toml": ASV, "benchmarks/c.py": "import unittest\nraise unittest.SkipTest"}
+    )
+    assert (
+        steps(project.json("doctor"))["loaded"]["detail"]
+        == "its harness skips benchmarks/c.py; it gives no reason"
+    )
+
+
+def test_doctor_reports_suites_that_it_cannot_try_and_still_gives_its_table(project):
+    project.write(FILES | {"perfgate.toml": ASV})
+    answer = project.json("doctor")
+    last = answer["checks"][-1]
+    assert (answer.code, last["status"]) == (0, "limited") and "no commits yet" in last["detail"]
+    assert project.run("doctor", "--prove").returncode == 1
+
+
 def test_without_a_suite_nothing_is_proved(project):
     project.commit(FILES)
     assert project.run("doctor", "--prove").returncode == 1

@@ -11,7 +11,7 @@ _SECTIONS = ("req", "env", "env_nobuild")
 
 
 def is_settings(path: str) -> bool:
-    return posixpath.basename(path) in _NAMES
+    return path.endswith(_NAMES)
 
 
 def nearest(paths: Iterable[str], suite_folder: str) -> str | None:
