@@ -7,7 +7,7 @@ from functools import cached_property
 
 from perfgate.common import documents, inputs
 from perfgate.common.text import decoded, portable
-from perfgate.diff import kinds
+from perfgate.diff import kinds, package_json
 from perfgate.diff.trees import Tree
 from perfgate.errors import PerfgateError
 from perfgate.git import Entry, Repository
@@ -87,7 +87,7 @@ class FileChange:
 
     @property
     def is_cosmetic(self) -> bool:
-        """Only comments or formatting changed."""
+        """Only comments, formatting or a package's description of itself changed."""
         return self.contents is not None and self._is_cosmetic
 
     @cached_property
@@ -99,6 +99,8 @@ class FileChange:
         if self.path.endswith(".toml"):
             before, after = map(_settings, self.contents)
             return before is not None and before == after
+        if package_json.is_known(self.path):
+            return package_json.differs_only_in_metadata(self.path, *self.contents)
         if self.path.endswith((".txt", ".in")) and kinds.is_build_file(self.path):
             return _requirement_lines(self.contents[0]) == _requirement_lines(self.contents[1])
         return self.code is not None and not any(self.code)

@@ -13,13 +13,17 @@ _BUILD = re.compile(
       | meson(\.build|\.options|_options\.txt) | BUILD(\.bazel)? | SConstruct | hatch(\.toml|_build\.py)
       | Cargo\.toml | build\.rs | rust-toolchain(\.toml)? | go\.(mod|sum|work) | pom\.xml | Gemfile
       | \.cargo/config(\.toml)? | CMakePresets\.json | \.nvmrc | \.npmrc
-      | package(-lock)?\.json | pnpm-lock\.yaml
+      | package(-lock)?\.json | npm-shrinkwrap\.json | pnpm-(lock|workspace)\.yaml | \.pnpmfile\.[cm]js
+      | bun\.lockb? | bunfig\.toml | \.yarnrc(\.yml)? | \.node-version | patches/[^/]*\.patch
     )""",
     re.VERBOSE,
 )
 _TOOLCHAINS = {
     "*": re.compile(r"environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|flake\.lock"),
-    "javascript": re.compile(r"package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|\.nvmrc|\.npmrc"),
+    "javascript": re.compile(
+        r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|\.pnpmfile\.[cm]js|yarn\.lock"
+        r"|bun\.lockb?|bunfig\.toml|\.yarnrc(\.yml)?|\.nvmrc|\.node-version|\.npmrc|.*\.patch"
+    ),
     "rust": re.compile(r"rust-toolchain(\.toml)?"),
 }
 _PYTHON_ENVIRONMENT = re.compile(r"environment\.ya?ml|conda-lock\.ya?ml|pixi\.(toml|lock)|\.python-version")
@@ -32,7 +36,7 @@ _PROSE = re.compile(
     )""",
     re.VERBOSE,
 )
-_TEST = re.compile(r"(.*/)?(tests?|testing)/.*|(.*/)?test_[^/]*\.py|.*\.(test|spec)\.[cm]?js")
+_TEST = re.compile(r"(.*/)?(tests?|testing)/.*|(.*/)?test_[^/]*\.py|.*\.(test|spec)\.[cm]?[jt]sx?")
 
 
 def is_build_file(path: str) -> bool:
@@ -56,8 +60,7 @@ def describes_python_environment(path: str) -> bool:
 
 def project_of(path: str) -> str:
     """The folder that a build file speaks for."""
-    folder = posixpath.dirname(path)
-    return posixpath.dirname(folder) if posixpath.basename(folder) == "requirements" else folder
+    return re.sub(r"(^|/)(requirements|(\.yarn/)?patches)$", "", posixpath.dirname(path))
 
 
 def is_example(path: str) -> bool:

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from perfgate.common.text import lies_in
 from perfgate.tracers import TRACERS
 
 if TYPE_CHECKING:
@@ -78,6 +79,10 @@ class Harness(ABC):
     def checks(self, config: Config, python: Interpreter | None) -> Iterable[Check]:
         """For `doctor`: whether what it needs is installed."""
         return ()
+
+    def may_collect(self, suite: Suite, path: str) -> bool:
+        """Whether a suite may gain or lose benchmarks just because this file comes or goes."""
+        return path.endswith((".py", ".pyw")) and any(lies_in(path, folder) for folder in suite.paths)
 
     def usual_unit(self, benchmark: str) -> str:
         """That of a benchmark's main metric, where it is known without running anything."""

@@ -38,7 +38,8 @@ LANGUAGES = (
     Language("cython", (".pyx",), reader="cython", headers=(".pxd", ".pxi")),
     Language("rust", (".rs",)),
     Language("go", (".go",)),
-    Language("javascript", (".js", ".mjs", ".cjs")),
+    # TypeScript runs as JavaScript, and each imports the other.
+    Language("javascript", (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")),
 )
 _BY_SUFFIX = {suffix: each for each in LANGUAGES for suffix in (*each.suffixes, *each.headers)}
 
@@ -51,6 +52,12 @@ def language_for(path: str) -> Language | None:
 def is_python(path: str) -> bool:
     language = language_for(path)
     return language is not None and language.name == "python"
+
+
+def is_javascript(path: str) -> bool:
+    """TypeScript too."""
+    language = language_for(path)
+    return language is not None and language.name == "javascript"
 
 
 def may_be_in_an_extension(path: str) -> bool:

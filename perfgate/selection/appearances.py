@@ -6,6 +6,7 @@ from functools import cache
 
 from perfgate.common.text import lies_in
 from perfgate.diff.diff import Diff
+from perfgate.languages.table import is_javascript
 from perfgate.model.plan import Place
 from perfgate.model.profile import INSTALLED_METADATA
 from perfgate.selection.dependencies import Files
@@ -34,6 +35,8 @@ class Appearances:
         self._modules: dict[str, list[tuple[str, str]]] = {}
         """By module name: a folder that may be on the import path, and the file that it would then supply."""
         self._located: dict[str, list[str]] = {}
+        self._scripts: dict[str, list[str]] = {}
+        """JavaScript and TypeScript files, by the path without a suffix under which they can be imported."""
         for path in self.added:
             self._index(path)
 
@@ -59,6 +62,8 @@ class Appearances:
         folder, name = posixpath.split(path)
         if name in _LOADED_BY_LOCATION:
             self._located.setdefault(folder, []).append(path)
+        if is_javascript(name):
+            self._scripts.setdefault(posixpath.splitext(path)[0], []).append(path)
         if name.endswith((".py", ".so", ".pyc")):
             parts = [*path.split("/")[:-1], name.partition(".")[0]]
             parts = parts[:-1] if parts[-1] == "__init__" else parts
@@ -69,6 +74,10 @@ class Appearances:
         above = {folder for loaded in files.loaded for folder in _parents(loaded)}
         for folder in above & self._located.keys():
             yield from self._located[folder]
+        for loaded in filter(is_javascript, files.loaded if self._scripts else ()):
+            stem = posixpath.splitext(loaded)[0]
+            for each in (stem, stem.removesuffix("/index")):
+                yield from self._scripts.get(each, ())
         # Any folder above a loaded file may be on the import path.
         packages = {posixpath.dirname(each) for each in files.loaded if each.endswith("/__init__.py")}
         roots = {"", "src", *above} - packages

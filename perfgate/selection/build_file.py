@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from perfgate.diff import requirements, settings
+from perfgate.diff import package_json, requirements, settings
 from perfgate.diff.diff import FileChange
 from perfgate.workspace import layout
 
@@ -19,6 +19,12 @@ class BuildFile:
     @cached_property
     def changes_only_pins(self) -> bool:
         return self.dependencies is not None and requirements.changes_only_pins(self.file, self.dependencies)
+
+    @cached_property
+    def changes_only_scripts(self) -> bool:
+        """In a package.json, and none of those that an install runs."""
+        contents = self.file.contents if self._name == "package.json" and self.file.in_place else None
+        return contents is not None and package_json.differs_only_in_scripts(*contents)
 
     @cached_property
     def changes_pytest(self) -> bool:

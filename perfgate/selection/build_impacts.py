@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from perfgate.common.text import canonical, lies_in, some
-from perfgate.diff import kinds
+from perfgate.diff import kinds, package_json
 from perfgate.diff.diff import Diff, FileChange
 from perfgate.languages.table import is_python
 from perfgate.model.plan import Place
@@ -19,6 +19,8 @@ from perfgate.selection.impact import Impact
 
 if TYPE_CHECKING:
     from perfgate.selection.build_file import BuildFile
+
+_MAY_LOOK_FOR_IT = "the benchmark's build may look for it"
 
 
 class BuildChanges:
@@ -32,11 +34,17 @@ class BuildChanges:
         is_screenable = not (used.gaps.reason or used.definitions.compiled or used.definitions.covered)
         for changed in self._build_files:
             file = changed.file
-            if why := _why_environment_differs(changed, used):
+            if changed.changes_only_scripts and used.definitions.compiled:
+                if not _is_build_known(used) or file.path in used.build.read | used.files.opened:
+                    what = "changed in its scripts, which the benchmark or its build may run"
+                    yield Impact(Place(file.path), what, is_screenable=not used.gaps.reason)
+            elif why := _why_environment_differs(changed, used):
                 # A screen could clear it, though neither side has the environment that it asks for.
                 yield Impact(Place(file.path), f"{file.verb}, and {why}")
             elif why := _why_build_differs(changed, used):
-                yield Impact(Place(file.path), f"{file.verb}, and {why}", is_screenable=is_screenable)
+                # If the build does use a file that came or went, head's trace shows other work.
+                may_screen = is_screenable or (why == _MAY_LOOK_FOR_IT and not used.gaps.reason)
+                yield Impact(Place(file.path), f"{file.verb}, and {why}", is_screenable=may_screen)
             elif names := _used_pins(changed, used):
                 what = f"changed the dependency on {some(names)}"
                 yield Impact(Place(file.path), what, is_screenable=is_screenable)
@@ -51,6 +59,9 @@ class BuildChanges:
 
     def judges_opening(self, path: str, used: Dependencies) -> bool:
         """Whether `impacts` accounts for the benchmark's opening this file, which is then no data file."""
+        if package_json.is_known(path) and "javascript" in used.definitions.compiled:
+            # Node opens it to find modules. One that only describes its package anew is no build file.
+            return self._diff.by_path[path] not in self._diff.build_files
         # An older profile does not say whether it was pytest that opened it.
         return not used.build.state and path.endswith("pyproject.toml") and kinds.is_build_file(path)
 
@@ -114,7 +125,7 @@ def _why_build_differs(changed: "BuildFile", used: Dependencies) -> str:
         if not changed.changes_only_pins or (changed.pins and uses_pins):
             return "the benchmark's build reads it"
     if used.build.state == "watched" and not file.in_place:
-        return "the benchmark's build may look for it"
+        return _MAY_LOOK_FOR_IT
     if changed.changes_checkout and _is_own(file.path, used):
         return "it can change what the files hold when they are checked out"
     if changed.changes_layout and _is_own(file.path, used):

@@ -31,7 +31,9 @@ def _by_outline(file: FileChange, used: Definitions) -> Iterator[Impact]:
         yield Impact(Place(file.path), f"{file.verb}, and the benchmark uses it")
         return
     for function in file.code.functions:
-        if function.name in used.functions.get(file.old_path, ()):
+        # Older profiles name a method of TypeScript without its class.
+        names = {function.name, function.name.rpartition(".")[2]}
+        if not names.isdisjoint(used.functions.get(file.old_path, ())):
             verb = "changed" if function.kind == "changed" else f"was {function.kind}"
             yield Impact(file.place(function), f"{verb}, and the benchmark runs it", is_in_code=True)
         elif function.kind != "changed":
@@ -118,6 +120,9 @@ class _FileImpacts:
             return Impact(place, f"{verb}, and the benchmark runs it", is_in_code=True)
         if old.name in self._used.names.get(self._file.old_path, ()):
             return Impact(place, f"{verb}, and the benchmark may run it unseen", is_in_code=True)
+        if old.name in self._used.ran_on_import.get(self._file.old_path, ()):
+            what = f"{verb}, and may run while the benchmark is built or loaded"
+            return Impact(place, what, is_in_code=True, is_screenable=True)
         # Without a method, even one that is never called, a type may no longer fit an interface.
         is_missed = not new and (len(old.defines) > 1 or self._counts_whole)
         why = self._why_it_matters(old) if old.kind != "function" or is_missed else None

@@ -97,6 +97,7 @@ class Definitions(Struct):
     """The code in other languages that it runs or names."""
 
     functions: dict[str, set[str]]
+    ran_on_import: dict[str, set[str]]
     names: dict[str, set[str]]
     words: set[str]
     word_patterns: set[str]
@@ -173,6 +174,7 @@ class Dependencies(Struct):
             PythonCode(*(getattr(reach, field) for field in PythonCode.__struct_fields__)),
             Definitions(
                 reach.functions,
+                reach.ran_on_import,
                 reach.names,
                 reach.words,
                 reach.word_patterns,

@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from perfgate.common.text import lies_in
 from perfgate.diff.diff import Diff
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
 from perfgate.harnesses import harness_named
 from perfgate.languages.definitions import language_of
-from perfgate.languages.table import is_python
 from perfgate.model.config import Policy, Suite
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.selection.analysis_cache import AnalysisCache
@@ -114,6 +112,6 @@ def still_lists(
         ):
             return False
     appeared = (path for file in analysis.diff.files if not file.in_place for path in file.paths)
-    if any(is_python(path) and lies_in(path, folder) for path in appeared for folder in suite.paths):
+    if any(harness.may_collect(suite, path) for path in appeared):
         return False
     return not analysis.impacts(inventory.reach, policy)

@@ -28,7 +28,7 @@ TRACERS = {
         "perfgate.tracers.native.tracer:NativeTracer", ("cc", "c++", "rustc", "valgrind", "perf")
     ),
     "go": TracerEntry("perfgate.tracers.go:GoTracer", ("go",)),
-    "node": TracerEntry("perfgate.tracers.node:NodeTracer", ("node",)),
+    "node": TracerEntry("perfgate.tracers.node.tracer:NodeTracer", ("node",)),
     "imported": TracerEntry("perfgate.tracers.imported:ImportedTracer"),
 }
 COMMAND_TRACERS = ("python", "native", "node", "imported")

@@ -14,7 +14,8 @@ from perfgate.tracers.listings import Listings, add_shell_paths
 from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.binary import is_program
 from perfgate.tracers.native.tracer import NativeBenchmark, NativeTracer
-from perfgate.tracers.node import NodeReports, NodeTracer
+from perfgate.tracers.node.reports import NodeReports
+from perfgate.tracers.node.tracer import NodeTracer, account_for_files
 from perfgate.tracers.python import cache_files, records, spawned_programs
 from perfgate.tracers.python.reach import Loaded
 from perfgate.tracers.python.tracer import PythonBenchmark, PythonTracer
@@ -86,10 +87,10 @@ def _trace(python: PythonTracer, invocation: Invocation, timeout: float) -> Trac
     profile = Profile(reach=reach, seconds=seconds)
     trace = python.trace(PythonBenchmark(costed, profile))
 
-    # The lock file stands for installed packages.
     if node.has_started:
-        for paths in (reach.built, reach.opened):
-            paths -= {path for path in paths if "node_modules/" in path and path not in sources.tracked}
+        trace.add(NodeTracer(instance).trace(node))
+        account_for_files(trace, sources)
+        reach = profile.reach
     if built := [str(side.root / name) for name in reach.built if is_program(side.root / name)]:
         count = partial(
             callgrind.count, instance, invocation, SEED, timeout, addresses=True, skipped=_SKIPPED
@@ -100,9 +101,6 @@ def _trace(python: PythonTracer, invocation: Invocation, timeout: float) -> Trac
         )
         trace.add(native)
         profile.reach.built -= native.explained
-    if node.has_started:
-        trace.add(NodeTracer(instance).trace(node))
-        profile.reach.opened -= profile.reach.compiled["javascript"]
     profile.reach.listed |= listed
     add_shell_paths(profile.reach, [invocation.line], sources)
     if built or node.has_started:

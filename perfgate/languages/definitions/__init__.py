@@ -1,4 +1,4 @@
-"""C, C++, Rust, Go and JavaScript files as definitions, each with the names that it gives and uses."""
+"""C, C++, Rust, Go, JavaScript and TypeScript as definitions, each with the names that it gives and uses."""
 
 import importlib
 from functools import lru_cache

@@ -35,6 +35,8 @@ class Definition:
     """All that makes it what it is: its conditions, its code, and the signatures of those functions."""
     body_start: int = 0
     """In `code`."""
+    body_span: tuple[tuple[int, ...], tuple[int, ...]] | None = None
+    """Where its body starts and ends in the file, each as a row and a column in bytes, from 0."""
     also_mentions: frozenset[str] = frozenset()
     """Names that are not spelled out in its code. They may hold `*`."""
     is_private: bool = False

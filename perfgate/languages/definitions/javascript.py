@@ -1,4 +1,7 @@
-"""JavaScript. A named function stands alone at any depth, as whole libraries sit in closures."""
+"""JavaScript and TypeScript. A named function stands alone at any depth, as libraries sit in closures.
+
+Types count as code, since decorators and some compilers turn them into it.
+"""
 
 import re
 from bisect import bisect_right
@@ -16,18 +19,29 @@ _BINDERS = {
     "assignment_expression": "left",
     "pair": "key",
     "field_definition": "property",
+    "public_field_definition": "name",
 }
 _EFFECTS = (
     *("call_expression", "new_expression", "await_expression", "assignment_expression"),
     *("update_expression", "augmented_assignment_expression", "class_static_block"),
 )
+_STEERS_A_TOOL = re.compile(r"[@#]__\w+__|@jsx|@vitest-environment|@vite-ignore")
 _LOOKS_UP_ANY = re.compile(r"\bimport\s*[*(]|\beval\s*\(")
 
 
 class Splitter(BaseSplitter):
-    grammar = "javascript"
     plain_strings = ("string", "regex")
-    strings = (*plain_strings, "template_string")
+    strings = (*plain_strings, "template_string", "jsx_text")
+
+    def __init__(self, path: str, source: bytes) -> None:
+        super().__init__(path, source)
+        if path.endswith(".tsx"):
+            self.grammar = "typescript.tsx"
+        else:
+            self.grammar = "typescript.typescript" if path.endswith("ts") else "javascript"
+
+    def is_directive(self, comment: Node) -> bool:
+        return bool(_STEERS_A_TOOL.search(self.text(comment)))
 
     def walk(self) -> None:
         for statement in self.items(self.root):
@@ -52,6 +66,8 @@ class Splitter(BaseSplitter):
         names = self.words(node.child_by_field_name("name"))
         kind: Kind = "value" if names and not effects and "default" not in context else "action"
         label = min(names) if names else " ".join(self.text(node).partition("\n")[0].split())[:40]
+        if node.type == "function_signature":
+            label = f"an overload of {label}"  # The plain name is kept for the function itself.
         self.define(
             node, kind, label, names, context=context, members=members, also_mentions=self._wildcard(node)
         )

@@ -23,7 +23,10 @@ _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 @cache
 def _grammar(name: str) -> Language:
-    return Language(importlib.import_module(f"tree_sitter_{name}").language())
+    """A package with several grammars is named as `package.grammar`."""
+    package, _, grammar = name.partition(".")
+    module = importlib.import_module(f"tree_sitter_{package}")
+    return Language(getattr(module, f"language_{grammar}" if grammar else "language")())
 
 
 @cache
@@ -125,6 +128,7 @@ class BaseSplitter(ABC):
                 code=_decoded(code),
                 exact="\n".join([context, _decoded(exact), *signatures]),
                 body_start=len(_decoded(code[: body.start_byte - start])) if body else 0,
+                body_span=((*body.start_point,), (*body.end_point,)) if body else None,
                 also_mentions=frozenset([*WORD.findall(context), *also_mentions]),
                 is_private=is_private,
             )
