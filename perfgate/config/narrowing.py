@@ -7,7 +7,7 @@ from perfgate.config.policy import matches, policy_for
 from perfgate.errors import PerfgateError
 from perfgate.model.config import Config
 
-_SEPARATORS = ".:/"
+_SEPARATORS = ".:/ >"
 _ANY_NAME = "\0"
 """Only a wildcard matches it."""
 
@@ -46,5 +46,5 @@ def _names_file(keyword: str, prefix: str) -> bool:
     """Whether it holds the file's whole name, so that no benchmark of another file is meant."""
     own = prefix.rstrip("/").rpartition("/")[2] + ("/" if prefix.endswith("/") else "")
     without_separator = own.rstrip(_SEPARATORS)
-    name = without_separator if without_separator.endswith(".py") else own
+    name = without_separator if without_separator.endswith(".py") or own.endswith(" > ") else own
     return bool(re.search(rf"(?<!\w){re.escape(name)}", keyword))

@@ -15,6 +15,9 @@ HARNESSES = {
     "go": "perfgate.harnesses.go:Go",
     "criterion": "perfgate.harnesses.criterion:Criterion",
     "google-benchmark": "perfgate.harnesses.google_benchmark:GoogleBenchmark",
+    "vitest": "perfgate.harnesses.node.vitest:Vitest",
+    "tinybench": "perfgate.harnesses.node.scripts:ScriptHarness",
+    "mitata": "perfgate.harnesses.node.scripts:ScriptHarness",
     "command": "perfgate.harnesses.command:Command",
     "results": "perfgate.harnesses.results:ResultsCommand",
 }

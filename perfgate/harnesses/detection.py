@@ -22,8 +22,6 @@ class Detected(NamedTuple):
     suite: Suite
     build: str = ""
     """A step that the config's `build` must have."""
-    fallback_build: str = ""
-    """The config's `build`, if nothing else asks for one."""
     is_fallback: bool = False
     """It is proposed only where no other kind of suite is found."""
 
@@ -37,6 +35,7 @@ class ProjectFiles:
         self.folder = folder
         self._prefix = "" if folder == "." else f"{folder}/"
         self._entries = repo.files(tree)
+        self.repository_paths = self._entries.keys()
         self.paths = [path for path in self._entries if lies_in(path, folder)]
 
     def has(self, name: str) -> bool:

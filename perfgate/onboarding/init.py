@@ -19,7 +19,7 @@ _EXAMPLE = """
 command = "python bench/parse.py"
 
 [benchmarks.core]
-harness = "asv"  # or "pytest", "pyperf", "go", "criterion", "google-benchmark"
+harness = "asv"  # or pytest, pyperf, vitest, tinybench, mitata, go, criterion, google-benchmark, catch2
 path = "benchmarks"
 """
 
@@ -41,8 +41,9 @@ def propose(repo: Repository) -> Config:
             f"No benchmarks found. Write perfgate.toml with a table for each, like these:\n{_EXAMPLE}"
         )
     steps = [layout.usual_build(interpreter.find(Config(), repo.root)), *(each.build for each in found)]
-    fallback = next((each.fallback_build for each in found if each.fallback_build), None)
-    build = " && ".join(dict.fromkeys(filter(None, steps))) or fallback
+    # Suites may share their first steps, such as an install.
+    commands = (command for step in filter(None, steps) for command in re.split(r" && (?![^(]*\))", step))
+    build = " && ".join(dict.fromkeys(commands)) or None
     inputs = [] if build else _generated_modules(repo, layout)
     return Config(threshold="5%", build=build, inputs=inputs, benchmarks=benchmarks)
 

@@ -40,13 +40,23 @@ class _Watches:
 
 
 class Watcher:
-    def __init__(self, root: Path, *, only_reads: bool = False, counts_listings: bool = False) -> None:
+    def __init__(
+        self,
+        root: Path,
+        *,
+        only_reads: bool = False,
+        counts_listings: bool = False,
+        leaves_out: tuple[str, ...] = (),
+    ) -> None:
+        """`leaves_out` names further folders that are not watched."""
         self._opened: set[str] | None = set()
         self.listed: set[str] = set()
         """The folders that were opened so far."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._watches = _Watches(_folders(root), flags.CLOSE_NOWRITE if only_reads else flags.OPEN)
+        self._watches = _Watches(
+            _folders(root, leaves_out), flags.CLOSE_NOWRITE if only_reads else flags.OPEN
+        )
         # The kernel merges an event with an equal one just before it, which a close in between prevents.
         # That fills a queue sooner, so the count has its own.
         self._counting = (
@@ -96,9 +106,11 @@ class Watcher:
                     self.listings[folder] += 1
 
 
-def _folders(root: Path) -> Iterator[str]:
+def _folders(root: Path, leaves_out: tuple[str, ...] = ()) -> Iterator[str]:
     for folder, subfolders, _ in os.walk(root):
-        subfolders[:] = [name for name in subfolders if name not in (".git", "site-packages", "__pycache__")]
+        subfolders[:] = [
+            name for name in subfolders if name not in (".git", "site-packages", "__pycache__", *leaves_out)
+        ]
         yield folder
 
 

@@ -8,9 +8,9 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from perfgate.harnesses import node_scripts
 from perfgate.harnesses.detection import BENCHMARK_PATH, Detected, ProjectFiles
 from perfgate.harnesses.harness import Harness
+from perfgate.harnesses.node import commands as node_commands
 from perfgate.model.config import Suite
 from perfgate.tracers import COMMAND_TRACERS
 
@@ -39,7 +39,7 @@ class Command(Harness):
         return None
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:
-        yield from node_scripts.detect(project, self.name, printing_results=False)
+        yield from node_commands.detect(project, self.name, printing_results=False)
         for path, source in project.python_sources().items():
             name = posixpath.basename(path).removesuffix(".py")
             is_unfit = name.startswith(("_", "conftest", "setup")) or _RUNS_FOR_A_FIXED_TIME.search(source)

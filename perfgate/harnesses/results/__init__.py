@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from perfgate.harnesses import node_scripts
 from perfgate.harnesses.detection import Detected, ProjectFiles
+from perfgate.harnesses.node import commands as node_commands
 from perfgate.harnesses.self_timed import SelfTimedHarness
 from perfgate.model.config import Suite
 from perfgate.tracers import COMMAND_TRACERS
@@ -27,7 +27,7 @@ class ResultsCommand(SelfTimedHarness):
         return None
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:
-        return node_scripts.detect(project, self.name, printing_results=True)
+        return node_commands.detect(project, self.name, printing_results=True)
 
     def _new_runner(self, instance: SuiteInstance) -> Runner:
         from perfgate.harnesses.results.runner import ResultsRunner

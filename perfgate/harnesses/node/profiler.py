@@ -1,0 +1,126 @@
+"""Lists and traces a JavaScript suite. Each benchmark gets a fresh worker, so no cache hides its code."""
+
+import contextlib
+import itertools
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from perfgate.common.progress import Progress
+from perfgate.harnesses.node import SEPARATOR, NodeHarness
+from perfgate.harnesses.node.host import BenchmarkFile, Host, Worker
+from perfgate.harnesses.profiler import Policies, Profiler, traced_timeout
+from perfgate.model.profile import Inventory, Reach, Snapshot
+from perfgate.tracers.node.worker import TracedWorkers
+from perfgate.tracers.tracer import SEED, Trace
+from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
+from perfgate.workspace.suite_instance import SuiteInstance
+
+_LATER_CALLS_SECONDS = 0.1
+"""About as long as a benchmark runs in one process of a measurement."""
+_SAMPLED_SECONDS = 0.04
+
+
+class NodeProfiler(Profiler):
+    def __init__(
+        self, instance: SuiteInstance, snapshot: Snapshot, progress: Progress, harness: NodeHarness
+    ) -> None:
+        super().__init__(instance, snapshot, progress)
+        self._harness = harness
+        self._choose_left_out: Callable[[Sequence[str]], list[str]] = lambda prefixes: []
+
+    def leave_out(self, choose: Callable[[Sequence[str]], list[str]]) -> None:
+        self._choose_left_out = choose
+
+    @contextlib.contextmanager
+    def _traced_host(self) -> Iterator[tuple[Host, TracedWorkers]]:
+        self._side.prepare()
+        with (
+            contextlib.closing(TracedWorkers(self.instance)) as traced,
+            contextlib.closing(self._harness.host(self.instance, SEED, traced.environment)) as host,
+        ):
+            host.files()
+            traced.forget_listings()  # They were the search for benchmark files.
+            yield host, traced
+
+    def _list(self) -> Inventory:
+        self._announce_listing()
+        inventory = Inventory(reach=Reach())
+        with self._traced_host() as (host, traced):
+            prefixes = {file: file.label + SEPARATOR for file in host.files()}
+            if left_out := self._choose_left_out(list(prefixes.values())):
+                inventory.left_out, inventory.prefixes = left_out, list(prefixes.values())
+            for file in (file for file, prefix in prefixes.items() if prefix not in left_out):
+                try:
+                    inventory.reach |= self._list_file(host.start(file), traced, inventory)
+                except Failure as failure:
+                    inventory.broken[file.path] = f"It {failure}.\n{failure.output}"
+        return inventory
+
+    def _list_file(self, worker: Worker, traced: TracedWorkers, inventory: Inventory) -> Reach:
+        names: list[str] = []
+        loading, file = [], worker.file
+        for offers in worker.lots():
+            names += offers
+            loading.append(worker.ask(USUAL_TIMEOUT, do="coverage"))
+        if not loading:
+            if not self._harness.skips_whole_files:
+                raise Failure(f"ended without running a benchmark of {self._harness.name}")
+            inventory.skipped[file.path] = "all of its benchmarks are skipped"
+        inventory.modules |= dict.fromkeys(names, file.path)
+        return traced.reach_of_loading(worker.thread, loading) | self._settings_above(file)
+
+    def profile(self, modules: dict[str, str], policies: Policies, parallel: Sequence[str] = ()) -> None:
+        done = 0
+        # Vitest opens a file only for the first worker that needs it, so each benchmark file gets its own.
+        for _, group in itertools.groupby(sorted(modules, key=modules.__getitem__), modules.__getitem__):
+            names = list(group)
+            try:
+                with self._traced_host() as (host, traced):
+                    for name in self._announcing(names, done, len(modules)):
+                        self._profile(name, host, traced, traced_timeout(policies(name)))
+            except Failure as failure:
+                self.failures |= dict.fromkeys(names, failure)
+            done += len(names)
+
+    def _profile(self, name: str, host: Host, traced: TracedWorkers, timeout: float) -> None:
+        try:
+            file = host.file_of(name)
+            trace = _trace(name, host.start(file), traced, timeout)
+        except Failure as failure:
+            self.failures[name] = failure
+            return
+        trace.profile.module = file.path
+        trace.profile.reach |= self._settings_above(file)
+        self._keep(name, trace)
+
+    def _settings_above(self, file: BenchmarkFile) -> Reach:
+        parts = file.path.split("/")
+        folders = ["/".join(parts[:length]) for length in range(len(parts))]
+        return Reach(
+            probed={
+                posixpath.join(*each) for each in itertools.product(folders, self._harness.settings_files)
+            }
+        )
+
+
+def _trace(name: str, worker: Worker, traced: TracedWorkers, timeout: float) -> Trace:
+    ask = partial(worker.ask, timeout)
+    skip = worker.find(name).skip
+    loading = ask(do="coverage")
+    if skip:
+        trace = traced.trace(worker.thread, loading)
+        trace.profile.skip = skip
+        return trace
+    worker.open(name, timeout)
+    ask(do="firstCall")
+    first = ask(do="coverage")
+    ask(do="batch", number=1)
+    warm = ask(do="coverage")
+    ask(do="keepCalling", seconds=_LATER_CALLS_SECONDS)
+    later = ask(do="coverage")
+    sampled = ask(do="sample", seconds=_SAMPLED_SECONDS)
+    ask(do="close")
+    trace = traced.trace(worker.thread, loading, (first, warm, later), sampled["samples"])
+    trace.profile.seconds = sampled["seconds"]
+    return trace
