@@ -1,8 +1,11 @@
 """One suite in a check: which of its benchmarks need measuring, and their profiles."""
 
 import contextlib
+from collections.abc import Iterable
+from dataclasses import replace
 
 from perfgate.common.progress import Progress
+from perfgate.common.text import some
 from perfgate.config.policy import excludes_suite
 from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.sides import Sides
@@ -15,6 +18,7 @@ from perfgate.model.plan import Decision, Place, Shard
 from perfgate.model.profile import Inventory, Profile, Snapshot
 from perfgate.sampling.paired import HEAD
 from perfgate.selection import work
+from perfgate.selection.profile_cache import without_products
 from perfgate.selection.selector import Selector
 from perfgate.tracers.native.extensions import ChangedFunction
 from perfgate.workspace.processes import Failure
@@ -49,6 +53,7 @@ class SuiteRun(SuitePair):
         self.all_names, only = self.names(), self._selector.plan.only
         self.listed = list(filter(self._pair.narrowing.admits, self.all_names))
         mine = [name for name in self.listed if shard.owns(name) and (name in only or not only)]
+        self._compare_products(filter(self.is_on_both_sides, mine), self.known.if_built_alike)
         self._profile_base(
             [name for name in mine if self.is_on_both_sides(name) and name not in self.known.profiles]
         )
@@ -66,7 +71,7 @@ class SuiteRun(SuitePair):
             return [Decision(name=self.suite, suite=self.suite, run=False, reasons=[], undiscovered=True)]
         before, after = self._at_base.modules, self._at_head.modules
         return [
-            self._selector.decide(self.suite, name, self.known)
+            self._decision(name)
             if name in before and name in after
             else Decision(
                 name=name, suite=self.suite, run=name in after, reasons=[], removed=name not in after
@@ -167,8 +172,26 @@ class SuiteRun(SuitePair):
                 name: self.base.snapshot.whole(name) for name in self.base.snapshot.profiles
             }
 
-    def _decide(self, name: str) -> None:
+    def _compare_products(self, names: Iterable[str], stale: dict[str, Profile]) -> None:
+        """Take back the profiles that were stale only because base's build might make something else."""
+        for name in names:
+            if name in stale and name not in self.known.profiles and _builds_alike(self.base, stale[name]):
+                self.known.profiles[name] = stale[name]
+
+    def _decision(self, name: str) -> Decision:
+        """Unlike a plan, it can look at what head's build makes."""
         decision = self._selector.decide(self.suite, name, self.known)
+        profile = self.known.profiles.get(name)
+        bare = decision.run and profile and without_products(profile)
+        if not (profile and bare and _builds_alike(self.head, profile)):
+            return decision
+        decision = self._selector.decide(self.suite, name, replace(self.known, profiles={name: bare}))
+        if not decision.run:
+            decision.reasons.append(f"the build makes the same {some(sorted(profile.reach.built), 2)}")
+        return decision
+
+    def _decide(self, name: str) -> None:
+        decision = self._decision(name)
         reasons, profile = decision.reasons, self.known.profiles.get(name)
         if self.base and name in self.base.failures:
             reasons = [f"perfgate cannot tell what it touches: at base it {self.base.failures[name]}"]
@@ -190,6 +213,13 @@ class SuiteRun(SuitePair):
 
     def _policy(self, name: str) -> Policy:
         return self._pair.policy(self.suite, name)
+
+
+def _builds_alike(profiler: Profiler | None, profile: Profile) -> bool:
+    with contextlib.suppress(Failure):
+        digests = profile.reach.built_digests
+        return profiler is not None and profiler.instance.side.digests(digests) == digests
+    return False
 
 
 def _undoing_writes(profiler: Profiler) -> contextlib.AbstractContextManager[None]:

@@ -41,10 +41,15 @@ class Trial(NamedTuple):
     """Each process is good for one run."""
     first_seconds: float = 0.0
     """Of the first call in a process, if that is a warm-up."""
+    seconds_a_process: float = 0.0
+    """Of timed runs, which each process should make at least, because it was dear to warm up."""
 
 
 class BenchmarkProcess(ABC):
     """One benchmark, ready to run. Only runs in different processes are independent of each other."""
+
+    def wait_until_ready(self) -> None:  # noqa: B027
+        """For one that warms up while the other arms' processes are started."""
 
     @abstractmethod
     def trial(self) -> Trial: ...

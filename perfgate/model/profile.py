@@ -51,6 +51,8 @@ class Reach(Struct, kw_only=True, omit_defaults=True):
     """Module names asked for, found or not: a new file can take one over."""
     built: set[str] = set()
     """Products of the build that were used. Their sources are unknown."""
+    built_digests: dict[str, str] = {}
+    """Of those products, where they are all scripts or data. If a build makes the same, no source matters."""
     gaps: set[str] = set()
     """Why code may have run unseen."""
     unwatched: bool = False

@@ -40,6 +40,9 @@ class Block:
                     self._processes[arm] = stack.enter_context(self._process(arm))
                     if self._experiment.trials[arm].warm_up:
                         run(arm, self._seed)
+                for arm, process in self._processes.items():
+                    with self._blaming(arm):
+                        process.wait_until_ready()
                 start_seconds = clock() - started
                 for metric, meter in meters.items():
                     run = stack.enter_context(meter.around_runs(self._in_process, metered[metric])) or run

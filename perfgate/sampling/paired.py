@@ -170,7 +170,8 @@ class PairedExperiment(Experiment):
             self._processes_a_look = screen.PAIRS_A_LOOK // pairs
         else:
             pairs = self._pairs_to_take(most, load_seconds)
-        return [self._turns.next(generator) for _ in range(pairs)]
+        worth = int(2 * self.trials[HEAD].seconds_a_process / max(self.pair_seconds, 1e-9))
+        return [self._turns.next(generator) for _ in range(max(pairs, min(most, worth)))]
 
     def _pairs_to_take(self, most: int, load_seconds: float) -> int:
         """Enough to clear the tail at the first look."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from perfgate.diff.diff import Diff
 from perfgate.git import GitError, Repository
 from perfgate.git.remote import Remote
@@ -23,6 +25,8 @@ class CachedProfiles:
     trees_used: set[str] = field(default_factory=set)
     stale: dict[str, str] = field(default_factory=dict)
     """Why a benchmark's cached profile no longer holds."""
+    if_built_alike: dict[str, Profile] = field(default_factory=dict)
+    """Stale profiles that hold after all if the build makes the same products as then."""
     snapshots: list[Snapshot] = field(default_factory=list)
     """All that fit the config and the environment, newest first, whether they hold or not."""
     interpreter: str | None = None
@@ -80,6 +84,8 @@ class ProfileCache:
             for name, profile in snapshot.wholes(wanted):
                 if impacts := analysis.impacts(profile.reach):
                     cached.stale.setdefault(name, impacts[0].reason)
+                    if (bare := without_products(profile)) and not analysis.impacts(bare.reach):
+                        cached.if_built_alike.setdefault(name, profile)
                 else:
                     cached.profiles[name] = profile
                     cached.trees_used.add(snapshot.tree)
@@ -95,6 +101,14 @@ class ProfileCache:
             except GitError:
                 self._analyses[key] = None
         return self._analyses[key]
+
+
+def without_products(profile: Profile) -> Profile | None:
+    """What it depends on where the build makes the same products. None if that cannot be checked."""
+    reach = profile.reach
+    if not reach.built or reach.built != reach.built_digests.keys():
+        return None
+    return replace(profile, reach=replace(reach, built=set()))
 
 
 def still_lists(

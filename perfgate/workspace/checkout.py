@@ -1,5 +1,6 @@
 """A tree on disk with what was built in it, which later comparisons of the same command can use again."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Hashable
@@ -37,6 +38,8 @@ class Checkout:
         self.made: dict[Hashable, object] = {}
         self._as_built: dict[str, tuple[int, int] | None] = {}
         self._tripwire: Tripwire | None = None
+        self.closing = contextlib.ExitStack()
+        """For what stays open as long as the checkout."""
         for name in ("bin", "tmp", "scratch"):
             (home / name).mkdir(parents=True)
 
@@ -101,6 +104,7 @@ class Checkout:
         return True
 
     def close(self) -> None:
+        self.closing.close()
         if self._tripwire:
             self._tripwire.close()
 

@@ -2,10 +2,11 @@
 
 import contextlib
 import copy
+import hashlib
 import os
 import re
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar, cast
@@ -102,6 +103,12 @@ class Side:
         """The files that the config's build left in the checkout."""
         return self._checkout.products
 
+    def digests(self, products: Iterable[str]) -> dict[str, str]:
+        """Of those that its build has made."""
+        self.prepare()
+        present = (path for path in products if path in self.products and (self.root / path).is_file())
+        return {path: hashlib.sha256((self.root / path).read_bytes()).hexdigest() for path in present}
+
     @property
     def build_rewrites_files(self) -> bool:
         """Whether the config's build changed or removed a file that was there before."""
@@ -192,6 +199,9 @@ class Side:
         if isinstance(made := known[key], Failure):
             raise made
         return cast(Made, made)
+
+    def on_close(self, close: Callable[[], None]) -> None:
+        self._checkout.closing.callback(close)
 
     def build_step(
         self, command: Sequence[str], folder: Path, suite: Suite | None = None, name: str = ""

@@ -38,7 +38,7 @@ class NodeHarness(Harness):
         return super()._problem_with_workload(suite, where)
 
     @abstractmethod
-    def host(self, instance: SuiteInstance, seed: int, env: dict[str, str]) -> Host:
+    def host(self, instance: SuiteInstance, env: dict[str, str]) -> Host:
         """Start what gives each of the suite's files a process."""
 
     def checks(self, config: Config, python: Interpreter | None) -> Iterator[Check]:

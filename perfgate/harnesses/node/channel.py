@@ -38,11 +38,13 @@ class Channel:
             raise PerfgateError(
                 f"[benchmarks.{instance.name}] needs node, which is not on PATH. Install Node."
             )
+        self.is_closed = False
         self._buffer = bytearray()
         self._strays = processes.Strays()
         with contextlib.ExitStack() as stack:
-            pipes = workspace.fresh("pipes")
+            self._folder = pipes = workspace.fresh("pipes")
             pipes.mkdir()
+            self.seed_workers(seed)
             self._requests, self._replies = (
                 _open_pipe(pipes / name, stack) for name in ("requests", "replies")
             )
@@ -55,6 +57,10 @@ class Channel:
             self._process = processes.start(["node", *arguments], folder, given, self.log, stdin=theirs)
             stack.callback(self._end)
             self._closing = stack.pop_all()
+
+    def seed_workers(self, seed: int) -> None:
+        """Those that start from now on."""
+        (self._folder / "seed").write_text(str(seed))
 
     def send(self, **request: object) -> None:
         """To whichever worker has offered benchmarks."""
@@ -93,6 +99,7 @@ class Channel:
         self._strays.kill()
 
     def close(self) -> None:
+        self.is_closed = True
         self._closing.close()
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from perfgate.common.quantities import seconds
 from perfgate.harnesses.node import SEPARATOR
 from perfgate.harnesses.node.channel import Channel, Message
-from perfgate.workspace.processes import Failure, HarnessSkip
+from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
 
@@ -80,16 +80,15 @@ class Worker:
                 return offers[name]
         raise Failure("is not in the suite")
 
-    def open(self, name: str, timeout: float) -> None:
-        """Run a benchmark's set-up."""
-        offer = self.find(name)
-        if offer.skip:
-            raise HarnessSkip(offer.skip)
-        self.ask(timeout, do="open", index=offer.position)
-
-    def ask(self, timeout: float, **request: object) -> Message:
+    def tell(self, **request: object) -> None:
         self.is_waiting = False
         self._channel.send(**request)
+
+    def ask(self, timeout: float, **request: object) -> Message:
+        self.tell(**request)
+        return self.answer(timeout)
+
+    def answer(self, timeout: float) -> Message:
         answer = self._channel.receive(timeout)
         if "ended" in answer:
             self.has_ended = True
@@ -103,10 +102,9 @@ class Worker:
 class Host(ABC):
     """It has one worker at a time."""
 
-    def __init__(self, instance: SuiteInstance, seed: int, env: dict[str, str]) -> None:
+    def __init__(self, instance: SuiteInstance, env: dict[str, str]) -> None:
         instance.side.prepare()
         self.instance = instance
-        self._seed = seed
         self._env = env
 
     @abstractmethod
@@ -114,8 +112,11 @@ class Host(ABC):
         """Raises Failure if the suite cannot be started."""
 
     @abstractmethod
-    def start(self, file: BenchmarkFile) -> Worker:
+    def start(self, file: BenchmarkFile, seed: int) -> Worker:
         """End the present worker, and start another."""
+
+    @abstractmethod
+    def end_worker(self) -> None: ...
 
     @abstractmethod
     def close(self) -> None: ...

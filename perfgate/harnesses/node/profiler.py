@@ -37,7 +37,7 @@ class NodeProfiler(Profiler):
         self._side.prepare()
         with (
             contextlib.closing(TracedWorkers(self.instance)) as traced,
-            contextlib.closing(self._harness.host(self.instance, SEED, traced.environment)) as host,
+            contextlib.closing(self._harness.host(self.instance, traced.environment)) as host,
         ):
             host.files()
             traced.forget_listings()  # They were the search for benchmark files.
@@ -52,7 +52,7 @@ class NodeProfiler(Profiler):
                 inventory.left_out, inventory.prefixes = left_out, list(prefixes.values())
             for file in (file for file, prefix in prefixes.items() if prefix not in left_out):
                 try:
-                    inventory.reach |= self._list_file(host.start(file), traced, inventory)
+                    inventory.reach |= self._list_file(host.start(file, SEED), traced, inventory)
                 except Failure as failure:
                     inventory.broken[file.path] = f"It {failure}.\n{failure.output}"
         return inventory
@@ -86,7 +86,7 @@ class NodeProfiler(Profiler):
     def _profile(self, name: str, host: Host, traced: TracedWorkers, timeout: float) -> None:
         try:
             file = host.file_of(name)
-            trace = _trace(name, host.start(file), traced, timeout)
+            trace = _trace(name, host.start(file, SEED), traced, timeout)
         except Failure as failure:
             self.failures[name] = failure
             return
@@ -106,13 +106,13 @@ class NodeProfiler(Profiler):
 
 def _trace(name: str, worker: Worker, traced: TracedWorkers, timeout: float) -> Trace:
     ask = partial(worker.ask, timeout)
-    skip = worker.find(name).skip
+    position, skip = worker.find(name)
     loading = ask(do="coverage")
     if skip:
         trace = traced.trace(worker.thread, loading)
         trace.profile.skip = skip
         return trace
-    worker.open(name, timeout)
+    ask(do="open", index=position)
     ask(do="firstCall")
     first = ask(do="coverage")
     ask(do="batch", number=1)

@@ -10,10 +10,8 @@ from perfgate.workspace.suite_instance import SuiteInstance
 
 
 class ScriptHost(Host):
-    def __init__(
-        self, harness: ScriptHarness, instance: SuiteInstance, seed: int, env: dict[str, str]
-    ) -> None:
-        super().__init__(instance, seed, env)
+    def __init__(self, harness: ScriptHarness, instance: SuiteInstance, env: dict[str, str]) -> None:
+        super().__init__(instance, env)
         self._harness = harness
         self._channel: Channel | None = None
 
@@ -36,8 +34,8 @@ class ScriptHost(Host):
         names = dict.fromkeys(os.path.relpath(each, root) for each in found)
         return [BenchmarkFile(name, name) for name in names]
 
-    def start(self, file: BenchmarkFile) -> Worker:
-        self.close()
+    def start(self, file: BenchmarkFile, seed: int) -> Worker:
+        self.end_worker()
         side, suite = self.instance.side, self.instance.suite
         script = side.root / file.path
         # Where `npm run` would start it.
@@ -49,11 +47,14 @@ class ScriptHost(Host):
         env = self._env | with_preload(side.environment(suite) | self._env, SCRIPTS / "script.cjs")
         env["PERFGATE_HARNESS"] = self._harness.name
         self._channel = Channel(
-            self.instance, [*suite.args, str(script)], next(packages, side.root), self._seed, env
+            self.instance, [*suite.args, str(script)], next(packages, side.root), seed, env
         )
         return Worker(self.instance, file, self._channel)
 
     def close(self) -> None:
+        self.end_worker()
+
+    def end_worker(self) -> None:
         if self._channel:
             self._channel.close()
             self._channel = None

@@ -42,7 +42,7 @@ class ScriptHarness(NodeHarness):
             suite = Suite(harness=self.name, path=one_or_many(list(dict.fromkeys(paths))), args=list(options))
             yield Detected(self.name, suite, packages.build_for(paths))
 
-    def host(self, instance: SuiteInstance, seed: int, env: dict[str, str]) -> Host:
+    def host(self, instance: SuiteInstance, env: dict[str, str]) -> Host:
         from perfgate.harnesses.node.script_host import ScriptHost
 
-        return ScriptHost(self, instance, seed, env)
+        return ScriptHost(self, instance, env)

@@ -6,74 +6,94 @@ from collections.abc import Iterator
 
 from perfgate.harnesses.node import NodeHarness
 from perfgate.harnesses.node.channel import Message
-from perfgate.harnesses.node.host import BenchmarkFile, Worker
+from perfgate.harnesses.node.host import Host, Worker
 from perfgate.harnesses.session import BenchmarkProcess, Session, SessionOptions, Trial
 from perfgate.probe.meters import without_queueing
-from perfgate.workspace.processes import Failure
+from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.readings import Counters, Reading, Span
 from perfgate.workspace.suite_instance import SuiteInstance
 
-_WINDOW = 0.005
-"""Seconds. Longer than for Python, so that most batches include some of the garbage collector's work."""
+_SECONDS_A_PROCESS = 0.04
+"""Many short pairs tell more than a few long ones where the machine's speed changes from moment to moment."""
 
 
 class NodeSession(Session):
     """As under their own harness, a file's benchmarks share a worker. But none runs twice in one."""
 
-    runs_per_process = 15
+    runs_per_process = 40
 
     def __init__(self, harness: NodeHarness, instance: SuiteInstance, options: SessionOptions) -> None:
-        self._started = time.monotonic()
-        self._host = harness.host(instance, options.seed, {})
+        side = instance.side
+        side.prepare()
+        # Workers inherit nothing of their host's memory, so a host can serve one session after another.
+        self._idle_hosts: list[Host] = side.once((Host, instance.name, repr(instance.suite)), list)
+        if self._idle_hosts:
+            self._host = self._idle_hosts.pop()
+        else:
+            self._host = harness.host(instance, {})
+            side.on_close(self._host.close)
         self._worker: Worker | None = None
         self._served: set[str] = set()
 
     def wait_until_loaded(self) -> None:
         self._host.files()
-        self.load_seconds = self.load_seconds or time.monotonic() - self._started
 
     @contextlib.contextmanager
     def process(self, name: str, timeout: float, seed: int) -> Iterator[BenchmarkProcess]:
-        worker = self._worker_for(name, self._host.file_of(name))
-        self._served.add(name)
-        try:
-            worker.open(name, timeout)
-            yield _WarmBenchmark(worker, timeout)
-            worker.ask(timeout, do="close")
-        except Failure:
-            # Also where the other side failed, so that both sides' workers have run the same.
-            self._worker = None
-            raise
-
-    def _worker_for(self, name: str, file: BenchmarkFile) -> Worker:
-        worker = self._worker
-        if not (worker and worker.file == file and name not in self._served and not worker.has_passed(name)):
-            worker = self._worker = self._host.start(file)
+        file, worker = self._host.file_of(name), self._worker
+        if not worker or worker.file != file or name in self._served or worker.has_passed(name):
+            worker = self._host.start(file, seed)
             self._served.clear()
-        return worker
+        self._served.add(name)
+        # After a failure, on either side, both start afresh, so that their workers have run the same.
+        self._worker = None
+        benchmark = _WarmBenchmark(worker, name, timeout)
+        yield benchmark
+        benchmark.wait_until_ready()
+        worker.ask(timeout, do="close")
+        self._worker = worker
 
     def close(self) -> None:
-        self._host.close()
+        self._host.end_worker()
+        self._idle_hosts.append(self._host)
 
 
 class _WarmBenchmark(BenchmarkProcess):
-    def __init__(self, worker: Worker, timeout: float) -> None:
+    """It loads and warms up while the other side does."""
+
+    def __init__(self, worker: Worker, name: str, timeout: float) -> None:
         self._worker = worker
+        self._name = name
         self._timeout = timeout
-        self._first = worker.ask(timeout, do="firstCall")
-        self._pace: float = worker.ask(timeout, do="warmUp")["seconds"]
+        self._has_begun = False
+        self._warmed: Message = {}
+        if name in worker.offers:
+            self._begin()
+
+    def _begin(self) -> None:
+        position, skip = self._worker.find(self._name)
+        if skip:
+            raise HarnessSkip(skip)
+        self._worker.tell(do="prepare", index=position)
+        self._has_begun = True
+
+    def wait_until_ready(self) -> None:
+        if not self._has_begun:
+            self._begin()
+        self._warmed = self._warmed or self._worker.answer(self._timeout)
 
     def trial(self) -> Trial:
-        is_timed_whole = self._first["isTimedWhole"]
+        self.wait_until_ready()
+        is_timed_whole = self._warmed["isTimedWhole"]
         return Trial(
-            self._pace,
+            self._warmed["seconds"],
             {"time": "s", "cpu": "s"},
             number=0,
-            window=_WINDOW,
             # V8's compiler and collector use other threads when they please.
             incidental=frozenset({"cpu"}),
             can_be_metered=is_timed_whole,
             why_unmetered="" if is_timed_whole else "its untimed code runs between the calls",
+            seconds_a_process=_SECONDS_A_PROCESS,
         )
 
     def run(self, number: int, seed: int) -> Reading:

@@ -58,10 +58,10 @@ class Vitest(NodeHarness):
         having = (each for each in above if packages.depends_on(each, "vitest"))
         return next(itertools.chain(running, having), None)
 
-    def host(self, instance: SuiteInstance, seed: int, env: dict[str, str]) -> Host:
+    def host(self, instance: SuiteInstance, env: dict[str, str]) -> Host:
         from perfgate.harnesses.node.vitest_host import VitestHost
 
-        return VitestHost(instance, seed, env)
+        return VitestHost(instance, env)
 
 
 def _choices_in(command: list[str]) -> list[str]:

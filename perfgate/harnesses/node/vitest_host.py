@@ -13,8 +13,8 @@ from perfgate.workspace.suite_instance import SuiteInstance
 
 
 class VitestHost(Host):
-    def __init__(self, instance: SuiteInstance, seed: int, env: dict[str, str]) -> None:
-        super().__init__(instance, seed, env)
+    def __init__(self, instance: SuiteInstance, env: dict[str, str]) -> None:
+        super().__init__(instance, env)
         self._files: list[BenchmarkFile] | None = None
         self._worker: Worker | None = None
         self._channel = self._start_vitest()
@@ -25,12 +25,16 @@ class VitestHost(Host):
         if not folder.is_dir():
             raise Failure(f"has no folder {suite.paths[0]} to run Vitest in; check 'path'")
         arguments = [str(SCRIPTS / "vitest_main.mjs"), str(root), *suite.args]
-        return Channel(self.instance, arguments, folder.resolve(), self._seed, self._env)
+        return Channel(self.instance, arguments, folder.resolve(), 1, self._env)
 
     def files(self) -> list[BenchmarkFile]:
+        if self._channel.is_closed or (self._files is not None and not self._channel.is_running):
+            self._channel.close()
+            self._channel, self._files = self._start_vitest(), None
         if self._files is None:
             message = self._channel.receive(seconds(self.instance.side.config.load_timeout), "load_timeout")
             if "files" not in message:
+                self._channel.close()
                 raise Failure(f"{message['how']} while Vitest was starting", message["ended"])
             paths = [portable(os.fsencode(each["path"])) for each in message["files"]]
             uses = Counter(paths)
@@ -40,21 +44,23 @@ class VitestHost(Host):
             ]
         return self._files
 
-    def start(self, file: BenchmarkFile) -> Worker:
-        if not self._ends_its_worker():
-            self._channel.close()
-            self._channel, self._files = self._start_vitest(), None
-        self._channel.write_input(str(self.files().index(file)))
+    def start(self, file: BenchmarkFile, seed: int) -> Worker:
+        self.end_worker()
+        index = self.files().index(file)
+        self._channel.seed_workers(seed)
+        self._channel.write_input(str(index))
         self._worker = Worker(self.instance, file, self._channel)
         return self._worker
 
-    def _ends_its_worker(self) -> bool:
+    def end_worker(self) -> None:
+        """One that is busy can only be ended together with Vitest."""
         worker, self._worker = self._worker, None
         if worker and worker.is_waiting:
             with contextlib.suppress(Failure):
                 for _ in worker.lots():
                     pass
-        return not worker or (worker.has_ended and self._channel.is_running)
+        if worker and not worker.has_ended:
+            self._channel.close()
 
     def close(self) -> None:
         self._channel.close()

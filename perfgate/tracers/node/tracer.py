@@ -4,6 +4,7 @@ from perfgate.diff import kinds
 from perfgate.languages.table import is_javascript
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers.coverage import Sources
+from perfgate.tracers.native.binary import is_program
 from perfgate.tracers.node import coverage
 from perfgate.tracers.node.coverage import Ran
 from perfgate.tracers.node.reports import NodeReports, ParsedScript
@@ -62,6 +63,8 @@ def account_for_files(trace: Trace, sources: Sources) -> None:
         reach.opened.update(filter(None, map(scripts.name, installed)))
     reach.opened -= reach.compiled["javascript"] | trace.explained
     reach.built = (reach.built - trace.explained) | (reach.opened & sources.side.products)
+    if not any(is_program(sources.side.root / path) for path in reach.built):
+        reach.built_digests = sources.side.digests(reach.built)
     # Such as a tarball or a patch that is installed, or the settings of a compiler.
     reach.inputs |= {
         path

@@ -63,7 +63,7 @@ function* serve(benchmarks) {
     const request = receive();
     if (request.do === "continue") return;
     try {
-      if (request.do === "open") timer = new Timer(benchmarks[request.index]);
+      if ("index" in request) timer = new Timer(benchmarks[request.index]);
       if (request.do === "coverage") send(coverage());
       else if (request.do === "sample") send(yield* sample(timer, request.seconds));
       else send((yield* timer[request.do](request)) ?? {});

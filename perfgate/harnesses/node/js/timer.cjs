@@ -50,9 +50,14 @@ class Timer {
     this.target = yield* this.benchmark.start("warmup");
   }
 
+  *prepare() {
+    yield* this.open();
+    return { ...(yield* this.firstCall()), ...(yield* this.warmUp()) };
+  }
+
   *firstCall() {
-    const seconds = this.target.loop ? yield* this.target.loop(1) : yield* this.oneCall();
-    return { seconds, isTimedWhole: this.isTimedWhole };
+    yield* this.target.loop?.(1) ?? this.oneCall();
+    return { isTimedWhole: this.isTimedWhole };
   }
 
   // Until it has stopped getting quicker, which is when V8 has compiled it.

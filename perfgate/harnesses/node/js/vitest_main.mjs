@@ -40,6 +40,8 @@ for (const { config } of [vitest, ...vitest.projects]) {
     if (each) each.isolate = true;
   }
 }
+// Node's cache of compiled modules halves the start of a worker. V8 does not count blocks in cached code.
+if (!process.env.PERFGATE_NODE) process.env.NODE_COMPILE_CACHE ??= `${process.env.PERFGATE_CHANNEL}/compiled`;
 // No reporter may write its results over the project's own.
 vitest.reporters.length = 0;
 await (vitest.standalone ?? vitest.init).call(vitest);
