@@ -14,6 +14,7 @@ from perfgate.model.results import Measurement, Status
 from perfgate.selection.profile_cache import CachedProfiles, still_lists
 from perfgate.selection.profiling import profiler_for
 from perfgate.selection.revision_pair import RevisionPair
+from perfgate.workspace.building import prepare_together
 from perfgate.workspace.processes import Failure
 
 _WHOLE_SUITE = ""
@@ -53,6 +54,8 @@ class SuitePair:
             is_plain = unchanged and not self._lists_afresh
             if is_plain and (not loaded or self.head.loads_as(self._at_base)):
                 return self._at_base
+        if self.base and self.head:
+            prepare_together(self.base.instance.side, self.head.instance.side)
         return _list(self.head)
 
     def names(self) -> list[str]:

@@ -1,8 +1,10 @@
 """Filling a side's checkout: its files, its own dependencies, and its build."""
 
+import contextlib
 import os
 import re
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 _INSTALLS = re.compile(
     r"\bpip3?\s+install\b|setup\.py\s+(install|develop)|maturin\s+develop|(poetry|flit)\s+install"
 )
+# Yarn's first version cannot share its cache.
+_ONLY_NODE_PACKAGES = re.compile(r"((^| && )(npm|pnpm|bun) [^&;|<>]*[^&;|<> ])+")
 
 
 def make(side: "Side", checkout: Checkout) -> None:
@@ -28,6 +32,29 @@ def make(side: "Side", checkout: Checkout) -> None:
     copy_inputs(side.repo.root, side.config.inputs, side.root)
     _install_pins(side, checkout)
     _build(side, checkout)
+
+
+def prepare_together(first: "Side", second: "Side") -> None:
+    """Build both at once, where the build is known to keep to its checkout and to leave cores idle."""
+    if not all(_ONLY_NODE_PACKAGES.fullmatch(side.build or "") for side in (first, second)):
+        return
+    if first.is_like(second) or first.home == second.home:
+        return
+
+    def prepare(side: "Side") -> None:
+        # Whoever needs the side is told again.
+        with contextlib.suppress(Failure):
+            side.prepare()
+
+    with ThreadPoolExecutor(1) as pool:
+        building = pool.submit(prepare, first)
+        try:
+            prepare(second)
+            building.result()
+        except BaseException:
+            while not building.done():
+                processes.kill_marked(first.workspace.path)
+            raise
 
 
 def copy(side: "Side", checkout: Checkout, original: Checkout) -> None:

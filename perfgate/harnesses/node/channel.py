@@ -5,6 +5,7 @@ import json
 import os
 import select
 import shutil
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 from perfgate.errors import PerfgateError
 from perfgate.tracers.node.reports import with_preload
 from perfgate.workspace import processes
+from perfgate.workspace.cores import Stopped
 from perfgate.workspace.processes import Failure, Log
 from perfgate.workspace.suite_instance import SuiteInstance
 
@@ -39,6 +41,7 @@ class Channel:
                 f"[benchmarks.{instance.name}] needs node, which is not on PATH. Install Node."
             )
         self.is_closed = False
+        self.stop: threading.Event | None = None
         self._buffer = bytearray()
         self._strays = processes.Strays()
         with contextlib.ExitStack() as stack:
@@ -73,6 +76,8 @@ class Channel:
         """The end of the process is told as that of a worker: by `ended`, with any error."""
         deadline = time.monotonic() + timeout
         while not (end := self._buffer.find(b"\n") + 1):
+            if self.stop and self.stop.is_set():
+                raise Stopped
             code = self._process.poll()
             if select.select([self._replies], [], [], _POLL_SECONDS if code is None else 0)[0]:
                 self._buffer += os.read(self._replies, 1 << 20)

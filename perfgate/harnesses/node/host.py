@@ -1,5 +1,6 @@
 """What starts a fresh worker for a file of benchmarks, and that worker."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
@@ -106,6 +107,8 @@ class Host(ABC):
         instance.side.prepare()
         self.instance = instance
         self._env = env
+        self.stop: threading.Event | None = None
+        """That of the parallel worker which uses it."""
 
     @abstractmethod
     def files(self) -> list[BenchmarkFile]:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import posixpath
+import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -13,6 +14,7 @@ from perfgate.harnesses.profiler import Policies, Profiler, traced_timeout
 from perfgate.model.profile import Inventory, Reach, Snapshot
 from perfgate.tracers.node.worker import TracedWorkers
 from perfgate.tracers.tracer import SEED, Trace
+from perfgate.workspace.cores import Cores, ParallelWorker
 from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
@@ -33,20 +35,26 @@ class NodeProfiler(Profiler):
         self._choose_left_out = choose
 
     @contextlib.contextmanager
-    def _traced_host(self) -> Iterator[tuple[Host, TracedWorkers]]:
+    def _traced_hosts(self, number: int) -> Iterator[list[tuple[Host, TracedWorkers]]]:
         self._side.prepare()
-        with (
-            contextlib.closing(TracedWorkers(self.instance)) as traced,
-            contextlib.closing(self._harness.host(self.instance, traced.environment)) as host,
-        ):
-            host.files()
-            traced.forget_listings()  # They were the search for benchmark files.
-            yield host, traced
+        with contextlib.ExitStack() as stack:
+            started = []
+            for _ in range(number):
+                traced = stack.enter_context(contextlib.closing(TracedWorkers(self.instance)))
+                host = stack.enter_context(
+                    contextlib.closing(self._harness.host(self.instance, traced.environment))
+                )
+                started.append((host, traced))
+            for host, _ in started:
+                host.files()
+            for _, traced in started:
+                traced.forget_listings()  # They were the search for benchmark files.
+            yield started
 
     def _list(self) -> Inventory:
         self._announce_listing()
         inventory = Inventory(reach=Reach())
-        with self._traced_host() as (host, traced):
+        with self._traced_hosts(1) as [(host, traced)]:
             prefixes = {file: file.label + SEPARATOR for file in host.files()}
             if left_out := self._choose_left_out(list(prefixes.values())):
                 inventory.left_out, inventory.prefixes = left_out, list(prefixes.values())
@@ -75,13 +83,30 @@ class NodeProfiler(Profiler):
         # Vitest opens a file only for the first worker that needs it, so each benchmark file gets its own.
         for _, group in itertools.groupby(sorted(modules, key=modules.__getitem__), modules.__getitem__):
             names = list(group)
-            try:
-                with self._traced_host() as (host, traced):
-                    for name in self._announcing(names, done, len(modules)):
-                        self._profile(name, host, traced, traced_timeout(policies(name)))
-            except Failure as failure:
-                self.failures |= dict.fromkeys(names, failure)
+            if len(names) > 2 and not any(policies(name).alone for name in names):
+                processors = Cores().choose(random.Random())
+                self._profile_file(names, policies, processors, done, len(modules))
+            # One that failed beside another may have wanted the same port or file.
+            if rest := [name for name in names if name not in self.traces]:
+                self._profile_file(rest, policies, [], done + len(names) - len(rest), len(modules))
             done += len(names)
+
+    def _profile_file(
+        self, names: list[str], policies: Policies, processors: list[int], done: int, total: int
+    ) -> None:
+        waiting = self._announcing(names, done, total)
+
+        def work(worker: ParallelWorker) -> None:
+            host, traced = hosts[worker.number]
+            host.stop = worker.stop
+            for name in waiting:
+                self._profile(name, host, traced, traced_timeout(policies(name)))
+
+        try:
+            with self._traced_hosts(max(len(processors), 1)) as hosts:
+                Cores().run(processors, work, pinned=False)
+        except Failure as failure:
+            self.failures |= dict.fromkeys(names, failure)
 
     def _profile(self, name: str, host: Host, traced: TracedWorkers, timeout: float) -> None:
         try:
@@ -90,6 +115,7 @@ class NodeProfiler(Profiler):
         except Failure as failure:
             self.failures[name] = failure
             return
+        self.failures.pop(name, None)
         trace.profile.module = file.path
         trace.profile.reach |= self._settings_above(file)
         self._keep(name, trace)

@@ -49,6 +49,7 @@ class ScriptHost(Host):
         self._channel = Channel(
             self.instance, [*suite.args, str(script)], next(packages, side.root), seed, env
         )
+        self._channel.stop = self.stop
         return Worker(self.instance, file, self._channel)
 
     def close(self) -> None:

@@ -47,6 +47,7 @@ class VitestHost(Host):
     def start(self, file: BenchmarkFile, seed: int) -> Worker:
         self.end_worker()
         index = self.files().index(file)
+        self._channel.stop = self.stop
         self._channel.seed_workers(seed)
         self._channel.write_input(str(index))
         self._worker = Worker(self.instance, file, self._channel)

@@ -4,6 +4,7 @@ import bisect
 import itertools
 import os
 import re
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -72,6 +73,8 @@ class Scripts:
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
+        self.lock = threading.Lock()
+        """For parallel workers. Two must not parse one file, as definitions are compared by identity."""
         self._copies = Copies(sources)
         self.name = cache(self._name)
         self._script = cache(self._new_script)

@@ -41,6 +41,12 @@ class TracedWorkers:
         self, thread: Thread, loading: Report, calls: Sequence[Report] = (), samples: Report | None = None
     ) -> Trace:
         """`calls` are the set-up with the first call, one warm call, and many later calls."""
+        with self._scripts.lock:
+            return self._trace(thread, loading, calls, samples)
+
+    def _trace(
+        self, thread: Thread, loading: Report, calls: Sequence[Report], samples: Report | None
+    ) -> Trace:
         scripts, sources = self._scripts, self._scripts.sources
         parsed = self._reports.scripts(_PHASE, thread)
         self._workers.add(thread)
