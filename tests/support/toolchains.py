@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,23 @@ from perfgate.selection.impact_analysis import ImpactAnalysis
 from perfgate.store.cache import Cache
 
 GO_BUILD_CACHE = os.environ.get("GOCACHE") or os.path.expanduser("~/.cache/go-build")
+
+TOOLS = Path(os.environ.get("PERFGATE_TEST_TOOLS") or Path.home() / ".cache/perfgate-ci")
+"""Where .ci/run installs what the tests need."""
+NODE_PACKAGES = TOOLS / "node_packages"
+needs_node_packages = pytest.mark.skipif(
+    not (shutil.which("node") and (NODE_PACKAGES / "scripts/node_modules").exists()),
+    reason="Node, or the packages in tests/support/node_packages, are not installed; .ci/run installs them",
+)
+
+
+def linking(group, **packages):
+    """A build that stands for an install. Each keyword is a package's name, with its name in the group."""
+    links = (
+        f"ln -s {NODE_PACKAGES / group}/node_modules/{own} node_modules/{name}"
+        for name, own in packages.items()
+    )
+    return " && ".join(["mkdir node_modules", *links])
 
 
 def needs(*programs):
@@ -49,6 +67,17 @@ class Profiled:
         self.edit(*change)
         analysis = ImpactAnalysis(Diff(self.project.repo, self.base, self.project.git("rev-parse", "HEAD")))
         return {name for name, profile in self.profiles.items() if analysis.impacts(profile.reach)}
+
+    def paths_after(self, *change):
+        """For each benchmark, by the last part of its name: skip, screen or measure."""
+        self.edit(*change)
+        analysis = ImpactAnalysis(Diff(self.project.repo, self.base, self.project.git("rev-parse", "HEAD")))
+        found = {name.split(" > ")[-1]: analysis.impacts(each.reach) for name, each in self.profiles.items()}
+        return {
+            name: "screen" if all(each.is_screenable for each in impacts) else "measure"
+            for name, impacts in found.items()
+            if impacts
+        }
 
     def mistakes(self, cases):
         """The changes that select other benchmarks than they should, by the ends of their names."""

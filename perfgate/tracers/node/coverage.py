@@ -48,7 +48,9 @@ class Ran:
             is_the_script = (
                 not function["functionName"] and whole["endOffset"] - whole["startOffset"] >= script.length
             )
-            origin = None if is_the_script else script.origin_of_function(whole["startOffset"])
+            origin = (
+                None if is_the_script else script.origin_of_function(whole["startOffset"], whole["endOffset"])
+            )
             if origin and whole["count"] and (parsed := self._scripts.sources.parsed(origin.path)):
                 self.definitions.update((origin.path, each) for each in parsed.at(origin.line))
                 self.coverage.add_work(origin[:2], sum(each["count"] for each in function["ranges"]))

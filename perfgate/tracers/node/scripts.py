@@ -51,14 +51,14 @@ class Script:
     def offset(self, position: Position) -> int:
         return self._starts[min(position.row, len(self._starts) - 1)] + position.column
 
-    def origin_of_function(self, offset: int) -> Origin | None:
+    def origin_of_function(self, offset: int, end: int | None = None) -> Origin | None:
         """Of one that starts here. Wrappers and helpers that a tool added have none."""
         if offset < self.wrapper_length:
             return None
         row = bisect.bisect_right(self._starts, offset) - 1
         index = bisect.bisect_left(self.offsets, offset if self.is_mapped else self._starts[row])
         line_end = self._starts[row + 1] if row + 1 < len(self._starts) else self.length
-        if index < len(self.offsets) and self.offsets[index] < line_end:
+        if index < len(self.offsets) and self.offsets[index] < min(line_end, end or line_end):
             return self.origins[index]
         # Some maps tell only where each line starts.
         return (
@@ -157,6 +157,9 @@ class Scripts:
             return
         before = lines[at.row].encode("utf-16-le")[: 2 * at.column] if not lines[at.row].isascii() else None
         point = at.row, at.column if before is None else len(before.decode("utf-16-le", "replace").encode())
+        # Tools map what they put around a function to its braces.
+        if lines[at.row].encode()[point[1] : point[1] + 1] in (b"{", b"}"):
+            return
         for each in parsed.at(at.row + 1):
             if each.body_span and each.body_span[0] <= point < each.body_span[1]:
                 yield each

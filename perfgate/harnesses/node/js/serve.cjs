@@ -3,11 +3,13 @@
 // It is written as generators that yield what may be a promise, so that one text serves harnesses that
 // await their benchmarks and harnesses that cannot.
 const fs = require("node:fs");
+const { setFlagsFromString } = require("node:v8");
 const { threadId } = require("node:worker_threads");
 const { Timer } = require("./timer.cjs");
 
 const { PERFGATE_CHANNEL: channel, PERFGATE_NODE: isTraced } = process.env;
 const SAMPLING_MICROSECONDS = 250;
+const COMPILERS = parseInt(process.versions.node) >= 22 ? ["turbofan", "maglev"] : ["turbofan"];
 let requests, replies, inspector;
 
 function send(message) {
@@ -34,6 +36,8 @@ function inspect(method, parameters) {
 // To be called before any of the project's code is loaded.
 function prepare() {
   if (!isTraced || inspector) return;
+  // Optimised code does not count its calls, and V8 then leaves a function without branches out of its report.
+  for (const name of COMPILERS) setFlagsFromString(`--no-${name}`);
   inspector = new (require("node:inspector").Session)();
   inspector.connect();
   inspect("Profiler.enable");
@@ -48,10 +52,14 @@ function coverage() {
 
 function* sample(timer, seconds) {
   inspect("Profiler.stopPreciseCoverage");
-  const pace = yield* timer.callFor(seconds / 2);
+  for (const name of COMPILERS) setFlagsFromString(`--${name}`);
+  // Only code that is compiled while a profile is taken tells which functions were inlined into it.
   inspect("Profiler.setSamplingInterval", { interval: SAMPLING_MICROSECONDS });
   inspect("Profiler.start");
   yield* timer.callFor(seconds);
+  inspect("Profiler.stop");
+  inspect("Profiler.start");
+  const pace = yield* timer.callFor(seconds);
   return { seconds: pace, samples: inspect("Profiler.stop").profile };
 }
 
