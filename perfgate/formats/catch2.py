@@ -1,6 +1,8 @@
 """Catch2's XML report, and its console table."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from perfgate.common.inputs import MOST_DEPTH
@@ -19,6 +21,30 @@ _RULE = re.compile(r"-{20,}|\.{20,}|={20,}")
 def _name(parts: list[str]) -> str:
     """Test case, sections and benchmark, without saying one twice."""
     return "/".join(part for part, before in zip(parts, ["", *parts], strict=False) if part != before)
+
+
+class Block(NamedTuple):
+    """Where a benchmark stands in its program."""
+
+    name: str
+    case: str
+    sections: list[str]
+    sample_seconds: float
+
+
+def blocks_in(report: bytes) -> list[Block]:
+    """Those of an XML report, in the order in which they ran."""
+
+    def walk(element: ElementTree.Element, path: list[str]) -> Iterator[Block]:
+        for child in element:
+            if child.tag == "Section":
+                yield from walk(child, [*path, child.get("name", "")])
+            elif child.tag == "BenchmarkResults":
+                seconds = float(child.get("estimatedDuration", "0")) / 1e9 / int(child.get("samples", "1"))
+                yield Block(_name([*path, child.get("name", "")]), path[0], path[1:], seconds)
+
+    cases = ElementTree.fromstring(report).iter("TestCase")
+    return [block for case in cases for block in walk(case, [case.get("name", "")])]
 
 
 def read_xml(into: Collector) -> None:

@@ -15,6 +15,7 @@ HARNESSES = {
     "go": "perfgate.harnesses.go:Go",
     "criterion": "perfgate.harnesses.criterion:Criterion",
     "google-benchmark": "perfgate.harnesses.google_benchmark:GoogleBenchmark",
+    "catch2": "perfgate.harnesses.catch2:Catch2",
     "vitest": "perfgate.harnesses.node.vitest:Vitest",
     "tinybench": "perfgate.harnesses.node.scripts:ScriptHarness",
     "mitata": "perfgate.harnesses.node.scripts:ScriptHarness",

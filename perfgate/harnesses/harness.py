@@ -35,6 +35,8 @@ class Harness(ABC):
     """Found in every source file that can define benchmarks, if its listing is not traced."""
     tracers: tuple[str, ...] = ()
     """Those that its benchmarks may need, by their names in the table of tracers."""
+    toolchain = ""
+    """What the workflow of `init` sets up for it besides Python: node, go, rust or c."""
     system_packages: tuple[str, ...] = ()
     python_packages: tuple[str, ...] = ()
     """What the workflow of `init` installs for it, from Debian and with pip."""

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 
-from perfgate.ci.github.workflows import Step
+from perfgate.ci.github.workflows import CACHE, Step
 from perfgate.common.text import decoded, dig, some
 from perfgate.harnesses.detection import ProjectFiles
 from perfgate.model.config import Config
@@ -21,7 +21,6 @@ from perfgate.workspace.interpreter import Interpreter
 from perfgate.workspace.layout import Layout
 
 _SETUP_PYTHON = "actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0"
-_CACHE = "actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5"
 _SETUP_PIXI = "prefix-dev/setup-pixi@5185adfbffb4bd703da3010310260805d89ebb11 # v0.9.6"
 _SETUP_MICROMAMBA = "mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0"
 _PIP = "python -m pip install"
@@ -169,7 +168,7 @@ class PythonEnvironment:
     def _cache(self, tool: str, folder: str) -> Step:
         files = "'**/*.lock', '**/pyproject.toml', '**/*requirements*.txt', '**/requirements/*.txt'"
         key = f"perfgate-{tool}-${{{{ runner.os }}}}-${{{{ hashFiles({files}) }}}}"
-        return Step(uses=_CACHE, inputs={"path": folder, "key": key})
+        return Step(uses=CACHE, inputs={"path": folder, "key": key})
 
     def _setup_python(self) -> Step:
         """The version in use here, unless the project asks for another."""

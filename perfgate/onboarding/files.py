@@ -6,11 +6,11 @@ from perfgate.config import sources
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.git.revisions import work_tree
-from perfgate.harnesses import harness_named
 from perfgate.harnesses.detection import ProjectFiles
 from perfgate.model.config import Config
 from perfgate.onboarding.environment import PythonEnvironment
 from perfgate.onboarding.init import propose, to_toml
+from perfgate.onboarding.toolchains import toolchain_steps
 from perfgate.workspace import interpreter
 from perfgate.workspace.layout import layouts
 
@@ -41,16 +41,9 @@ def set_up(
 
 def _install_steps(repo: Repository, config: Config) -> tuple[list[workflows.Step], list[str]]:
     """With notes for the user. The Python environment is that of the project which holds the benchmarks."""
-    harnesses = [
-        harness_named(name) for name in sorted({suite.harness for suite in config.benchmarks.values()})
-    ]
-    packages = " ".join(dict.fromkeys(name for each in harnesses for name in each.system_packages))
     tree = work_tree(repo).tree
     root, *nested = layouts(repo, tree, config)
     layout = next((each for each in nested if each.is_installable), root)
     project = ProjectFiles(repo, tree, layout.folder)
     environment = PythonEnvironment(project, layout, config, interpreter.find(config, repo.root))
-    apt = (
-        [workflows.Step(f"sudo apt-get update && sudo apt-get install --yes {packages}")] if packages else []
-    )
-    return apt + environment.steps(), environment.notes
+    return toolchain_steps(project, config) + environment.steps(), environment.notes

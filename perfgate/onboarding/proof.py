@@ -8,6 +8,7 @@ from perfgate.common.checks import Check
 from perfgate.common.progress import Progress
 from perfgate.common.text import count, lies_in
 from perfgate.config.narrowing import Narrowing
+from perfgate.diff import kinds
 from perfgate.errors import PerfgateError
 from perfgate.gate.plan import make_plan
 from perfgate.gate.profile import profile_suite
@@ -15,6 +16,8 @@ from perfgate.gate.run import run_plan
 from perfgate.gate.verdict import row_of
 from perfgate.git import Entry, Repository
 from perfgate.harnesses import harness_named
+from perfgate.harnesses.detection import BENCHMARK_PATH
+from perfgate.languages.definitions import language_of
 from perfgate.languages.python.source import analyse
 from perfgate.languages.table import is_python
 from perfgate.model.config import Setup
@@ -22,6 +25,7 @@ from perfgate.model.overview import ProfileSummary
 from perfgate.model.plan import Place, Plan, Revision
 from perfgate.model.profile import MODULE, Profile, Snapshot
 from perfgate.model.report import Row
+from perfgate.onboarding import delays
 from perfgate.onboarding.loading import advice
 from perfgate.onboarding.slowdown import slowed
 from perfgate.selection.profiling import profiler_for
@@ -54,6 +58,7 @@ class Proof:
     ) -> None:
         self._repo, self._revision, self._setup, self._suite = repo, revision, setup, suite
         self._workspace, self._progress = workspace, progress
+        self._texts: dict[str, bytes] = {}
         self._python = interpreter.find(setup.head, repo.root)
 
     def checks(self, narrowing: Narrowing) -> list[Check]:
@@ -70,8 +75,9 @@ class Proof:
         except PerfgateError as error:
             return [self._check("proved", False, str(error))]
         unfit = (
-            "none of its timed benchmarks runs a Python function of the project, and only those can be "
-            "slowed. If the project is Python, check that the benchmarks import it and not an installed copy"
+            "none of its timed benchmarks was seen to run a function of the project that can be slowed. "
+            "Check that the benchmarks use the checkout and not an installed copy, that compiled code has "
+            "debug lines, and that bundles have source maps"
         )
         return [profiled, *(attempts[0] if attempts else [self._check("slowed", False, unfit)])]
 
@@ -101,25 +107,39 @@ class Proof:
         harness = harness_named(self._setup.head.benchmarks[self._suite].harness)
         found: dict[Place, list[tuple[float, _Target]]] = {}
         for name, profile in snapshot.wholes(snapshot.profiles):
-            if harness.usual_unit(name) != "s":
+            if harness.usual_unit(name) != "s" and not harness.reports_own_metrics:
                 continue
             for path, function in self._timed_functions(profile):
                 cost = profile.cost(path, function)
                 # Work decides between functions that were too quick to be sampled.
-                if weight := cost.share + cost.work / max(profile.work, 1) / 100:
+                weight = cost.share + cost.work / max(profile.work, 1) / 100
+                if weight or not (profile.work or is_python(path)):
                     place = Place(path, cost.line, function)
                     found.setdefault(place, []).append((weight, _Target(name, profile.seconds, place)))
         ranked = sorted(found.values(), key=lambda uses: -sum(weight for weight, _ in uses))
         return [max(uses, key=lambda use: use[0])[1] for uses in ranked]
 
     def _timed_functions(self, profile: Profile) -> Iterator[tuple[str, str]]:
-        """Those of the project's Python files, without the benchmarks' own."""
-        files = self._repo.files(self._revision.tree)
+        """Those of the project's files, without the benchmarks' own."""
+        tree = self._revision.tree
+        files = self._repo.files(tree)
         folders = [each for each in self._setup.head.benchmarks[self._suite].paths if each != "."]
         for path, functions in profile.reach.in_timed_call.items():
             is_the_suites = path == profile.module or any(lies_in(path, each) for each in folders)
             if is_python(path) and path in files and not is_the_suites:
                 yield from ((path, function) for function in functions - {MODULE})
+        for path, functions in profile.reach.functions.items():
+            is_the_suites = path == profile.module or kinds.is_test(path) or bool(BENCHMARK_PATH.search(path))
+            if language_of(path) and path in files and not (is_the_suites or path.endswith("_test.go")):
+                text = self._text(path)
+                yield from ((path, each) for each in functions if delays.can_be_slowed(path, text, each))
+
+    def _text(self, path: str) -> bytes:
+        if path not in self._texts:
+            self._texts[path] = (self._repo.read(self._revision.tree, path) or b"").removeprefix(
+                codecs.BOM_UTF8
+            )
+        return self._texts[path]
 
     def _steps(self, target: _Target, snapshot: Snapshot, narrowing: Narrowing) -> Iterator[Check]:
         name, place = target.benchmark, target.place
@@ -156,13 +176,15 @@ class Proof:
 
     def _slowed(self, target: _Target) -> Revision:
         repo, tree, path = self._repo, self._revision.tree, target.place.path
-        text = (repo.read(tree, path) or b"").removeprefix(codecs.BOM_UTF8)
-        source = analyse(text, self._python.if_newer)
-        if not source or target.place.function not in source.functions:
+        text, function = self._text(path), target.place.function
+        if not is_python(path):
+            blob = repo.write_blob(delays.slowed(path, text, function, target.seconds))
+        elif (source := analyse(text, self._python.if_newer)) and function in source.functions:
+            blob = repo.write_blob(slowed(text, source, function, target.seconds))
+        else:
             raise PerfgateError(
                 f"{path} cannot be slowed, as the build rewrites it. Choose other benchmarks with -k"
             )
-        blob = repo.write_blob(slowed(text, source, target.place.function, target.seconds))
         edited = repo.edit_tree(tree, {path: Entry(repo.files(tree)[path].mode, blob)})
         return Revision(self._revision.commit, edited)
 

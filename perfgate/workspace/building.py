@@ -12,7 +12,7 @@ from perfgate.common.quantities import seconds
 from perfgate.git.checkout import check_out
 from perfgate.workspace import interpreter as interpreters
 from perfgate.workspace import pins, processes
-from perfgate.workspace.checkout import Checkout, stamps
+from perfgate.workspace.checkout import Checkout
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.untracked_inputs import copy_inputs
 
@@ -107,11 +107,9 @@ def _build(side: "Side", checkout: Checkout) -> None:
         _make_own_environment(side, checkout)
     _write_launchers(side, checkout)
     if build:
-        before, committed = checkout.files(), stamps(side.root)
-        side.build_step(["sh", "-c", build], side.root, name=build)
-        _put_beside_sources(side)
-        checkout.products = checkout.files() - before
-        checkout.build_rewrites_files = not committed.items() <= stamps(side.root).items()
+        with checkout.noting_products():
+            side.build_step(["sh", "-c", build], side.root, name=build)
+            _put_beside_sources(side)
     if interpreters.is_built(side.config):
         checkout.python = str(side.root / str(side.config.python))
         if not os.path.exists(side.python):

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 from perfgate.common.text import portable, some
@@ -62,6 +62,19 @@ class Checkout:
         return {
             portable(f"{folder}/{name}"[start:]) for folder, _, names in os.walk(self.root) for name in names
         }
+
+    @contextlib.contextmanager
+    def noting_products(self) -> Iterator[None]:
+        """Around a part of the build."""
+        before, made = self.files(), {f"{self.root}/{path}" for path in self.products}
+        committed = {
+            path: stamp
+            for path, stamp in stamps(self.root).items()
+            if path not in made and (stamp or not made)
+        }
+        yield
+        self.products |= self.files() - before
+        self.build_rewrites_files |= not committed.items() <= stamps(self.root).items()
 
     def guard_pointers(self) -> None:
         """Most benchmarks need no LFS file, so a missing one counts only if it is opened."""

@@ -18,7 +18,7 @@ from perfgate.errors import PerfgateError
 from perfgate.git import Repository
 from perfgate.model.config import Config, Suite
 from perfgate.model.plan import Revision
-from perfgate.workspace import building, pins, processes
+from perfgate.workspace import building, kept_builds, pins, processes
 from perfgate.workspace import interpreter as interpreters
 from perfgate.workspace.checkout import Checkout
 from perfgate.workspace.interpreter import PROBE, Interpreter
@@ -200,6 +200,11 @@ class Side:
             raise made
         return cast(Made, made)
 
+    def extend_build(self, command: Sequence[str]) -> None:
+        """A further step, whose new files count among the build's products."""
+        with self._checkout.noting_products():
+            self.build_step(command, self.root)
+
     def on_close(self, close: Callable[[], None]) -> None:
         self._checkout.closing.callback(close)
 
@@ -209,6 +214,8 @@ class Side:
         """Run a compiler or a build script, note what it reads, and return its output."""
         timeout = seconds(self.config.build_timeout)
         env = self.environment(suite) | {"PERFGATE_BUILD_IMPORTS": str(building.import_log(self))}
+        if suite is None:
+            env |= kept_builds.through_ccache(env, self.repo, self.revision.tree, self.home)
         env.pop("PERFGATE_HIDDEN", None)  # A build's tools are seldom among the declared dependencies.
         with contextlib.closing(Watcher(self.root, only_reads=True)) as watcher:
             try:

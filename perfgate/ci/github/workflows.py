@@ -13,6 +13,7 @@ from perfgate.git import Repository, revisions
 
 PATH = ".github/workflows/perfgate.yml"
 PLACEHOLDER = "OWNER/perfgate"
+CACHE = "actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5"
 
 
 class Step(NamedTuple):

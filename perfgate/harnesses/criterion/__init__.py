@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Criterion(SelfTimedHarness):
     definition_pattern = re.compile(rb"[Cc]riterion|\bbench_(function|with_input)\b")
     tracers = ("native", "imported")
+    toolchain = "rust"
     system_packages = ("valgrind",)
     required_program = ("cargo", "Rust")
 

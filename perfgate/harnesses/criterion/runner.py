@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from perfgate import formats
+from perfgate.common.documents import digest
 from perfgate.harnesses.self_timed.compiled import NativeRunner
 from perfgate.harnesses.self_timed.runner import (
     HarnessOutput,
@@ -23,6 +24,7 @@ from perfgate.harnesses.self_timed.runner import (
 )
 from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.counting import Counting
+from perfgate.workspace import kept_builds
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.timed_command import Invocation
 
@@ -49,22 +51,34 @@ class CriterionRunner(NativeRunner):
 
     def _build(self, crate: Path) -> list[dict[str, Any]]:
         target = self.side.home / "target"
-        self._borrow_dependencies(target)
+        locks = (
+            folder / "Cargo.lock"
+            for folder in (crate, *crate.parents)
+            if folder.is_relative_to(self.side.root)
+        )
+        pins = next(filter(Path.exists, locks), crate / "Cargo.toml").read_text(errors="replace")
+        key = digest([pins, self.suite.args, self._ask(invoke("rustc", "--version", folder=crate))])
+        self._borrow_dependencies(target, key)
         command = ["cargo", "bench", "--no-run", "--bench=*", "--message-format=json-render-diagnostics"]
         command += [f"--target-dir={target}", *(f"--config={setting}" for setting in _WITH_LINES)]
         output = self.side.build_step([*command, *self.suite.args], crate, self.suite)
         (self.side.home / "cargo-built").touch()
+        kept_builds.keep(key, target)
         messages = [json.loads(line) for line in output.splitlines() if line.startswith(b'{"reason"')]
         return [message for message in messages if message.get("executable")]
 
-    def _borrow_dependencies(self, target: Path) -> None:
-        """Start from another side's build. cargo goes by time stamps, so this side's files are made newer."""
-        donor = next(self.side.workspace.path.glob("*/cargo-built"), None)
-        if donor and not target.exists():
+    def _borrow_dependencies(self, target: Path, key: str) -> None:
+        """Start from another side's build, or from one that was kept."""
+        if target.exists():
+            return
+        if donor := next(self.side.workspace.path.glob("*/cargo-built"), None):
             shutil.copytree(donor.with_name("target"), target, symlinks=True)
-            for folder, _, files in os.walk(self.side.root):
-                for name in files:
-                    os.utime(Path(folder, name), follow_symlinks=False)
+        elif not kept_builds.restore(key, target):
+            return
+        # cargo goes by time stamps, so this side's files are made newer.
+        for folder, _, files in os.walk(self.side.root):
+            for name in files:
+                os.utime(Path(folder, name), follow_symlinks=False)
 
     def _list(self) -> Listing:
         entries = [

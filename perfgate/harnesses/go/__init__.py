@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Go(SelfTimedHarness):
     definition_pattern = re.compile(rb"testing\.T?B\b")
     tracers = ("go", "imported")
+    toolchain = "go"
     required_program = ("go", "Go")
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:

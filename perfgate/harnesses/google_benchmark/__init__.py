@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from perfgate.harnesses.detection import Detected, ProjectFiles
-from perfgate.harnesses.self_timed import SelfTimedHarness
+from perfgate.harnesses.self_timed import SelfTimedHarness, cmake
 from perfgate.model.config import Suite
 
 if TYPE_CHECKING:
@@ -19,12 +18,14 @@ if TYPE_CHECKING:
 class GoogleBenchmark(SelfTimedHarness):
     definition_pattern = re.compile(rb"\bBENCHMARK|\bbenchmark::")
     tracers = ("native", "imported")
-    system_packages = ("valgrind", "libbenchmark-dev")
+    toolchain = "c"
+    system_packages = ("valgrind", "ccache", "libbenchmark-dev")
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:
-        if project.has("CMakeLists.txt") and project.grep(r"^\s*BENCHMARK\w*\(", "*.cc", "*.cpp", "*.cxx"):
-            configure = f"cmake -S {shlex.quote(project.folder)} -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo"
-            build = f"{configure} && cmake --build build --parallel"
+        if project.has("CMakeLists.txt") and project.grep(
+            r"\bbenchmark::State\b|benchmark/benchmark\.h", *cmake.SOURCES
+        ):
+            build = cmake.configure_command(project, r"BENCH\w*")
             yield Detected("cpp", Suite(harness=self.name, path="build"), build)
 
     def _new_runner(self, instance: SuiteInstance) -> Runner:

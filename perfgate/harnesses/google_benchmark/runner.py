@@ -1,15 +1,13 @@
 """Google Benchmark: the programs that the config's `build` makes, run a benchmark at a time."""
 
-import mmap
-import os
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from perfgate import formats
-from perfgate.errors import PerfgateError
+from perfgate.harnesses.self_timed import cmake
 from perfgate.harnesses.self_timed.compiled import NativeRunner
+from perfgate.harnesses.self_timed.programs import programs_of
 from perfgate.harnesses.self_timed.runner import (
     HarnessOutput,
     ListedBenchmark,
@@ -33,17 +31,7 @@ _COUNTED_SECONDS = "0.02"
 class GoogleRunner(NativeRunner):
     @cached_property
     def _programs(self) -> list[Path]:
-        """Those that `path` names or holds. If it names their sources, all that the build made."""
-        paths = [self.side.root / path for path in self.suite.paths]
-        found = [program for path in paths for program in _programs_in(path)]
-        if not found and all(path.exists() for path in paths):
-            found = list(_programs_in(self.side.root))
-        if not (found or self.side.build):
-            raise PerfgateError(
-                f"[benchmarks.{self.instance.name}] has no program to run. Set 'build' to the command that "
-                "compiles it, and 'path' to the program."
-            )
-        return found
+        return programs_of(self.instance, _SIGNS, self._sources)
 
     def _list(self) -> Listing:
         entries = [
@@ -65,8 +53,7 @@ class GoogleRunner(NativeRunner):
     def _sources(self) -> dict[str, set[str]]:
         """The files that register benchmarks, with the words in each."""
         tree = self.side.revision.tree
-        globs = ("*.cc", "*.cpp", "*.cxx", "*.C")
-        paths = self.side.repo.grep(tree, r"^\s*BENCHMARK\w*\(|RegisterBenchmark", *globs)
+        paths = self.side.repo.grep(tree, r"^\s*BENCHMARK\w*\(|RegisterBenchmark", *cmake.SOURCES)
         return {
             path: set(re.findall(r"\w+", (self.side.root / path).read_text(errors="replace")))
             for path in paths
@@ -106,17 +93,3 @@ def _taken(output: Path, process: Finished) -> ResultSet:
         return readable(lambda: formats.read(output), process)
     finally:
         output.unlink(missing_ok=True)
-
-
-def _programs_in(path: Path) -> Iterator[Path]:
-    if path.is_file() and os.access(path, os.X_OK):
-        yield path
-    if not path.is_dir():
-        return
-    for file in sorted(path.rglob("*")):
-        is_program = file.is_file() and not file.is_symlink() and os.access(file, os.X_OK)
-        # A vendored copy of the library builds its own tests.
-        if is_program and file.stat().st_size and not re.search(r"\.so\b|/_deps/|/\.git/", str(file)):
-            with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                if data[:2] != b"#!" and any(data.find(sign) >= 0 for sign in _SIGNS):
-                    yield file

@@ -26,6 +26,7 @@ SEPARATOR = " > "
 
 class NodeHarness(Harness):
     tracers = ("node",)
+    toolchain = "node"
     keeps_processes_alive = True
     skips_whole_files = False
     """A file that offers no benchmark is no mistake."""

@@ -98,6 +98,14 @@ class Runner(ABC):
     @abstractmethod
     def run(self, request: RunRequest) -> HarnessOutput: ...
 
+    def key_of(self, name: str) -> str:
+        """A benchmark's name in the results of a run that serves several."""
+        return name
+
+    def serves(self, output: HarnessOutput, name: str) -> bool:
+        """Whether a run that was made for another benchmark was meant to give this one's results too."""
+        return True
+
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
         """Per operation."""
         raise Failure("reports no instructions, and perfgate cannot tell its operations from its harness's")

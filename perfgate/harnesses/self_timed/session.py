@@ -29,13 +29,17 @@ class SelfTimedSession(Session):
 
     def run(self, request: RunRequest) -> HarnessOutput:
         """A run that gives every benchmark's results serves each of them once."""
-        if self._of_all is None or request.name in self._served:
+        if (
+            self._of_all is None
+            or request.name in self._served
+            or not self.runner.serves(self._of_all, request.name)
+        ):
             output = self.runner.run(request)
             if not self.runner.runs_all_at_once:
                 return output
             self._of_all, self._served = output, set()
         self._served.add(request.name)
-        return self._of_all._replace(key=request.name)
+        return self._of_all._replace(key=self.runner.key_of(request.name))
 
     def instructions(self, name: str, counting: Counting, seed: int, timeout: float) -> float:
         return self.runner.instructions(name.removeprefix(self._prefix), counting, seed, timeout)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from perfgate.languages.definitions import is_header
+from perfgate.languages.definitions import conditionals, is_header
 from perfgate.languages.definitions.definition import WORD, Kind
 from perfgate.languages.definitions.splitting import KEYWORDS, BaseSplitter, without_arguments
 
@@ -37,6 +37,18 @@ class Splitter(BaseSplitter):
         self.grammar = "c" if is_c else "cpp"
         self._macros: set[int] = set()
         self._last_include = 0
+
+    def parse(self) -> Node:
+        """Where an #if defeats the grammar, only its first branch is parsed. All of it stays in the code."""
+        root = self.tree_of(self.source)
+        found = list(conditionals.inside_constructs(self.source)) if root.has_error else []
+        while found:
+            mended = self.tree_of(conditionals.with_first_branches(self.source, found))
+            enclosed = [each for each in found if _lies_in_a_definition(mended, each.start, each.end)]
+            if enclosed == found:
+                return mended
+            found = enclosed
+        return root
 
     def walk(self) -> None:
         includes = (each for each in self.find(("preproc_include",)) if self._is_at_top(each))
@@ -183,6 +195,13 @@ class Splitter(BaseSplitter):
 
     def header(self, node: Node) -> str:
         return super().header(_unwrapped(node))
+
+
+def _lies_in_a_definition(root: Node, start: int, end: int) -> bool:
+    node = root.descendant_for_byte_range(start, end)
+    while node and node.type not in ("function_definition", *_DECLARATIONS, *_WRAPPERS):
+        node = node.parent
+    return node is not None
 
 
 def _unwrapped(node: Node) -> Node:

@@ -49,7 +49,7 @@ class BaseSplitter(ABC):
         self._taken: dict[str, int] = {}
 
     def split(self) -> Parsed:
-        self.root = Parser(_grammar(self.grammar)).parse(self.source).root_node
+        self.root = self.parse()
         # Both keep the source's length, so that the nodes' positions hold in them.
         self._code, self._exact = bytearray(self.source), bytearray(self.source)
         for node in self.find(self.strings):
@@ -63,6 +63,12 @@ class BaseSplitter(ABC):
                 self._code[span] = self._exact[span] = self.source[span].translate(_BLANK)
         self.walk()
         return Parsed(sorted(self._definitions, key=lambda each: each.line), _decoded(self._exact))
+
+    def parse(self) -> Node:
+        return self.tree_of(self.source)
+
+    def tree_of(self, text: bytes) -> Node:
+        return Parser(_grammar(self.grammar)).parse(text).root_node
 
     @abstractmethod
     def walk(self) -> None:

@@ -22,6 +22,7 @@ class Symbol(NamedTuple):
     end: int
     names: frozenset[str]
     """Without scopes and parameters. Functions that were merged share one symbol."""
+    scoped_names: frozenset[str]
 
 
 def is_program(path: Path) -> bool:
@@ -68,8 +69,11 @@ class Binary:
         names: dict[tuple[int, int], set[str]] = {}
         listing = _ask("nm", "--defined-only", "--print-size", "--demangle", self.path)
         for start, size, name in re.findall(r"^(\w+) (\w+) [tTwW] (.*)$", listing, re.MULTILINE):
-            names.setdefault((int(start, 16), int(start, 16) + int(size, 16)), set()).add(bare_name(name))
-        return [Symbol(*span, frozenset(each)) for span, each in sorted(names.items())]
+            names.setdefault((int(start, 16), int(start, 16) + int(size, 16)), set()).add(scoped_name(name))
+        return [
+            Symbol(*span, frozenset(map(_last_part, each)), frozenset(each))
+            for span, each in sorted(names.items())
+        ]
 
     def symbol_at(self, address: int) -> Symbol | None:
         index = bisect.bisect_right(self.symbols, address, key=lambda each: each.start) - 1
@@ -108,10 +112,18 @@ class Binary:
 
 def bare_name(symbol: str) -> str:
     """`parse` from `ns::Reader<T>::parse(int) const [clone .cold]`, `parse.part.0` or `lib::parse::h1f`."""
-    name = without_arguments(
-        re.sub(r"\(anonymous namespace\)|::h[0-9a-f]{16}\b.*", "", symbol).partition("(")[0] + " "
-    )
-    return re.split(r"[.[]", name.rpartition("::")[2])[0]
+    return _last_part(scoped_name(symbol))
+
+
+def scoped_name(symbol: str) -> str:
+    """`ns::Reader::parse` from the first of those."""
+    name = re.sub(r"\(anonymous namespace\)(::)?|::h[0-9a-f]{16}\b.*", "", symbol).partition("(")[0]
+    scope, separator, last = without_arguments(f"{name} ").rpartition("::")
+    return scope + separator + re.split(r"[.[]", last)[0]
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("::")[2]
 
 
 def _ask(*command: str, stdin: str = "") -> str:

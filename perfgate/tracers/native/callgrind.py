@@ -103,6 +103,17 @@ def inside(dumps: list[Dump], fence: Fence) -> list[Dump]:
     return passes
 
 
+def outside(dumps: list[Dump], fence: Fence) -> list[Dump]:
+    """Those of all stretches before, between and after the passes through a fence that has an end."""
+    found, is_inside = [], False
+    for dump in dumps:
+        if not is_inside:
+            found.append(dump)
+        if fnmatchcase(dump.trigger, f"--dump-before={fence.end if is_inside else fence.start}"):
+            is_inside = not is_inside
+    return found
+
+
 @contextlib.contextmanager
 def recording(
     instance: SuiteInstance, fence: Fence | None, *, addresses: bool, skipped: Sequence[str] = ()

@@ -94,13 +94,33 @@ class CompiledReach:
         without_lines = {name for symbol in self._symbols for name in symbol.names} - with_lines
         homes = [
             (name, path)
-            for name in without_lines
+            for symbol in self._symbols
+            for name in symbol.names & without_lines
             for path, each in self._index.by_word.get(name, ())
-            if each.kind == "function" and each.name.rpartition("::")[2] == name and not is_header(path)
+            if each.kind == "function" and not is_header(path) and self._may_be(symbol, path, each.name)
         ]
         if own := sorted({path for name, path in homes if name != "main"}):
             raise Failure(f"runs code from {some(own, 2)} that has no debug lines; {ADD_LINES}")
         return {path for _, path in homes}
+
+    def _may_be(self, symbol: Symbol, path: str, function: str) -> bool:
+        """Whether code without lines may be this function of the repository, and not a namesake."""
+        if path.endswith(".rs"):
+            # A crate is compiled as a whole, and its units are named after its root.
+            is_named = function.rpartition("::")[2] in symbol.names
+            return is_named and not path.startswith(self._crates_with_lines)
+        # The symbol may have more scopes, which a macro opened or `using` let the source leave out.
+        *scopes, name = function.split("::")
+        is_named = name in symbol.names and any(
+            all(scope in each for scope in scopes) for each in symbol.scoped_names
+        )
+        return is_named and path not in self._linked
+
+    @cached_property
+    def _crates_with_lines(self) -> tuple[str, ...]:
+        units = (unit.partition("/@/")[0] for binary in self._executed for unit in binary.units)
+        roots = filter(None, map(self._sources.name, {unit for unit in units if unit.endswith(".rs")}))
+        return tuple({root.removesuffix(os.path.basename(root)) for root in roots})
 
     def _build_tools(self, reach: Reach, uses_products: bool) -> set[str]:
         """Sources that may run in the build and write code, rather than run in the benchmark."""
