@@ -5,6 +5,7 @@
 
 import importlib
 import keyword
+import os
 import signal
 import sys
 from typing import NoReturn
@@ -77,6 +78,11 @@ def main() -> NoReturn:
         fail(str(error))
     except (click.Abort, KeyboardInterrupt):
         fail("Interrupted.")
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold the memory.
+        given = [word for word in sys.argv[2:] if os.path.isfile(word)]
+        where = f" while working on {' and '.join(given)}" if given else ""
+        fail(f"perfgate ran out of memory{where}. Give it more, or use fewer benchmarks or samples.")
     except OSError as error:
         fail(f"{error}. Check that the disk has room, and the permissions.")
     except Exception:

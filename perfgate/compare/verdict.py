@@ -111,6 +111,8 @@ def _judge(
         erratic=head.erratic,
     )
     found = replace(unpaired.compare(summaries, criteria), unit=base.unit, gates=gates)
+    if found.low is not None and min(head.values) >= 0:
+        found.low = max(found.low, -1.0)  # What cannot be negative falls to zero at most.
     metric.describe_samples(found, base, head)
     if found.outcome == "unchanged" and metric is PRIMARY:
         found.note = unpaired.slow_tail(base, head, found.threshold)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 
+from perfgate.formats.copies import drop_repeated_runs
 from perfgate.formats.source import Source
 from perfgate.formats.units import understand
 from perfgate.model.samples import LARGEST, ResultSet, Sample, Summary
@@ -85,6 +86,7 @@ def from_quartiles(interquartile_range: float, count: int) -> Summary:
 
 def settled(results: ResultSet) -> ResultSet:
     """One failure outweighs any values, and any value outweighs a skip."""
+    drop_repeated_runs(results)
     for name in results.failed:
         results.benchmarks.pop(name, None)
     results.skipped = {

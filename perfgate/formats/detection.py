@@ -12,9 +12,11 @@ from perfgate.formats import (
     cargo,
     catch2,
     criterion,
+    divan,
     dotnet,
     go,
     google,
+    gungraun,
     hints,
     hyperfine,
     jmh,
@@ -48,6 +50,7 @@ class Text(NamedTuple):
     recognises: Callable[[str], object]
     read: Callable[[Collector], None]
     repeats: bool = False
+    is_cargo: bool = False
 
 
 JSON_FORMATS = (
@@ -59,6 +62,7 @@ JSON_FORMATS = (
     Json("pyperf", pyperf.recognises, pyperf.read),
     Json("JMH", jmh.recognises, jmh.read),
     Json("BenchmarkDotNet", dotnet.recognises, dotnet.read),
+    Json("Gungraun", gungraun.recognises, gungraun.read, streamed=True),
     Json("hyperfine", hyperfine.recognises, hyperfine.read),
     Json("Vitest", vitest.recognises, vitest.read),
     Json("tinybench", vitest.is_tinybench, vitest.read_tinybench),
@@ -68,10 +72,13 @@ JSON_FORMATS = (
 )
 TEXT_FORMATS = (
     Text("CSV", own_csv.recognises, own_csv.read, repeats=True),
+    Text("JMH", jmh.CSV_SIGN.search, jmh.read_csv),
     Text("Go", go.SIGN.search, go.read_text, repeats=True),
     Text("Catch2", catch2.XML_SIGN.search, catch2.read_xml),
     Text("Catch2", catch2.CONSOLE_SIGN.search, catch2.read_console),
-    Text("cargo bench", cargo.SIGN.search, cargo.read),
+    Text("divan", divan.SIGN.search, divan.read, is_cargo=True),
+    Text("Gungraun", gungraun.SIGN.search, gungraun.read_text, is_cargo=True),
+    Text("cargo bench", cargo.SIGN.search, cargo.read, is_cargo=True),
     Text("benchmark.js", benchmark_js.SIGN.search, benchmark_js.read_text),
 )
 
@@ -112,9 +119,11 @@ def _from_json(source: Source) -> Collector | None:
 
 
 def _from_text(source: Source) -> Collector | None:
-    for kind in TEXT_FORMATS:
-        if kind.recognises(source.text):
-            into = Collector(source, kind.name, repeats=kind.repeats)
-            kind.read(into)
-            return into
-    return None
+    found = [kind for kind in TEXT_FORMATS if kind.recognises(source.text)]
+    if not found:
+        return None
+    into = Collector(source, found[0].name, repeats=found[0].repeats)
+    # One `cargo bench` runs every target, whichever harness each has.
+    for kind in [each for each in found if each.is_cargo] if found[0].is_cargo else found[:1]:
+        kind.read(into)
+    return into

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from perfgate.formats.collector import Collector
@@ -44,45 +45,55 @@ def rows(source: Source) -> Iterator[Row]:
     header = [cell.lower() for cell in table.header]
     table.refuse_twins(title for title in header if title in COLUMNS)
     places = [header.index(column) if column in header else -1 for column in COLUMNS]
-    lines = _without_logs(source, table.lines, len(header), places)
-    if not lines:
+    names = {cells[places[0]] for _, cells in table.lines if len(cells) == len(header)}
+    lines = partial(_without_logs, source, table.lines, names, len(header), places)
+    if not any(lines()):
         raise source.error("there is a header, but no results. Check that the benchmarks ran.")
-    numbers = Numbers(cells[places[1]] for _, cells in lines)
-    if _ends_in_total([(cells[places[0]], cells[places[1]]) for _, cells in lines], numbers):
-        lines.pop()
-    for number, cells in lines:
+    numbers = Numbers(cells[places[1]] for _, cells in lines())
+    total = _line_of_total(lines(), places, numbers) if any(map(_is_total, names)) else None
+    for number, cells in lines():
+        if number == total:
+            break
         if any(cells[len(header) :]):
             raise source.error(_TOO_MANY_CELLS, number)
         yield _row(source, number, [cells[at] if 0 <= at < len(cells) else "" for at in places], numbers)
 
 
-def _ends_in_total(cells: list[tuple[str, str]], numbers: Numbers) -> bool:
-    """Whether the last row is a spreadsheet's sum of the others, and no benchmark of that name."""
-    if len(cells) < 3 or cells[-1][0].lower().rstrip(":") not in ("total", "sum", "grand total"):
-        return False
+def _is_total(name: str) -> bool:
+    return name.lower().rstrip(":") in ("total", "sum", "grand total")
+
+
+def _line_of_total(lines: Iterable[Line], places: list[int], numbers: Numbers) -> int | None:
+    """That of the last row, if it is a spreadsheet's sum of the others, and no benchmark of that name."""
+    values, last, name = [], None, ""
     try:
-        *values, total = (numbers.read(value, is_count=False) for _, value in cells)
+        for number, cells in lines:
+            last, name = number, cells[places[0]]
+            values.append(numbers.read(cells[places[1]], is_count=False))
     except ValueError:
-        return False
-    return math.isclose(sum(values), total, rel_tol=1e-6)
+        return None
+    is_sum = len(values) > 2 and _is_total(name) and math.isclose(sum(values[:-1]), values[-1], rel_tol=1e-6)
+    return last if is_sum else None
 
 
-def _without_logs(source: Source, lines: list[Line], width: int, places: list[int]) -> list[Line]:
+def _without_logs(
+    source: Source, lines: Iterable[Line], names: set[str], width: int, places: list[int]
+) -> Iterator[Line]:
     """A line is a log's if it has neither the header's shape, nor a value, nor a benchmark's name."""
     name_at, value_at = places[:2]
-    names = {cells[name_at] for _, cells in lines if len(cells) == width}
     unended = None if source.text.endswith("\n") else source.text.count("\n") + 1
-    kept = []
     for number, cells in lines:
+        if len(cells) == width:
+            yield number, cells
+            continue
         name, value = (cells[at] if at < len(cells) else "" for at in (name_at, value_at))
-        if len(cells) != width and name not in names and not _NUMERIC.fullmatch(value):
+        if name not in names and not _NUMERIC.fullmatch(value):
             if number == unended and any(each.startswith(cells[0]) for each in names):
                 raise source.cut_off(number)
         elif len(cells) <= max(name_at, value_at) or (number == unended and len(cells) <= max(places[:4])):
             raise source.cut_off(number)
         else:
-            kept.append((number, cells))
-    return kept
+            yield number, cells
 
 
 def is_header(cells: list[str]) -> bool:

@@ -1,11 +1,12 @@
 """From a path to its results: one file, or a folder of runs."""
 
+import hashlib
 from pathlib import Path
 
 from perfgate.common import inputs
 from perfgate.common.text import count, portable, some
 from perfgate.errors import PerfgateError
-from perfgate.formats import asv, criterion
+from perfgate.formats import asv, copies, criterion
 from perfgate.formats.collector import settled
 from perfgate.formats.detection import UnknownFormat, interpret
 from perfgate.formats.source import Source
@@ -25,10 +26,12 @@ def read_path(path: Path) -> ResultSet:
     files = inputs.files_in(path)
     if folders := criterion.saved_runs(path, files):
         return criterion.read_folders(folders)
-    parts, unknown = {}, []
+    parts, unknown, contents = {}, [], set[bytes]()
     for file in _runs(path, files):
         try:
             parts[file] = read_path(file)
+            if _is_copy(file, parts[file], contents):
+                del parts[file]
         except UnknownFormat:
             unknown.append(portable(str(file.relative_to(path))))
     if not parts:
@@ -41,6 +44,15 @@ def read_path(path: Path) -> ResultSet:
             f"Left out of {portable(str(path))}, as not in a known format: {some(unknown)}."
         )
     return merged
+
+
+def _is_copy(file: Path, results: ResultSet, seen: set[bytes]) -> bool:
+    """Whether it repeats a file that was seen. Counts may come out the same twice, but timings do not."""
+    content = hashlib.sha256(inputs.load(file)).digest()
+    samples = (sample for metrics in results.benchmarks.values() for sample in metrics.values())
+    is_copy = content in seen and any(map(copies.is_timing, samples))
+    seen.add(content)
+    return is_copy
 
 
 def _runs(folder: Path, files: list[Path]) -> list[Path]:
@@ -79,7 +91,11 @@ def _merged(folder: Path, parts: dict[Path, ResultSet]) -> ResultSet:
                         f"{file} has the {metric} of '{name}' in '{sample.unit}', and an earlier file in "
                         f"'{first.unit}'. Keep only runs of one version in {folder}."
                     )
-                if first is not sample:
+                if copies.sums_up(first, sample):
+                    merged.benchmarks[name][metric] = sample
+                elif first is not sample and not copies.sums_up(sample, first):
+                    if first.means and sample.means:
+                        first.means.runs += sample.means.runs
                     first.runs += sample.runs
                     first.iterations += sample.iterations
     return settled(merged)

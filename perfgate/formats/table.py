@@ -5,7 +5,8 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ LONGEST_NUMBER = 100
 MANGLED_HASH = re.compile(r"\d([.,]\d+)?E\+\d+")
 """What a spreadsheet makes of a commit id that looks like a number."""
 NO_VALUE = re.compile(r"[-+]?(nan|inf(inity)?)|n/?a|null|none|[-\u2013\u2014]?|#[a-z/0]+[!?]?", re.IGNORECASE)
+_LINE = re.compile(r".*\n|.+")
 _PLAIN = re.compile(r"\d+(\.(\d{1,2}|\d{4,}))?")
 _SURE_DECIMAL = {
     mark: re.compile(
@@ -31,7 +33,7 @@ _SURE_DECIMAL = {
 class Table(NamedTuple):
     source: Source
     header: list[str]
-    lines: list[Line]
+    lines: Iterable[Line]
 
     def refuse_twins(self, columns: Iterable[str]) -> None:
         """`columns` are the titles that matter, as the reader understands them."""
@@ -53,24 +55,44 @@ class Table(NamedTuple):
 def find_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table | None:
     """What stands above the header may be anything, such as a title or a log."""
     source.check_lines()
-    lines = io.StringIO(source.text.replace("\0", ""))  # Fixed-width exports pad with it.
-    for offset, line in enumerate(itertools.islice(lines, MOST_LINES_ABOVE), 1):
-        if len(line) >= csv.field_size_limit():
+    text = source.text.replace("\0", "")  # Fixed-width exports pad with it.
+    for number, line in enumerate(itertools.islice(_LINE.finditer(text), MOST_LINES_ABOVE), 1):
+        if len(line[0]) >= csv.field_size_limit():
             continue
         for separator in ",;\t|":
             header = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                cell.strip()
+                for cell in next(csv.reader([line[0]], delimiter=separator, skipinitialspace=True))
             ]
             if is_header(header):
-                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-                rows = ((offset + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-                try:
-                    return Table(source, header, [each for each in rows if _is_data(each[1], header)])
-                except csv.Error as error:
-                    raise source.error(
-                        f"{error}. Check the row's quotes.", offset + reader.line_num
-                    ) from None
+                return Table(source, header, _Rows(source, text, (number, line.end()), separator, header))
     return None
+
+
+@dataclass
+class _Rows:
+    """They are parsed anew for each pass, since all of them would take thirty times the size of the file."""
+
+    source: Source
+    text: str
+    start: tuple[int, int]
+    """The header's line, and where it ends in the text."""
+    separator: str
+    header: list[str]
+
+    def __iter__(self) -> Iterator[Line]:
+        above, position = self.start
+        lines = map(re.Match.group, _LINE.finditer(self.text, position))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        try:
+            for row in reader:
+                if _is_data(cells := list(map(str.strip, row)), self.header):
+                    yield above + reader.line_num, cells
+        except csv.Error as error:
+            raise self.source.error(f"{error}. Check the row's quotes.", above + reader.line_num) from None
+
+    def __bool__(self) -> bool:
+        return any(self)
 
 
 def _is_data(cells: list[str], header: list[str]) -> bool:
@@ -87,12 +109,13 @@ class Numbers:
     """Reads numbers by the decimal mark that the whole file shows."""
 
     def __init__(self, cells: Iterable[str]) -> None:
-        self._cells = list(cells)
+        self._cells = cells
+        """They are read only if a number turns out to be ambiguous."""
 
     @cached_property
     def _marks(self) -> set[str]:
-        bare = {_bare(cell) for cell in self._cells if len(cell) <= LONGEST_NUMBER}
-        return {mark for mark, pattern in _SURE_DECIMAL.items() if any(map(pattern.fullmatch, bare))}
+        bare = (_bare(cell) for cell in self._cells if len(cell) <= LONGEST_NUMBER)
+        return {mark for cell in bare for mark, pattern in _SURE_DECIMAL.items() if pattern.fullmatch(cell)}
 
     def read(self, cell: str, *, is_count: bool) -> float:
         """Raises ValueError with the cause."""

@@ -6,7 +6,7 @@ import msgspec
 
 from perfgate.formats.collector import Collector, from_quartiles
 from perfgate.formats.source import has_entries
-from perfgate.model.samples import Summary
+from perfgate.model.samples import LARGEST, Sample, Summary
 
 
 class _Statistics(msgspec.Struct, rename="camel"):
@@ -57,13 +57,29 @@ def read_tinybench(document: Any, into: Collector) -> None:
         _add(into, task.name, task.latency or _Statistics())
 
 
+def _is_coarse(stats: _Statistics) -> bool:
+    """Where the clock's steps are longer than the spread, the median is one of them, and often 0."""
+    return stats.mean is not None and (not stats.median or (stats.median == stats.p75 and bool(stats.sd)))
+
+
 def _add(into: Collector, name: str, stats: _Statistics) -> None:
     count = stats.sample_count or stats.df + 1
     if stats.samples and len(stats.samples) >= count:
         into.add(name, stats.samples, "ms", iterations=len(stats.samples))
-    elif stats.median is not None and stats.p75 is not None and stats.p75 >= stats.median:
+    elif (
+        stats.median is not None
+        and stats.p75 is not None
+        and stats.p75 >= stats.median
+        and not _is_coarse(stats)
+    ):
         summary = from_quartiles(2 * (stats.p75 - stats.median), count)
-        into.add(name, [stats.median], "ms", iterations=count, summary=summary)
+        sample = into.add(name, [stats.median], "ms", iterations=count, summary=summary)
+        if stats.mean is not None and abs(stats.mean) < LARGEST:
+            deviation = None if stats.sd is None else stats.sd / 1e3
+            sample.means = sample.means or Sample(
+                unit="s", runs=[], summary=Summary("mean", deviation, count)
+            )
+            sample.means.runs.append([stats.mean / 1e3])
     elif stats.mean is not None:
         into.add(name, [stats.mean], "ms", iterations=count, summary=Summary("mean", stats.sd, count))
     else:

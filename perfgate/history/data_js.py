@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from perfgate.common import inputs
 from perfgate.formats.source import Source
 from perfgate.formats.units import understand
+from perfgate.history.data_js_names import Row, series_names
 from perfgate.history.times import Times
 from perfgate.model.history import Observation
 from perfgate.model.samples import LARGEST
@@ -25,6 +27,7 @@ class _Bench(msgspec.Struct):
     name: str
     value: float | None = None
     unit: str = ""
+    extra: object = ""
 
 
 class _Entry(msgspec.Struct):
@@ -58,17 +61,25 @@ def read(source: Source) -> Iterator[Observation]:
             f"this is not as github-action-benchmark writes it ({cause}). Use an earlier commit's file."
         ) from None
     for suite, entries in suites.items():
-        for entry in entries:
-            time, names = _time(entry, source), {bench.name for bench in entry.benches}
-            for bench in entry.benches:
-                # A Go line with several metrics is there once whole, with the rest of the line as its unit.
-                unit = bench.unit.partition("\t")[0].strip()
-                if unit != bench.unit and f"{bench.name} - {unit}" in names:
-                    continue
-                name = bench.name.removesuffix(f" - {unit}") if entry.tool == "go" else bench.name
-                yield _observation(
-                    entry, f"{suite}/{name}" if len(suites) > 1 else name, bench.value, unit, time
-                )
+        for tool in dict.fromkeys(entry.tool for entry in entries):
+            runs = [(entry, _measurements(entry)) for entry in entries if entry.tool == tool]
+            rows = [[Row(each.name, each.unit, str(each.extra)) for each in benches] for _, benches in runs]
+            for (entry, benches), names in zip(runs, series_names(tool, rows), strict=True):
+                time = _time(entry, source)
+                for bench, name in zip(benches, names, strict=True):
+                    if name is not None:
+                        whole = f"{suite}/{name}" if len(suites) > 1 else name
+                        yield _observation(entry, whole, bench.value, bench.unit, time)
+
+
+def _measurements(entry: _Entry) -> list[_Bench]:
+    """A Go line with several metrics is there once whole, with the rest of the line as its unit."""
+    names, found = {bench.name for bench in entry.benches}, []
+    for bench in entry.benches:
+        unit = bench.unit.partition("\t")[0].strip()
+        if unit == bench.unit or f"{bench.name} - {unit}" not in names:
+            found.append(replace(bench, unit=unit))
+    return found
 
 
 def _time(entry: _Entry, source: Source) -> float:

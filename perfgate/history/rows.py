@@ -1,6 +1,7 @@
 """A history as CSV: perfgate's own columns, and those that only a history needs."""
 
 import statistics
+import sys
 from collections.abc import Iterable, Iterator
 
 from perfgate.formats import own_csv
@@ -25,11 +26,15 @@ Cells = dict[str, str]
 
 def read(source: Source) -> list[Observation]:
     """Rows of one series and commit are the samples of one observation. A row with no number is a gap."""
-    rows = list(_rows(source))
-    numbers, times = Numbers(row["value"] for _, row in rows), Times(row["time"] for _, row in rows)
-    needed = [column for column in ("time", "commit") if any(row[column] for _, row in rows)][-1:]
-    found = []
-    for line, row in rows:
+    spelled_times, has_commits = set(), False
+    for _, row in _rows(source):
+        spelled_times.add(row["time"])
+        has_commits |= bool(row["commit"])
+    numbers, times = Numbers(row["value"] for _, row in _rows(source)), Times(spelled_times)
+    needed = ["commit"] if has_commits else ["time"] if any(spelled_times) else []
+    found, runs = [], []
+    for line, row in _rows(source):
+        runs.append(row["run"])
         if lacking := [column for column in ("benchmark", *needed) if not row[column]]:
             raise source.error(f"the {lacking[0]} is missing. Fill it in on every row.", line)
         if MANGLED_HASH.fullmatch(row["commit"]):
@@ -42,7 +47,7 @@ def read(source: Source) -> list[Observation]:
         except ValueError as error:
             raise source.error(f"{error}.", line) from None
     if not needed:
-        _count_runs(found, [row["run"] for _, row in rows])
+        _count_runs(found, runs)
     # Listed newest first, rows of one time are too.
     is_backwards = (found[0].time or 0) > (found[-1].time or found[0].time or 0)
     return _merged(reversed(found) if is_backwards else found)
@@ -59,7 +64,11 @@ def _rows(source: Source) -> Iterator[tuple[int, Cells]]:
     table.refuse_ragged(max(at for column, at in places.items() if column in own_csv.COLUMNS) + 1)
     empty = dict.fromkeys(_COLUMNS, "")
     for line, cells in table.lines:
-        yield line, empty | {column: as_text(cells[at]) for column, at in places.items() if at < len(cells)}
+        yield (
+            line,
+            empty
+            | {column: sys.intern(as_text(cells[at])) for column, at in places.items() if at < len(cells)},
+        )
 
 
 def _observation(row: Cells, numbers: Numbers, times: Times) -> Observation:

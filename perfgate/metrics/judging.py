@@ -79,6 +79,8 @@ def _by_amount(series: Series, criteria: PairedCriteria, amount: float) -> Metri
         found.low, found.high = (
             None if end is None else end * unit / baseline for end in (found.low, found.high)
         )
+        if found.low is not None and all(head >= 0 for _, head in pairs):
+            found.low = max(found.low, -1.0)
     else:
         found.change, found.low, found.high = math.expm1(log_ratio(found.base, found.head)), None, None
         found.threshold = criteria.threshold

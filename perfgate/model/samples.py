@@ -29,6 +29,8 @@ class Sample(Struct, kw_only=True):
     """The operations timed for all values together, or 0 if the file does not say."""
     summary: Summary | None = None
     """Set if the values are summaries. It describes the first."""
+    means: "Sample | None" = None
+    """Beside summaries that are medians: the means, for when the other side has nothing else."""
     exact: bool = False
     """The file declares that the metric has no noise."""
     erratic: bool = False

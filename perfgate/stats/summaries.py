@@ -14,6 +14,9 @@ _BATCHES = 20
 _MOST_SUMMARISED = 100
 """The same for a summary, which does not show the drift."""
 _TRIM = 0.1
+_FEWEST_TO_SEE_STEPS = 10
+_COARSE_STEP = 0.05
+"""As a part of the median."""
 
 
 class SampleSummary(NamedTuple):
@@ -57,10 +60,13 @@ class SummaryPair(NamedTuple):
 
 
 def summarise(base: Sample, head: Sample, *, linear: bool = False) -> SummaryPair:
-    """Both sides get one estimator: the median, unless one of them kept only its mean."""
+    """Both sides get one estimator: the median, unless one kept only its mean, or had a coarse clock."""
     by_mean = any(
-        each.summary and each.summary.statistic == "mean" and each.summary.count > 1 for each in (base, head)
+        each.summary.statistic == "mean" and each.summary.count > 1 if each.summary else is_coarse(each)
+        for each in (base, head)
     )
+    if by_mean:
+        base, head = base.means or base, head.means or head
     average: Callable[[list[float]], float] = statistics.fmean if by_mean else statistics.median
     values = base.values, head.values
     before, after = map(average, values)
@@ -77,6 +83,20 @@ def summarise(base: Sample, head: Sample, *, linear: bool = False) -> SummaryPai
         scaled(after) - scaled(before),
         scale,
         "mean" if by_mean else "median",
+    )
+
+
+def is_coarse(sample: Sample) -> bool:
+    """Whether its times take so few values that the median cannot follow a change."""
+    values = sample.values if sample.unit == "s" else []
+    if len(values) < _FEWEST_TO_SEE_STEPS:
+        return False
+    middle = statistics.median_low(values)
+    step = min((abs(value - middle) for value in values if value != middle), default=0)
+    return (
+        values.count(middle) > len(values) / 3
+        and _COARSE_STEP * middle < step
+        and (not middle or step <= 1.001 * middle)
     )
 
 

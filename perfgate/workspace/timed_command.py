@@ -57,8 +57,21 @@ class Finished(NamedTuple):
 
 
 def with_name(template: str, name: str) -> str:
-    """The name goes in as one word, whether or not the placeholder was written in quotes."""
-    return re.sub(r"""(["']?)\{name\}\1""", lambda _: shlex.quote(name), template)
+    """Each placeholder becomes whole words, whether or not it was written in quotes."""
+    words = {"name": [name], "jmh": _as_jmh_arguments(name)}
+    return re.sub(r"""(["']?)\{(name|jmh)\}\1""", lambda found: shlex.join(words[found[2]]), template)
+
+
+def _as_jmh_arguments(name: str) -> list[str]:
+    """JMH takes a pattern for the method, and an option for each setting that its name has in brackets."""
+    method, _, settings = name.partition("(")
+    words = [f"^\\Q{method}\\E$"]
+    for setting in filter(None, re.split(r", (?=[\w$]+=)", settings.removesuffix(")"))):
+        key, _, value = setting.partition("=")
+        # A comma would make two values of one, so such a parameter is run with all of its values.
+        if "," not in value:
+            words += {"threads": ["-t", value], "mode": ["-bm", value]}.get(key, ["-p", setting])
+    return words
 
 
 def refuse_work_tree(instance: SuiteInstance) -> None:

@@ -20,7 +20,7 @@ class ResultsCommand(SelfTimedHarness):
     tracers = COMMAND_TRACERS
 
     def problem_with(self, suite: Suite, where: str) -> str | None:
-        if suite.filter and "{name}" not in suite.filter:
+        if suite.filter and "{name}" not in suite.filter and "{jmh}" not in suite.filter:
             return f"'{where}.filter' must hold {{name}}, as in \"--only {{name}}\"."
         if not (suite.command or "").strip() or suite.paths or suite.args:
             return f"[{where}] reads results, so it needs 'command' and takes no 'path' or 'args'."

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from perfgate.harnesses.self_timed.runner import LEAST_WINDOW, HarnessOutput, Runner, RunRequest
 from perfgate.harnesses.session import BenchmarkProcess, Session, Trial
+from perfgate.stats.summaries import is_coarse
 from perfgate.tracers.native.counting import Counting
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.readings import Counters, Reading, Span
@@ -88,7 +89,10 @@ class _SelfTimedProcess(BenchmarkProcess):
         return self._reading(output), output.process.span
 
     def _reading(self, output: HarnessOutput) -> Reading:
-        reading = {metric: statistics.median(sample.values) for metric, sample in output.samples.items()}
+        reading = {
+            metric: (statistics.fmean if is_coarse(sample) else statistics.median)(sample.values)
+            for metric, sample in output.samples.items()
+        }
         process = output.process
         if self._runner.times_one_benchmark:
             if "time" not in reading:

@@ -104,7 +104,7 @@ def _table(source: Source, named: Columns) -> tuple[list[str], list[Line]]:
         raise source.error(f"there are more than {MOST_COLUMNS:,} columns. Remove some.")
     table.refuse_twins(table.header)
     table.refuse_ragged(max(titled, default=0) + 1)
-    return table.header, table.lines
+    return table.header, list(table.lines)
 
 
 def _find(source: Source, header: list[str], role: str, named: str | None) -> int | None:
