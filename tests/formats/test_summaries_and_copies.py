@@ -206,7 +206,8 @@ def test_a_csv_is_not_held_in_memory_as_rows():
 def test_running_out_of_memory_is_a_message(tmp_path):
     (tmp_path / "big.csv").write_bytes(b"benchmark,value\n" + b"a,1\n" * 20_000_000)
     script = (
-        "import resource, perfgate.cli.compare, perfgate.compare.files, perfgate.formats.paths, perfgate.cli\n"
+        "import resource, perfgate.cli.compare, perfgate.compare.files, perfgate.formats.paths, "
+        "perfgate.cli\n"
         "size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize() + 2**26\n"
         "resource.setrlimit(resource.RLIMIT_AS, (size, size))\n"
         "perfgate.cli.main()"

@@ -52,6 +52,7 @@ def test_benchmarks_of_one_test_case_are_selected_apart(project, version):
           file(GLOB cases speed*.cpp)
           add_executable(speed ${{cases}} lib.cpp)
           set_source_files_properties(speed.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+          target_link_directories(speed PRIVATE {PLACES[version].parents[1]})  # For conda's C++ library.
           target_link_libraries(speed Catch2::Catch2{"WithMain" if version == 3 else ""})
         endif()
     """

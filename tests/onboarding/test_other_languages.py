@@ -118,16 +118,28 @@ PROVABLE = {
     "c": pytest.param(
         {
             "lib.c": f"unsigned mix(unsigned seed) {{\n  unsigned i;\n  {LOOP}\n  return seed;\n}}\n",
-            "main.c": "unsigned mix(unsigned);\nint main(int n, char **v) { int i; for (i = 0; i < 50; i++) n = mix(n); return !v; }\n",
-            "perfgate.toml": 'build = "gcc -std=c89 -pedantic -Wall -Werror -O1 -g *.c -o a"\n[benchmarks.a]\ncommand = "./a"\n',
+            "main.c": (
+                "unsigned mix(unsigned);\nint main(int n, char **v) { int i; for (i = 0; i < 50; "
+                "i++) n = mix(n); return !v; }\n"
+            ),
+            "perfgate.toml": (
+                'build = "gcc -std=c89 -pedantic -Wall -Werror -O1 -g *.c -o a"\n[benchmarks.a]\n'
+                'command = "./a"\n'
+            ),
         },
         marks=needs("gcc", "valgrind"),
     ),
     "go": pytest.param(
         {
             "go.mod": "module m\n\ngo 1.21\n",
-            "lib.go": "package m\n\nfunc mix(seed int) int {\n\tfor i := 0; i < 20000; i++ {\n\t\tseed = seed*seed + i\n\t}\n\treturn seed\n}\n",
-            "lib_test.go": 'package m\n\nimport "testing"\n\nvar kept int\n\nfunc BenchmarkMix(b *testing.B) {\n\tfor i := 0; i < b.N; i++ {\n\t\tkept = mix(i)\n\t}\n}\n',
+            "lib.go": (
+                "package m\n\nfunc mix(seed int) int {\n\tfor i := 0; i < 20000; i++ {\n"
+                "\t\tseed = seed*seed + i\n\t}\n\treturn seed\n}\n"
+            ),
+            "lib_test.go": (
+                'package m\n\nimport "testing"\n\nvar kept int\n\n'
+                "func BenchmarkMix(b *testing.B) {\n\tfor i := 0; i < b.N; i++ {\n\t\tkept = mix(i)\n\t}\n}\n"
+            ),
             "perfgate.toml": '[benchmarks.a]\nharness = "go"\npath = "."\n',
         },
         marks=needs("go"),
@@ -135,7 +147,10 @@ PROVABLE = {
     "typescript": pytest.param(
         {
             "lib.ts": "export const mix = (n: number): string => Array(n).fill(n).join();\n",
-            "run.mts": 'import { Bench } from "tinybench";\nimport { mix } from "./lib.ts";\nawait new Bench().add("mix", () => mix(500)).run();\n',
+            "run.mts": (
+                'import { Bench } from "tinybench";\nimport { mix } from "./lib.ts";\n'
+                'await new Bench().add("mix", () => mix(500)).run();\n'
+            ),
             "perfgate.toml": f'build = "{linking("scripts", tinybench="tinybench6", tsx="tsx")}"\n'
             '[benchmarks.a]\nharness = "tinybench"\npath = "run.mts"\nargs = ["--import", "tsx"]\n',
             "package.json": '{"type": "module"}',
@@ -158,7 +173,13 @@ def test_a_delay_in_rust_compiles_without_the_standard_library_and_slows(tmp_pat
     source = b"#![no_std]\n#![forbid(unsafe_code)]\npub const fn fixed() {}\npub fn mix<T>(a: T) -> T { a }\n"
     assert not delays.can_be_slowed("lib.rs", source, "fixed")
     (tmp_path / "lib.rs").write_bytes(delays.slowed("lib.rs", source, "mix", 0.05))
-    main = "fn main() { let t = std::time::Instant::now(); lib::mix(1); assert!(t.elapsed().as_millis() >= 99); }"
+    main = (
+        "fn main() { let t = std::time::Instant::now(); lib::mix(1); "
+        "assert!(t.elapsed().as_millis() >= 99); }"
+    )
     (tmp_path / "main.rs").write_text(main)
-    script = "rustc --edition 2021 --crate-type lib lib.rs && rustc --edition 2021 --extern lib=liblib.rlib main.rs && ./main"
+    script = (
+        "rustc --edition 2021 --crate-type lib lib.rs && rustc --edition 2021 --extern "
+        "lib=liblib.rlib main.rs && ./main"
+    )
     assert subprocess.run(script, shell=True, cwd=tmp_path).returncode == 0

@@ -56,17 +56,20 @@ def test_a_kept_object_is_not_compiled_again_and_is_still_traced(project, tmp_pa
 @pytest.mark.parametrize(
     "constructor",
     [
-        "A(int a) : x(a),\n#if DEBUG\n y(a),\n#endif\n z(a) {}",
-        "A(int a)\n#ifdef DEBUG\n : x(a)\n#else\n : y(a)\n#endif\n {}",
-        "A(int a\n#if DEBUG // why\n , int b\n#endif\n ) {}",
-        "A(int a) {\n if (a\n#if DEBUG\n && b\n#endif\n ) x = 1;\n}",
+        "Box(int a) : x(a),\n#if DEBUG\n y(a),\n#endif\n z(a) {}",
+        "Box(int a)\n#ifdef DEBUG\n : x(a)\n#else\n : y(a)\n#endif\n {}",
+        "Box(int a\n#if DEBUG // why\n , int b\n#endif\n ) {}",
+        "Box(int a) {\n if (a\n#if DEBUG\n && b\n#endif\n ) x = 1;\n}",
     ],
 )
 def test_a_conditional_inside_a_declaration_does_not_swallow_the_file(constructor):
-    source = f"namespace n {{\nclass A {{\n public:\n{constructor}\nint get() {{ return x; }}\n}};\nint after() {{ return 1; }}\n}}\n"
+    source = (
+        f"namespace n {{\nclass Box {{\n public:\n{constructor}\nint get() {{ return x; }}\n}};\n"
+        f"int after() {{ return 1; }}\n}}\n"
+    )
     before, after = (
         definitions.parse("a.cc", text.encode()) for text in (source, source.replace("DEBUG", "OTHER"))
     )
     functions = {each.name for each in before.definitions if each.kind == "function"}
-    assert functions == {"n::A::A", "n::A::get", "n::after"}
-    assert before.outline(after).functions.keys() == {"n::A::A"}
+    assert functions == {"n::Box::Box", "n::Box::get", "n::after"}
+    assert before.outline(after).functions.keys() == {"n::Box::Box"}
