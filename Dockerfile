@@ -8,11 +8,12 @@ RUN apt-get update \
 
 WORKDIR /opt/perfgate
 COPY requirements.txt ./
-RUN python -m venv venv \
-    && venv/bin/python -m pip install --no-cache-dir --no-compile --only-binary :all: --require-hashes -r requirements.txt
 COPY entrypoint.py ./
 COPY perfgate perfgate
+# Only what every plan and report needs. The rest is installed if a step imports it.
+RUN python -m venv --without-pip venv \
+    && PIP_NO_CACHE_DIR=1 venv/bin/python -I -B entrypoint.py --install core github
 
 ENV PERFGATE_CONTAINER=1
 # No shell in between: dash would drop the inputs that have a hyphen in their name.
-ENTRYPOINT ["/opt/perfgate/venv/bin/python", "-I", "/opt/perfgate/entrypoint.py"]
+ENTRYPOINT ["/opt/perfgate/venv/bin/python", "-I", "/opt/perfgate/entrypoint.py", "--on-demand"]

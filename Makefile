@@ -48,6 +48,6 @@ bench-rich: .venv/installed .venv/installed-peers
 	"$(BIN)/python" -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
-# The action's dependencies, with hashes, for every Python that it may run on. Only `init`, training and the dashboard need those left out.
+# The action's dependencies, with hashes, for every Python that it may run on. The action needs none of those left out.
 requirements.txt: pyproject.toml
-	printf "json5\nmatplotlib\nplotly\nscikit-learn\n" | uv pip compile --excludes /dev/stdin --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate $< -o $@
+	printf "%s\n" click cryptography json5 matplotlib plotly rich | uv pip compile --excludes /dev/stdin --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate $< -o $@

@@ -32,6 +32,9 @@ inputs:
   comment:
     description: auto, always or never. auto posts only when something was measured or needs attention.
     default: auto
+  summary:
+    description: false leaves out the job summary and the annotations, for a step whose verdict a later one repeats.
+    default: "true"
   comment-author:
     description: The login that the token posts as, if it is not a bot.
     default: ""

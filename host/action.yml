@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: check, plan, run, report, profile, comment or changes.
+    description: check, plan, run, report, profile, comment, changes or bisect.
     default: check
   token:
     description: Reads labels, posts the verdict, and fetches and pushes the store.
@@ -35,6 +35,9 @@ inputs:
   comment:
     description: auto, always or never. auto posts only when something was measured or needs attention.
     default: auto
+  summary:
+    description: false leaves out the job summary and the annotations, for a step whose verdict a later one repeats.
+    default: "true"
   comment-author:
     description: The login that the token posts as, if it is not a bot.
     default: ""
@@ -56,6 +59,9 @@ inputs:
   issues:
     description: In a full run on the default branch, true files one issue for each event in the history, and regressions only for those with a regression. Needs the permission to write issues.
     default: "false"
+  bisect-budget:
+    description: In a full check on the default branch, and for bisect, how long to go on bisecting new events. 0 bisects none.
+    default: 20m
 
 outputs:
   run:
@@ -86,6 +92,8 @@ runs:
         INPUT_JOB_RESULTS: ${{ inputs.job-results }}
         INPUT_FOLDER: ${{ inputs.folder }}
         INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_SUMMARY: ${{ inputs.summary }}
+        INPUT_BISECT_BUDGET: ${{ inputs.bisect-budget }}
         INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_STATUS: ${{ inputs.status }}

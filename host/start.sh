@@ -1,33 +1,32 @@
 #!/usr/bin/env bash
-# Installs perfgate's dependencies apart from the job's own, once a job, and starts the action.
+# Gives perfgate an environment apart from the job's own, once a job, and starts the action in it.
 set -euo pipefail
 
 source=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 home="${RUNNER_TEMP:?}/perfgate-$(cksum <"$source/requirements.txt" | cut -d' ' -f1)"
 
-find_python() {
-  # The job's own Python may be older than perfgate needs.
+# The job's own Python may be too old, or one for which there are no wheels: PyPy, or a free-threaded build.
+make_environment='
+import importlib.util, sys, sysconfig, venv
+is_plain = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+has_pip = importlib.util.find_spec("pip") or importlib.util.find_spec("ensurepip")
+if not (is_plain and has_pip and sys.version_info >= (3, 11)):
+    sys.exit(1)
+venv.create(sys.argv[1], symlinks=True, clear=True)
+'
+
+if [[ ! -e "$home/made" ]]; then
   for python in python3 python3.{11..15} /usr/bin/python3 "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin/python3; do
-    if "$python" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-      echo "$python"
-      return
+    if "$python" -I -c "$make_environment" "$home" 2>/dev/null; then
+      touch "$home/made"
+      break
     fi
   done
-  return 1
-}
-
-stop() {
-  echo "::error title=perfgate::$1"
+fi
+if [[ ! -e "$home/made" ]]; then
+  echo "::error title=perfgate::perfgate needs CPython 3.11 or later, with pip and not free-threaded. Add actions/setup-python before it."
   printf 'run=true\nverdict=error\n' >>"${GITHUB_OUTPUT:-/dev/null}"
   exit 2
-}
-
-if [[ ! -e "$home/installed" ]]; then
-  python=$(find_python) || stop "perfgate needs Python 3.11 or later, with venv. Add actions/setup-python before it."
-  "$python" -I -m venv "$home"
-  "$home/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: \
-    --require-hashes -r "$source/requirements.txt" || stop "perfgate's dependencies could not be installed."
-  touch "$home/installed"
 fi
 
-exec "$home/bin/python" -I "$source/entrypoint.py"
+exec "$home/bin/python" -I "$source/entrypoint.py" --on-demand

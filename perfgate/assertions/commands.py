@@ -12,6 +12,7 @@ from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
 from perfgate.git.remote import Remote
 from perfgate.model.assertion import AssertionDecision, AssertionOutcome, AssertionReport, Interpretation
+from perfgate.model.config import Setup
 from perfgate.model.plan import Plan
 from perfgate.model.profile import Inventory
 from perfgate.workspace import interpreter
@@ -49,6 +50,8 @@ def run_assertions(
             [each.formula for each in due],
             alpha / len(due),
             dropped=[each.formula for each in due if each.dropped],
+            interpretation=plan.setup.policy.interpretation,
+            own_interpretations=_interpretations(plan.setup),
         ):
             if outcome.evidence == "not shown":
                 # No budget bounds how often a true claim goes unshown, so that must not fail a check.
@@ -60,6 +63,14 @@ def run_assertions(
     for each in decisions:
         outcomes[each.formula].reasons = each.reasons
     return list(outcomes.values())
+
+
+def _interpretations(setup: Setup) -> dict[str, Interpretation]:
+    """Base's, so that a change cannot ease its own test. A new assertion brings its own."""
+    new = {
+        text: name for text, name in setup.head.interpretations.items() if text not in setup.policy.assertions
+    }
+    return setup.policy.interpretations | new
 
 
 def assert_by_measuring(

@@ -1,6 +1,6 @@
 """From formulas to outcomes, by measuring: names first, then a trial, then rounds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from perfgate.assertions.evaluation import Data, pick_metric
@@ -48,6 +48,7 @@ class AssertionMeasurer:
         *,
         dropped: Collection[str] = (),
         interpretation: Interpretation = DEFAULT_INTERPRETATION,
+        own_interpretations: Mapping[str, Interpretation] = {},
         runs: int | None = None,
         seed: int = 0,
     ) -> list[AssertionOutcome]:
@@ -74,7 +75,8 @@ class AssertionMeasurer:
             data = {operand: _data(formula, operand, use) for operand, use in used.items()}
             check_units(formula, {operand: each.unit for operand, each in data.items()}.__getitem__)
             allowance = max(use.experiment.policy.benchmark_budget for use in used.values())
-            tests.append(SequentialTest(formula, data, alpha, allowance, interpretation, runs, seed))
+            chosen = own_interpretations.get(text, interpretation)
+            tests.append(SequentialTest(formula, data, alpha, allowance, chosen, runs, seed))
         assertions = [MeasuredAssertion(test, experiments) for test in tests]
         for each in assertions:
             # It would only starve the others.

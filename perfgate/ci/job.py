@@ -150,6 +150,7 @@ class Job:
             setup=setup,
             full=provider.scope != "affected",
             scheduled=scheduled,
+            catches_up=provider.is_on_default_branch(head),
             keywords=list(provider.keywords),
             warnings=self._take_warnings(),
         )

@@ -50,6 +50,9 @@ class Local(Provider):
     def is_trusted(self) -> bool:
         return True
 
+    def is_on_default_branch(self, head: Revision) -> bool:
+        return not head.uncommitted and revisions.is_tip_of_default_branch(self._repo, head.commit)
+
     @property
     def scope(self) -> Scope:
         if self._scheduled:

@@ -57,6 +57,10 @@ class Provider(ABC):
     @abstractmethod
     def scope(self) -> Scope: ...
 
+    def is_on_default_branch(self, head: Revision) -> bool:
+        """Whether head has landed, so that its run should catch up on what landed unmeasured before it."""
+        return self.is_trusted
+
     @property
     def compares_with_baseline(self) -> bool:
         """Whether `revisions` wants the stored baseline commit."""

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -12,6 +12,7 @@ from perfgate.config import metrics
 from perfgate.errors import PerfgateError, suggest
 from perfgate.harnesses import HARNESSES, harness_named
 from perfgate.metrics import metric_named
+from perfgate.model.assertion import Interpretation
 from perfgate.model.config import BASE_UNITS, PROFILERS, Config, Rules, Suite
 from perfgate.model.predictor import INDICATORS, LARGEST_FEATURE
 
@@ -53,7 +54,29 @@ def with_threshold(config: Config, text: str) -> Config:
     return msgspec.structs.replace(config, threshold=text)
 
 
+def _with_plain_assertions(table: Any) -> Any:
+    """An assertion may be a table, with its formula and its own interpretation."""
+    given = table.get("assert") if isinstance(table, dict) else None
+    tables = [each for each in given if isinstance(each, dict)] if isinstance(given, list) else []
+    if not (given and tables):
+        return table
+    if any(
+        not isinstance(each.get("formula"), str) or each.keys() - {"formula", "interpretation"}
+        for each in tables
+    ):
+        raise _Invalid(
+            """A table in 'assert' must look like { formula = "a < b", interpretation = "welch" }."""
+        )
+    chosen = {each["formula"]: each["interpretation"] for each in tables if "interpretation" in each}
+    for name in chosen.values():
+        if name not in (known := get_args(Interpretation)):
+            raise _Invalid(f"There is no interpretation '{name}'. {suggest(str(name), known)}")
+    formulas = [each["formula"] if isinstance(each, dict) else each for each in given]
+    return table | {"assert": formulas, "interpretations": chosen}
+
+
 def _config(table: Any) -> Config:
+    table = _with_plain_assertions(table)
     _check_table(table, Config, "")
     if key := next((key for key, value in table.items() if _holds_nul(value)), None):
         raise _Invalid(f"'{key}' holds the character NUL, which no name, path or command can. Remove it.")

@@ -62,6 +62,7 @@ def _apply(rules: Rules, policy: Policy, name: str, short_name: str) -> None:
     policy.watch += tuple(rules.watch or ())
     policy.ignore += tuple(rules.ignore or ())
     policy.version = rules.version or policy.version
+    policy.energy_domain = rules.energy_domain or policy.energy_domain
     if rules.metrics:
         policy.requested = frozenset(rules.metrics)
     for key in ("timeout", "benchmark_budget", "window"):

@@ -18,7 +18,15 @@ from perfgate.model.config import Config, Rules, Setup
 from perfgate.model.plan import Revision
 
 FILE_NAMES = ("perfgate.toml", "pyproject.toml")
-_POLICY_KEYS = (*Rules.__struct_fields__, "budget", "inconclusive", "overrides", "predictor", "store")
+_POLICY_KEYS = (
+    *Rules.__struct_fields__,
+    "budget",
+    "inconclusive",
+    "interpretation",
+    "overrides",
+    "predictor",
+    "store",
+)
 
 
 def from_file(repo: Repository, path: Path) -> Config:

@@ -1,14 +1,17 @@
 """Pairing head with earlier commits: the last benchmarked one, and the last accepted level."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from perfgate.common.progress import Progress
 from perfgate.config import sources
 from perfgate.errors import PerfgateError
+from perfgate.gate import culprit
 from perfgate.gate.pairing import measure_benchmarks
 from perfgate.gate.suite_run import SuiteRun
+from perfgate.gate.verdict import row_of
 from perfgate.model.plan import Revision, Since
 from perfgate.model.results import Measurement, Pairing
 from perfgate.selection import blame
@@ -46,13 +49,47 @@ def pair_with_earlier_commits(
             if (earlier := found.get(result.name)) and earlier.status == "measured" and not earlier.caveat:
                 pairing.series = earlier.series
                 pairing.suspects = blame.suspects(analysis, None, suite_run.head_profile(result.name))
+                if (
+                    pairing is result.accumulated
+                    and selector.plan.catches_up
+                    and _outcome(selector, earlier) == "regressed"
+                ):
+                    asking = partial(_has_regressed, selector, result, base, workspace, progress)
+                    pairing.culprit = culprit.find(
+                        selector, pairing.since, suite_run.head_profile(result.name), asking
+                    )
+
+
+def _outcome(selector: Selector, measured: Measurement) -> str:
+    return row_of(measured, selector.setup.policy).outcome
+
+
+def _has_regressed(
+    selector: Selector,
+    result: Measurement,
+    start: Revision,
+    workspace: Workspace,
+    progress: Progress,
+    commit: Revision,
+) -> bool | None:
+    try:
+        pair = _pair_with_head(selector, start, commit)
+        found = measure_benchmarks(pair, {result.name: result.suite}, workspace, progress).get(result.name)
+    except PerfgateError:
+        return None
+    return (
+        {"regressed": True, "unchanged": False, "improved": False}.get(_outcome(selector, found))
+        if found
+        else None
+    )
 
 
 def _pairings(selector: Selector, suite_run: SuiteRun, result: Measurement) -> Iterator[Pairing]:
     plan, since = selector.plan, result.since
+    looks_back = since.benchmarked or plan.scheduled or plan.catches_up
     if (
         since.commit
-        and since.benchmarked
+        and looks_back
         and (plan.scheduled or _has_drifted(selector, suite_run, result.name, since))
     ):
         result.accumulated = Pairing(since=since)
@@ -61,7 +98,8 @@ def _pairings(selector: Selector, suite_run: SuiteRun, result: Measurement) -> I
             result.suite, result.name, suite_run.known, since
         )
         yield result.accumulated
-    if plan.scheduled and (level := selector.level(result.name)):
+    never_measured = since if since.commit and not since.benchmarked else None
+    if plan.scheduled and (level := selector.level(result.name) or never_measured):
         result.drift = Pairing(since=level)
         yield result.drift
 
@@ -77,7 +115,7 @@ def _has_drifted(selector: Selector, suite_run: SuiteRun, name: str, since: Sinc
     )
 
 
-def _pair_with_head(selector: Selector, base: Revision) -> RevisionPair:
+def _pair_with_head(selector: Selector, base: Revision, head: Revision | None = None) -> RevisionPair:
     setup = selector.setup
     own = sources.from_revision(selector.repo, base, tuple(setup.files)) if setup.files else None
     earlier = replace(setup, base=own or setup.base)
@@ -85,7 +123,7 @@ def _pair_with_head(selector: Selector, base: Revision) -> RevisionPair:
         selector.repo,
         earlier,
         base,
-        selector.plan.head,
+        head or selector.plan.head,
         selector.remote,
         newer_python=selector.pair.newer_python,
     )

@@ -26,8 +26,18 @@ def store_changes(
     """The ledger entries and the history record of a report. Uncommitted work has no place in history."""
     now, cache, history = time.time(), Cache(repo, prefix), HistoryStore(repo, prefix)
     changes = []
-    if first_levels := _first_levels(report):
+    # Profiles are replaced in time, and with them would go the start of what has accumulated.
+    first_skipped = {
+        row.name: (row.since.commit, row.since.tree)
+        for row in report.benchmarks
+        if row.outcome == "skipped"
+        and row.since.commit
+        and not row.since.benchmarked
+        and row.indicators.get("touched")
+    }
+    if (first_levels := _first_levels(report)) or first_skipped:
         news = Ledger(
+            first_skipped=first_skipped,
             benchmarks=_measured(report, results, now),
             levels=_moved_levels(report),
             audit=audit_of(report.benchmarks),
@@ -144,18 +154,22 @@ def record_locally(repo: Repository, prefix: str, report: Report, results: Seque
 
 
 def examples(repo: Repository, prefix: str) -> list[Example]:
-    """Rows to train on, from the stored full runs. Other runs measured only what a predictor chose."""
-    return [
-        Example(
-            base=row.since.commit or "",
-            head=record.report.head.commit,
-            benchmark=row.name,
-            indicators={name: row.indicators.get(name) or 0 for name in INDICATORS},
-            hit=row.accumulated != "unchanged",
-        )
-        for record in HistoryStore(repo, prefix).records()
-        for row in record.report.benchmarks
-        if record.report.scheduled
-        and row.accumulated in DECIDED
-        and row.since.tree != record.report.head.tree
-    ]
+    """Rows to train on: each stretch of history over which a benchmark was measured, once.
+
+    Full runs give the stretches that the predictor skipped, and other runs those that it chose.
+    """
+    found = {}
+    for report in (record.report for record in HistoryStore(repo, prefix).records()):
+        for row in report.benchmarks:
+            # Without a pairing of its own, base stood for the last benchmarked commit.
+            outcome = row.accumulated or (None if report.scheduled else row.outcome)
+            start = row.since if row.since.commit else report.base
+            if outcome in DECIDED and start.tree != report.head.tree and not row.edited:
+                found[start.tree, report.head.tree, row.name] = Example(
+                    base=start.commit or "",
+                    head=report.head.commit,
+                    benchmark=row.name,
+                    indicators={name: row.indicators.get(name) or 0 for name in INDICATORS},
+                    hit=outcome != "unchanged",
+                )
+    return list(found.values())

@@ -1,5 +1,6 @@
 """The `report` stage: from a plan and its results to a verdict. Pure."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import cast, get_args
 
@@ -42,7 +43,7 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         exit_code=2,
         base=plan.base,
         head=plan.head,
-        notices=plan.setup.notices + _notices(rows),
+        notices=plan.setup.notices + _notices(rows) + _unmeasured_earlier(rows, plan),
         warnings=list(dict.fromkeys(warnings)),
         benchmarks=rows,
         assertions=_assertions(plan, usable),
@@ -237,6 +238,9 @@ def _add_earlier_commits(row: Row, measurement: Measurement, policy: Policy) -> 
             row.notes.append(
                 f"it has drifted by {worst:+.1%} since {start}, which this change is not blamed for"
             )
+        if worst is not None and pairing.culprit:
+            where = f", where {pairing.suspects[0].place} changed" if pairing.suspects else ""
+            row.notes.append(f"the commit {pairing.culprit[:10]} caused that{where}")
 
 
 def _notices(rows: list[Row]) -> list[str]:
@@ -249,6 +253,28 @@ def _notices(rows: list[Row]) -> list[str]:
     }
     return [
         text.format(count(len(names), "benchmark"), some(names)) for text, names in kinds.items() if names
+    ]
+
+
+def _unmeasured_earlier(rows: list[Row], plan: Plan) -> list[str]:
+    """What earlier commits did to benchmarks that this change leaves alone."""
+    limit = plan.setup.predictor.thresholds.get("touched", math.inf)
+    waiting = [
+        row.name
+        for row in rows
+        if row.outcome == "skipped"
+        and not row.harness_skipped
+        and (row.indicators.get("touched") or 0) >= limit
+        and "the config excludes it" not in row.reasons
+    ]
+    drifted = [row.name for row in rows if row.accumulated == "regressed" and row.outcome != "regressed"]
+    notices = {
+        "Earlier commits affected {} that no run has measured since: {}. The next run on the default branch "
+        "will, and this change is not blamed.": waiting,
+        "Earlier commits made {} slower: {}. This change is not blamed.": drifted,
+    }
+    return [
+        text.format(count(len(names), "benchmark"), some(names)) for text, names in notices.items() if names
     ]
 
 

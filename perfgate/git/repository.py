@@ -146,6 +146,8 @@ class Repository:
 
     def _object(self, name: str) -> Object | None:
         try:
+            if self._would_fetch_history(name):
+                return None
             return None if "\n" in name else self._reader.read([os.fsencode(name)])[0]
         except GitError:
             return None
@@ -205,6 +207,21 @@ class Repository:
         settings = self.ask("config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
         found = re.search(r"^remote\.(.*)\.promisor true$", settings, re.MULTILINE)
         return found[1] if found else None
+
+    def _would_fetch_history(self, name: str) -> bool:
+        """Asked for a commit that it lacks, a partial clone fetches all before it, though it be shallow."""
+        named = re.fullmatch(r"([0-9a-f]{40,64})(\^\{\w+\})?", name)
+        if not (named and self._promisor and self.is_shallow):
+            return False
+        options = (
+            "--objects",
+            "--no-walk",
+            "--no-object-names",
+            "--filter=tree:0",
+            "--ignore-missing",
+            "--missing=allow-any",
+        )
+        return not self.text("rev-list", *options, named[1], "--")
 
     def _prefetch(self, ids: Iterable[str]) -> None:
         """In one request. Git would make one for each blob."""

@@ -93,6 +93,10 @@ def default_branch(repo: Repository) -> str | None:
     return re.sub(r"^refs/(heads|remotes/\w+)/", "", refs[0]) if refs else None
 
 
+def is_tip_of_default_branch(repo: Repository, commit: str) -> bool:
+    return any(repo.lookup(ref) == commit for ref in _default_branches(repo))
+
+
 def _default_branches(repo: Repository) -> list[str]:
     refs = repo.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
     targets = dict(line.partition(" ")[::2] for line in refs.splitlines())

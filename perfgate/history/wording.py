@@ -163,10 +163,17 @@ def summary(events: Sequence[Event], site: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def issue(event: Event, site: str) -> tuple[str, str]:
+def issue(event: Event, site: str, pull_requests: Sequence[int] = ()) -> tuple[str, str]:
     """A title and a body."""
+    cause = []
+    if event.culprit or event.commits == 1:
+        how = "Bisection found" if event.culprit else "The range holds only"
+        subject = f", {code(one_line(event.subject, 200))}" if event.subject else ""
+        merged = "".join(f" It came in with #{number}." for number in pull_requests)
+        cause = [f"{how} the commit {code(short(event.culprit or event.end))}{subject}.{merged}\n"]
     lines = [
         f"perfgate found a lasting change {_linked(event, site)}, with a score of {event.score:.2f}.\n",
+        *cause,
         "| Benchmark | Metric | Outcome | Level | Change | Interval | Its own range |",
         "|:--|:--|:--|:--|--:|:--|:--|",
     ]
@@ -177,7 +184,12 @@ def issue(event: Event, site: str) -> tuple[str, str]:
     if len(event.findings) > _IN_AN_ISSUE:
         lines.append(f"\nAnd {len(event.findings) - _IN_AN_ISSUE:,} more.")
     name = event.id if re.fullmatch(r"\w[\w.-]*", event.id) else "EVENT"
-    commands = ("history pull", f"bisect {name}", f"triage label {name} real  # or noise, or accepted")
+    commands: tuple[str, ...] = (
+        "history pull",
+        f"bisect {name}",
+        f"triage label {name} real  # or noise, or accepted",
+    )
+    commands = (commands[0], commands[2]) if event.culprit else commands
     lines += ["\nIn a clone:\n\n```sh", *(f"perfgate {each}" for each in (*commands, "history push")), "```"]
     return one_line(f"Performance: {headline(event)}, {where(event)}", 240), "\n".join(lines) + "\n"
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from perfgate.model.assertion import DEFAULT_INTERPRETATION, Interpretation
 from perfgate.model.predictor import SAFE, Predictor
 from perfgate.model.units import Scale, scaled
 
@@ -12,6 +13,7 @@ BASE_UNITS = {"time": "s", "cpu": "s", "memory": "B", "energy": "J"}
 DEFAULT_THRESHOLD = 0.05
 PROFILERS = ("auto", "perf", "none")
 
+EnergyDomain = Literal["total", "package", "core", "uncore", "dram", "psys"]
 Duration = str | float
 Switch = bool | list[str]
 """On or off, or on for the benchmarks whose names match a pattern."""
@@ -33,6 +35,7 @@ class Rules(Struct, kw_only=True, omit_defaults=True):
     watch: list[str] | None = None
     ignore: list[str] | None = None
     version: str | None = None
+    energy_domain: EnergyDomain | None = None
 
 
 class Suite(Rules, kw_only=True, omit_defaults=True):
@@ -84,6 +87,9 @@ class Config(Rules, kw_only=True, omit_defaults=True):
     aliases: dict[str, str] = {}
     """Each renamed benchmark's old name, with its new one."""
     assertions: list[str] = field(default_factory=list, name="assert")
+    interpretation: Interpretation = DEFAULT_INTERPRETATION
+    interpretations: dict[str, Interpretation] = {}
+    """By formula, for those assertions that have their own."""
 
     @property
     def recipe(self) -> tuple[object, ...]:
@@ -145,6 +151,7 @@ class Policy(Struct, kw_only=True):
     ignore: tuple[str, ...] = ()
     version: str | None = None
     """While it stays the same, an edit of the benchmark does not break its history."""
+    energy_domain: EnergyDomain = "total"
 
     @property
     def metrics(self) -> list[str]:

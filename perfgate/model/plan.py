@@ -96,6 +96,8 @@ class Plan(Struct, kw_only=True):
     """Measure every benchmark, affected or not."""
     scheduled: bool = False
     """Trust no cached profile, audit the skips, and judge by the last accepted level."""
+    catches_up: bool = False
+    """Also measure what earlier commits affected, where no run has measured it since."""
     only: dict[str, str] = {}
     """If any, just these benchmarks, each with its suite, are measured."""
     keywords: list[str] = []

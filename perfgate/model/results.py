@@ -47,6 +47,8 @@ class Pairing(Struct, kw_only=True):
     since: Since
     series: dict[str, Series] = {}
     suspects: list[Suspect] = []
+    culprit: str | None = None
+    """The commit that made it regress, if one was found."""
 
 
 class Measurement(Struct, kw_only=True, omit_defaults=True):

@@ -8,7 +8,7 @@ from perfgate.model.history import Break, Finding
 from perfgate.model.predictor import Forest
 
 Judgement = Literal["real", "noise", "accepted"]
-NoticeKind = Literal["summary", "claim", "release", "issue"]
+NoticeKind = Literal["summary", "claim", "release", "issue", "bisected"]
 Features = dict[str, float | str]
 
 _SPREAD = ("max", "min", "avg")

@@ -16,7 +16,7 @@ from perfgate.workspace.layout import layouts
 
 
 def set_up(
-    repo: Repository, workflow: bool | None, action: str | None, force: bool
+    repo: Repository, workflow: bool | None, action: str | None, force: bool, runner: str | None = None
 ) -> tuple[list[str], list[str]]:
     """Returns the paths written, and notes for the user. By default, a workflow comes with a new config."""
     files, notes = {}, []
@@ -28,7 +28,7 @@ def set_up(
     wants_workflow = bool(files) if workflow is None else workflow
     if wants_workflow and (force or not (repo.root / workflows.PATH).exists()):
         steps, remarks = _install_steps(repo, config)
-        files[workflows.PATH] = workflows.compose(repo, steps, action)
+        files[workflows.PATH] = workflows.compose(repo, steps, action, runner)
         notes += remarks
         if workflows.PLACEHOLDER in files[workflows.PATH]:
             notes.append(f"In the workflow, replace {workflows.PLACEHOLDER} with perfgate's repository.")

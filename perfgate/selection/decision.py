@@ -24,6 +24,7 @@ class SelectionInput(NamedTuple):
     """From base to head."""
     accumulated: ImpactAnalysis
     """From the last benchmarked commit to head."""
+    catches_up: bool = False
 
 
 class Selection(NamedTuple):
@@ -58,7 +59,13 @@ def _decide(
         )
     own = indicators
     if given.own is not given.accumulated:
+        earlier = impacts
         impacts, own = _analyse(given, given.own, profile)
+        # Its own impacts may be only screened, which would say nothing of the earlier ones.
+        paths = {each.place for each in impacts}
+        unmeasured = [each for each in earlier if each.place not in paths]
+        if given.catches_up and unmeasured and "touched" in predictor.reached(indicators):
+            reasons.append(f"an earlier change landed without being measured: {unmeasured[0].reason}")
     highest = {name: max(value or 0, own[name] or 0) for name, value in indicators.items()}
     # Measuring head against base says nothing of an impact that lies before base.
     highest["touched"] = len(impacts)

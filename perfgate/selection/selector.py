@@ -55,7 +55,9 @@ class Selector:
             if since.commit
             else self.pair.analysis
         )
-        given = decision.SelectionInput(name, policy, self.setup.predictor, self.pair.analysis, accumulated)
+        given = decision.SelectionInput(
+            name, policy, self.setup.predictor, self.pair.analysis, accumulated, self.plan.catches_up
+        )
         forced = self._forced(suite) or self._why_blind(cached)
         if not (forced or since.commit or self.setup.predictor.thresholds.keys() == {"touched"}):
             forced = "it has not been benchmarked yet, so its accumulated change is unknown"
@@ -120,10 +122,10 @@ class Selector:
         ]
         if found := self._lineage.nearest(measured):
             return found
-        for snapshot in reversed(cached.snapshots):
-            if name in snapshot.profiles and (
-                found := self._lineage.nearest([(snapshot.commit, snapshot.tree)])
-            ):
+        first = [self.ledger.first_skipped[name]] if name in self.ledger.first_skipped else []
+        profiled = [(each.commit, each.tree) for each in reversed(cached.snapshots) if name in each.profiles]
+        for candidate in first + profiled:
+            if found := self._lineage.nearest([candidate]):
                 return replace(found, benchmarked=False)
         return Since()
 

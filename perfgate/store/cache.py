@@ -41,6 +41,8 @@ class Ledger(Struct):
     levels: dict[str, str] = {}
     """Each benchmark's baseline: its last accepted commit."""
     audit: Audit = Audit()
+    first_skipped: dict[str, tuple[str, str]] = {}
+    """For a benchmark that has never been measured: the commit and tree from which its changes add up."""
 
     @property
     def usual_commit(self) -> str | None:
@@ -104,6 +106,8 @@ class Cache:
                 )
                 unique = {(each.commit, each.interpreter): each for each in oldest_first}.values()
                 ledger.benchmarks[name] = sorted(unique, key=lambda each: -each.when)[:_MEASUREMENTS_KEPT]
+            skipped = news.first_skipped | ledger.first_skipped
+            ledger.first_skipped = {name: at for name, at in skipped.items() if name not in ledger.benchmarks}
             ledger.levels = first_baselines | ledger.levels | news.levels
             ledger.audit = Audit(
                 ledger.audit.checked + news.audit.checked, ledger.audit.missed + news.audit.missed

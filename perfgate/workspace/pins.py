@@ -1,5 +1,6 @@
 """Dependencies that differ between the sides, each installed apart for its side."""
 
+import importlib
 import os
 import shutil
 import sys
@@ -106,6 +107,7 @@ def install(
         # An older pip refuses a named requirement whose URL has no host.
         lines = "\n".join([*pins.options, *pins.requirements]).replace("+file:///", "+file://localhost/")
         (draft / "pins.txt").write_text(lines)
+        importlib.import_module("pip")  # The action installs it only when it is imported.
         pip = [sys.executable, "-I", "-m", "pip", "--python", interpreter.executable, "install", "--quiet"]
         command = [*pip, "--target", str(draft / "site"), "-r", str(draft / "pins.txt")]
         processes.run(command, checkout, env, draft / "log", timeout)

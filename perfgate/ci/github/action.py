@@ -6,6 +6,7 @@ import signal
 import traceback
 from functools import partial
 
+from perfgate.ci.dependencies import InstallFailed
 from perfgate.ci.github import relay
 from perfgate.ci.github.api import Api
 from perfgate.ci.github.events import PRIVILEGED, Event
@@ -16,6 +17,7 @@ from perfgate.ci.job import Job
 from perfgate.common import documents
 from perfgate.common.progress import Progress
 from perfgate.common.progress_log import ProgressLog
+from perfgate.common.quantities import seconds
 from perfgate.common.text import count
 from perfgate.errors import PerfgateError
 from perfgate.model.plan import Plan
@@ -24,7 +26,7 @@ from perfgate.model.results import Results
 from perfgate.report import terminal
 from perfgate.report.escaping import one_line
 
-_HOST_MODES = ("run", "profile")
+_HOST_MODES = ("run", "profile", "bisect")
 _MOST_SHARDS = 256
 
 
@@ -38,7 +40,7 @@ def main() -> int:
         message = "The job was cancelled." if isinstance(error, KeyboardInterrupt) else str(error)
         if isinstance(error, OSError):
             message = f"{error}. Check that the runner's disk has room, and the permissions."
-        elif not isinstance(error, PerfgateError | KeyboardInterrupt):
+        elif not isinstance(error, PerfgateError | InstallFailed | KeyboardInterrupt):
             runner.log(traceback.format_exc())
             message = "This is a bug in perfgate. Please report it with the traceback in the log."
         runner.annotate("error", message, title="perfgate")
@@ -68,6 +70,7 @@ class _Action:
         self._mode = runner.mode
         self._folder = runner.folder
         self._issues = runner.input("issues", "false", ("false", "true", "regressions"))
+        self._bisect_budget = _duration(runner.input("bisect-budget", "20m"))
         self._event = Event(runner)
         url = runner.env.get("GITHUB_API_URL") or "https://api.github.com"
         self._api = Api(url, runner.input("token"), runner.repository, runner.input("comment-author"))
@@ -85,9 +88,12 @@ class _Action:
         self._event.refuse_if_unsafe()
         if self._mode in _HOST_MODES and self._runner.env.get("PERFGATE_CONTAINER"):
             raise PerfgateError(f"`mode: {self._mode}` needs the job's own toolchains. Use the host action.")
-        if self._event.is_deletion:
+        if self._event.is_deletion or self._event.get("pull_request", "merged"):
             self._runner.set_outputs("pass", run=False)
-            self._runner.log("This push deletes a ref, so there is nothing to check.")
+            why = (
+                "This push deletes a ref" if self._event.is_deletion else "This pull request has been merged"
+            )
+            self._runner.log(f"{why}, so there is nothing to check.")
             return 0
         modes = {
             "check": self._check,
@@ -96,6 +102,7 @@ class _Action:
             "report": self._report,
             "profile": self._profile,
             "changes": self._changes,
+            "bisect": self._changes,
         }
         return modes[self._mode]()
 
@@ -182,8 +189,23 @@ class _Action:
         from perfgate.ci.github.announcing import Announcer
 
         if not self._github.is_trusted:
-            raise PerfgateError("`mode: changes` writes to the store, so it runs only on the default branch.")
+            raise PerfgateError(
+                f"`mode: {self._mode}` writes to the store, so it runs only on the default branch."
+            )
         head = self._github.head()
         config = self._github.setup(head, head).head
         announcer = Announcer(self._runner, self._api, self._github.remote, config)
-        return announcer.announce(head.commit, self._issues)
+        # Only a step that has the project's environment can measure.
+        can_measure = self._mode in ("check", "bisect") and not self._runner.env.get("PERFGATE_CONTAINER")
+        with _logging_progress(self._runner) as progress:
+            budget = self._bisect_budget if can_measure else 0
+            return announcer.announce(head.commit, self._issues, budget, progress)
+
+
+def _duration(given: str) -> float:
+    try:
+        return 0 if given == "0" else seconds(given)
+    except ValueError:
+        raise PerfgateError(
+            f"The input 'bisect-budget' must be a duration such as 20m, or 0, not '{given}'."
+        ) from None

@@ -1,5 +1,6 @@
 """Reporting the history's new events: once in a summary and, if asked, in one issue each."""
 
+import contextlib
 import time
 import uuid
 
@@ -8,10 +9,12 @@ from msgspec.structs import replace
 from perfgate.ci.github.api import Api, ApiError
 from perfgate.ci.github.runner import Runner
 from perfgate.common import documents
+from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError
 from perfgate.git.remote import Remote
-from perfgate.history import analysis, events, wording
+from perfgate.history import analysis, events, exchange, wording
 from perfgate.history.analysis import History
+from perfgate.history.bisection.new_events import OUT_OF_TIME, bisect_new
 from perfgate.history.events import Remarks
 from perfgate.model.config import Config
 from perfgate.model.triage import Event, Notice, NoticeKind
@@ -33,12 +36,15 @@ class Announcer:
         self._site = f"{runner.server}/{runner.repository}"
         self._run = uuid.uuid4().hex
 
-    def announce(self, head: str, wanted: str) -> bool:
+    def announce(self, head: str, wanted: str, bisect_seconds: float, progress: Progress) -> bool:
         """Returns whether the history could be read and written. A failure is shown, and never raised."""
         try:
             sharing.pull(self._remote, self._store.ref)
             self._remote.deepen(head, _COMMITS_FETCHED)
-            self._report_new(analysis.from_store(self._remote.repo, self._config, head), wanted)
+            stored = analysis.from_store(self._remote.repo, self._config, head)
+            if bisect_seconds and self._bisect(stored, bisect_seconds, progress):
+                stored = analysis.from_store(self._remote.repo, self._config, head)
+            self._report_new(stored, wanted)
         except PerfgateError as error:
             self._runner.annotate("warning", f"New events were not reported. {error}", title="perfgate")
             self._runner.add_summary(
@@ -46,6 +52,41 @@ class Announcer:
             )
             return False
         return True
+
+    def _bisect(self, stored: History, seconds: float, progress: Progress) -> bool:
+        """Each event is tried once, unless the budget ends first. Returns whether any was."""
+        notices, repo = Remarks(stored.notices, stored.places, stored.rename), self._remote.repo
+        named = self._runner.input("config")
+
+        def is_new(event: Event) -> bool:
+            return not event.issue and all(
+                each.kind != "bisected" for each in stored.notices_on(event, notices)
+            )
+
+        tried, lines = [], []
+        for event, found in bisect_new(
+            repo, stored, is_new, repo.root / named if named else None, seconds, progress
+        ):
+            said = found if isinstance(found, str) else found.conclusion
+            lines.append(f"Event {event.id}, {event.findings[0].benchmark}: {said}")
+            if found != OUT_OF_TIME:
+                tried.append(event)
+        if lines:
+            self._runner.log("\n".join(lines))
+            self._runner.add_summary(
+                f"\n### perfgate bisect\n\n{escaping.block(chr(10).join(lines)[:20_000])}\n"
+            )
+        if tried:
+            self._store.add(self._notice("bisected", *tried), "Note bisected events")
+            exchange.push(repo, self._config, "origin", with_runs=False)
+        return bool(tried)
+
+    def _pull_requests(self, event: Event) -> list[int]:
+        """Those that brought in the one commit behind an event."""
+        commit = event.culprit or (event.end if event.commits == 1 else None)
+        with contextlib.suppress(ApiError):
+            return self._api.merged_pulls(commit) if commit else []
+        return []
 
     def _report_new(self, stored: History, wanted: str) -> None:
         notices = Remarks(stored.notices, stored.places, stored.rename)
@@ -73,7 +114,8 @@ class Announcer:
         claimed = self._claim(stored, unfiled[:_ISSUES_IN_A_RUN]) if unfiled else []
         try:
             for event in claimed:
-                event.issue = self._api.file_issue(_marker(event), *wording.issue(event, self._site))
+                text = wording.issue(event, self._site, self._pull_requests(event))
+                event.issue = self._api.file_issue(_marker(event), *text)
         except ApiError as error:
             why = " The job needs `issues: write`." if error.is_forbidden else ""
             self._runner.annotate(

@@ -1,15 +1,22 @@
-"""GitHub's REST API through PyGithub, with retries that are bounded and never post twice."""
+"""GitHub's REST API through PyGithub, with retries that are bounded and never post twice.
+
+Most steps outside a pull request never call it, so PyGithub is imported by the first call.
+"""
+
+from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-import requests
-from github import Auth, Github, GithubException
-from github.IssueComment import IssueComment
-from github.NamedUser import NamedUser
-from github.Organization import Organization
+if TYPE_CHECKING:
+    from github import GithubException
+    from github.IssueComment import IssueComment
+    from github.NamedUser import NamedUser
+    from github.Organization import Organization
+    from github.Repository import Repository
 
 _ATTEMPTS = 4
 _WAIT_BUDGET = 30.0
@@ -35,17 +42,23 @@ class Api:
     def __init__(self, url: str, token: str, repository: str, author: str = "") -> None:
         self._author = author
         self._wait_left = _WAIT_BUDGET
+        self._url, self._token, self._name = url, token, repository
+
+    @cached_property
+    def _repo(self) -> Repository:
+        from github import Auth, Github
+
         # PyGithub's own retries would repeat a POST, and sleep for up to an hour.
         client = Github(
-            auth=Auth.Token(token) if token else None,
-            base_url=url.rstrip("/"),
+            auth=Auth.Token(self._token) if self._token else None,
+            base_url=self._url.rstrip("/"),
             timeout=_TIMEOUT,
             per_page=100,
             retry=None,
             seconds_between_requests=None,
             lazy=True,
         )
-        self._repo = client.get_repo(repository)
+        return client.get_repo(self._name)
 
     def pull(self, number: int) -> Pull:
         """As it is now. A re-run's payload shows it as it was."""
@@ -114,6 +127,9 @@ class Api:
         return bool(user and (user.login == self._author if self._author else user.type == "Bot"))
 
     def _retrying(self, call: Callable[[], Result]) -> Result:
+        import requests
+        from github import GithubException
+
         attempt = 0
         while True:
             attempt, started = attempt + 1, time.monotonic()

@@ -48,6 +48,8 @@ class GitHub(Provider):
                 "and if you give it a `path`, give perfgate the same as `working-directory`."
             )
         repo = Repository.find(project, self._runner.git_environment())
+        if (repo.ask("config", "remote.origin.url") or "").startswith(("ssh://", "git@", "org-")):
+            repo = Repository.find(project, self._runner.git_environment(uses_ssh=True))
         # Nothing else fetches into a job's clone, so this lock can only be an earlier step's.
         repo.remove_stale_lock("shallow")
         return Remote(repo)

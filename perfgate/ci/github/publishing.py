@@ -25,6 +25,8 @@ class Publisher:
     def show(self, report: Report) -> None:
         """The log, the summary and the annotations, none of which needs a token."""
         self._runner.log(terminal.render_report(report, is_terminal=False))
+        if self._runner.input("summary", "true", ("true", "false")) == "false":
+            return
         self._runner.add_summary(markdown.render(report, SUMMARY_BYTES - _LEFT_FOR_EVENTS))
         shown = {"error": 0, "warning": 0}
         for level, message, properties in _annotations(report):

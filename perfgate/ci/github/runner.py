@@ -8,6 +8,7 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from perfgate.common import inputs
 from perfgate.errors import PerfgateError, abandon, suggest
@@ -15,7 +16,7 @@ from perfgate.git.process import configuring
 from perfgate.report.escaping import printable, without_commands
 
 SUMMARY_BYTES = 1_000_000
-_MODES = ("plan", "report", "check", "comment", "changes", "run", "profile")
+_MODES = ("plan", "report", "check", "comment", "changes", "bisect", "run", "profile")
 _ANNOTATION_CHARACTERS = 4000
 
 
@@ -64,7 +65,7 @@ class Runner:
     def run_url(self) -> str:
         return f"{self.server}/{self.repository}/actions/runs/{self.env.get('GITHUB_RUN_ID', '')}"
 
-    def git_environment(self) -> dict[str, str]:
+    def git_environment(self, *, uses_ssh: bool = False) -> dict[str, str]:
         """Settings for perfgate's own git commands. Nothing is written to the clone's config."""
         settings = [("safe.directory", "*")]
         if token := self.input("token"):
@@ -73,6 +74,14 @@ class Runner:
             header = f"http.{self.server}/.extraheader"
             # The empty value drops the header that checkout may have left: two give HTTP 400.
             settings += [(header, ""), (header, f"AUTHORIZATION: basic {credential}")]
+            # Git LFS knows no such reset, but takes only the headers of the longest URL that fits.
+            for name in (self.repository, f"{self.repository}.git"):
+                settings.append((f"http.{self.server}/{name}/info/lfs.extraheader", settings[2][1]))
+            if not uses_ssh:
+                # As checkout does, since a job without a key can fetch submodules only over HTTPS.
+                host = urlsplit(self.server).hostname
+                spellings = (f"git@{host}:", f"ssh://git@{host}/")
+                settings += [(f"url.{self.server}/.insteadOf", each) for each in spellings]
         return configuring(self.env, settings)
 
     def set_outputs(self, verdict: str, *, run: bool, shards: int = 1) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from importlib import metadata
 from typing import NamedTuple
 
-from perfgate import __version__
 from perfgate.common.text import dig
 from perfgate.errors import PerfgateError
 from perfgate.git import Repository, revisions
@@ -22,11 +21,15 @@ class Step(NamedTuple):
     inputs: Mapping[str, object] = {}
 
 
-def compose(repo: Repository, steps: list[Step], action: str | None) -> str:
-    """`steps` install what the benchmarks need."""
+def compose(repo: Repository, steps: list[Step], action: str | None, runner: str | None = None) -> str:
+    """`steps` install what the benchmarks need. With a `runner`'s labels, it measures there alone."""
+    return render(steps, revisions.default_branch(repo) or "main", action or _own_origin(), runner)
+
+
+def render(steps: list[Step], branch: str, action: str, runner: str | None = None) -> str:
     import jinja2
 
-    named = re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", action or _own_origin())
+    named = re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", action)
     if not named:
         raise PerfgateError(f"--action must look like OWNER/REPO@REF, not '{action}'.")
     # Jinja's usual braces are GitHub's too.
@@ -39,10 +42,12 @@ def compose(repo: Repository, steps: list[Step], action: str | None) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    return environment.get_template("workflow.yml.jinja").render(
+    return environment.get_template("three_jobs.yml.jinja" if runner else "workflow.yml.jinja").render(
+        runner=json.dumps([label.strip() for label in (runner or "").split(",")]),
+        branch_literal="'{}'".format(branch.replace("'", "''")),
         repository=named[1],
         ref=named[2],
-        branch=json.dumps(revisions.default_branch(repo) or "main"),
+        branch=json.dumps(branch),
         steps=steps,
         as_yaml=_as_yaml,
     )
@@ -56,7 +61,7 @@ def _own_origin() -> str:
         origin = {}
     repository = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", str(origin.get("url")))
     commit = dig(origin, "vcs_info", "commit_id")
-    return f"{repository[1]}@{commit}" if repository and commit else f"{PLACEHOLDER}@v{__version__}"
+    return f"{repository[1]}@{commit}" if repository and commit else f"{PLACEHOLDER}@main"
 
 
 def _as_yaml(value: object) -> str:

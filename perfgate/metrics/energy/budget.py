@@ -56,7 +56,7 @@ class EnergyBudget(Metering):
         """Energy that nobody asked for must not leave time undecided."""
         budget, left, dropped = self.scheduler.budget, self._spare, []
         for experiment in sorted(experiments, key=lambda each: not _is_required(each)):
-            if reason := experiment.trials[HEAD].why_unmetered:
+            if reason := experiment.trials[HEAD].why_unmetered or self._why_not_its_domain(experiment):
                 self.give_up(experiment, reason)
                 continue
             experiment.series["energy"] = Series("J")
@@ -81,6 +81,13 @@ class EnergyBudget(Metering):
                 f"Energy cannot be decided within the budget: it needs about {least:,.1f} s, "
                 f"and 'budget' is {budget:g} s. Raise it."
             )
+
+    def _why_not_its_domain(self, experiment: PairedExperiment) -> str:
+        try:
+            self.rapl.counting(experiment.policy.energy_domain)
+        except Unavailable as unavailable:
+            return unavailable.reason
+        return ""
 
     def give_up(self, experiment: PairedExperiment, reason: str) -> None:
         experiment.series.pop("energy", None)
@@ -117,8 +124,8 @@ class EnergyBudget(Metering):
         return Power(
             base=base,
             head=head,
-            total=self.rapl.totalled,
-            idle_watts=self._surroundings.idle_watts,
+            total=meter.rapl.totalled,
+            idle_watts=self._surroundings.idle_watts if meter.rapl is self.rapl else None,
             window=meter.length,
             estimated=meter.experiment.trials[HEAD].is_self_timed,
         )
@@ -130,7 +137,8 @@ class PairedMeter(Meter):
     def __init__(self, experiment: PairedExperiment, budget: EnergyBudget) -> None:
         self.experiment = experiment
         self._budget = budget
-        self.length = window_length(budget.rapl, experiment.policy)
+        self.rapl = budget.rapl.counting(experiment.policy.energy_domain)
+        self.length = window_length(self.rapl, experiment.policy)
         self.pairs: list[dict[int, Window]] = []
         self._turns = Turns()
 
@@ -177,7 +185,7 @@ class PairedMeter(Meter):
     def _new_windows(self) -> dict[int, Window]:
         """In the order of their turns."""
         order = self._turns.next(self._budget.scheduler.random)
-        return {side: Window(self._budget.rapl, self.length) for side in order}
+        return {side: Window(self.rapl, self.length) for side in order}
 
 
 def _wants_energy(experiment: PairedExperiment) -> bool:

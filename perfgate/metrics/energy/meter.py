@@ -71,7 +71,7 @@ class SingleMeter(Meter):
             benchmark = experiment.arms[0].benchmark
             raise Unmeasurable(f"energy is not measured for a benchmark of the kind of {benchmark}")
         try:
-            self._rapl = Rapl()
+            self._rapl = Rapl().counting(experiment.policy.energy_domain)
         except Unavailable as unavailable:
             raise Unmeasurable(f"energy cannot be measured here: {unavailable}") from None
 

@@ -1,6 +1,7 @@
 """The RAPL meter: from two marks of the counters to watts, whatever wrapped in between."""
 
 import contextlib
+import copy
 import math
 import os
 import threading
@@ -64,6 +65,17 @@ class Rapl:
                 raise Unavailable("still", reason, fix)
             self.remarks.append(f"{zone.name} is left out: its counter does not move")
         self.totalled = totalled(zone.domain for zone in self.zones)
+
+    def counting(self, domain: str) -> "Rapl":
+        """The same counters, with one domain in place of the total. Raises Unavailable if it has none."""
+        if domain == "total":
+            return self
+        if domain not in self.intervals:
+            reason = f"this machine's RAPL has no domain '{domain}', only {', '.join(self.intervals)}"
+            raise Unavailable("absent", reason, "Correct 'energy_domain' in the config.")
+        view = copy.copy(self)
+        view.totalled = [domain]
+        return view
 
     @property
     def sources(self) -> list[Source]:
