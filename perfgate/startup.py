@@ -3,7 +3,6 @@
 import atexit
 import gc
 import importlib
-import resource
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,8 +13,11 @@ def spare_the_collector() -> None:
     """Imports and syntax trees make many objects and little garbage, and none needs collecting at exit."""
     gc.set_threshold(500_000)
     atexit.register(_keep_everything)
-    # At a file-size limit Python cuts a .pyc file short, and can never import that module again.
-    sys.dont_write_bytecode |= 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < 1 << 20
+    if sys.platform != "win32":
+        import resource
+
+        # At a file-size limit Python cuts a .pyc file short, and can never import that module again.
+        sys.dont_write_bytecode |= 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < 1 << 20
 
 
 def _keep_everything() -> None:

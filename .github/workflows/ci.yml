@@ -19,9 +19,24 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.11"
-      - name: Put Miniconda on PATH, for the tools that the tests need
-        run: echo "$CONDA/condabin" >> "$GITHUB_PATH"
+      - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
+        with:
+          init-shell: none
       - run: .ci/run
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.13"
+      - run: make demo
+      - name: The tests that need no tool of Linux
+        run: make test PYTEST_ADDOPTS="tests/common tests/compare tests/config tests/diff tests/languages tests/store"
 
   image:
     runs-on: ubuntu-latest

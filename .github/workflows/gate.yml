@@ -28,6 +28,18 @@ on:
         description: The config file, if it is not perfgate.toml or pyproject.toml.
         type: string
         default: ""
+      working-directory:
+        description: The project's folder, if its config lies in a sub-folder of the repository.
+        type: string
+        default: ""
+      issues:
+        description: In a full run, true or regressions files an issue for each new event. Grant the permission to write issues.
+        type: string
+        default: "false"
+      bisect-budget:
+        description: After a full run, how long to go on bisecting new events. 0 bisects none.
+        type: string
+        default: 20m
       status:
         description: A name for a commit status. Empty posts none.
         type: string
@@ -49,10 +61,9 @@ on:
         description: pass, fail, inconclusive or error.
         value: ${{ jobs.gate.outputs.verdict }}
 
-permissions: {}
-
 jobs:
   plan:
+    if: ${{ !github.event.pull_request.merged }}
     runs-on: ${{ inputs.gate-runs-on }}
     permissions:
       contents: read
@@ -75,6 +86,7 @@ jobs:
         uses: ./.perfgate-action/host
         with:
           mode: plan
+          working-directory: ${{ inputs.working-directory }}
           config: ${{ inputs.config }}
           shards: ${{ inputs.shards }}
           comment: never
@@ -111,6 +123,7 @@ jobs:
           python-version: ${{ inputs.python-version }}
       - if: inputs.setup != ''
         run: bash -e -o pipefail -c "$SETUP"
+        working-directory: ${{ inputs.working-directory || '.' }}
         env:
           SETUP: ${{ inputs.setup }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -120,6 +133,7 @@ jobs:
       - uses: ./.perfgate-action/host
         with:
           mode: run
+          working-directory: ${{ inputs.working-directory }}
           shard: ${{ matrix.shard }}
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
@@ -130,7 +144,7 @@ jobs:
 
   gate:
     needs: [plan, run]
-    if: always() # A skipped job would count as passed.
+    if: always() && !github.event.pull_request.merged # A skipped job would count as passed.
     runs-on: ${{ inputs.gate-runs-on }}
     permissions:
       contents: write # Runs on the default branch push profiles and history.
@@ -160,6 +174,8 @@ jobs:
         uses: ./.perfgate-action/host
         with:
           mode: report
+          config: ${{ inputs.config }}
+          working-directory: ${{ inputs.working-directory }}
           accept-drift: ${{ inputs.accept-drift }}
           status: ${{ inputs.status }}
           job-results: ${{ needs.plan.result }} ${{ needs.run.result }}
@@ -170,3 +186,38 @@ jobs:
           path: perfgate-out/verdict.json
           if-no-files-found: ignore
           overwrite: true
+
+  # It has the caller's permissions. If it asked to write issues, a caller that grants less could not start.
+  history: # zizmor: ignore[excessive-permissions] Only code that has landed runs here.
+    needs: gate
+    if: >-
+      !cancelled() && (inputs.issues != 'false' || inputs.bisect-budget != '0') && (github.event_name == 'schedule'
+      || github.event_name == 'workflow_dispatch' && github.ref_name == github.event.repository.default_branch)
+    runs-on: ${{ inputs.runs-on }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          # Never empty: that would check out the caller's own code, and run it as perfgate.
+          repository: ${{ inputs.action-repository || fromJSON(toJSON(job)).workflow_repository || 'set action-repository' }}
+          ref: ${{ inputs.action-ref || fromJSON(toJSON(job)).workflow_sha }}
+          path: .perfgate-action
+          persist-credentials: false
+      - if: inputs.python-version != ''
+        uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: ${{ inputs.python-version }}
+      - if: inputs.setup != ''
+        run: bash -e -o pipefail -c "$SETUP"
+        working-directory: ${{ inputs.working-directory || '.' }}
+        env:
+          SETUP: ${{ inputs.setup }}
+      - uses: ./.perfgate-action/host
+        with:
+          mode: bisect
+          working-directory: ${{ inputs.working-directory }}
+          config: ${{ inputs.config }}
+          issues: ${{ inputs.issues }}
+          bisect-budget: ${{ inputs.bisect-budget }}

@@ -23,7 +23,7 @@ jobs:
           path: ${{ runner.temp }}/verdict
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}
-      - uses: OWNER/perfgate/host@v0.1.0
+      - uses: OWNER/perfgate/host@main
         with:
           mode: comment
           folder: ${{ runner.temp }}/verdict

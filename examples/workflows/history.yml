@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: OWNER/perfgate/host@v0.1.0
+      - uses: OWNER/perfgate/host@main
         with:
           mode: changes
           issues: regressions
@@ -39,7 +39,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - run: pipx install git+https://github.com/OWNER/perfgate@v0.1.0
+      - run: pipx install git+https://github.com/OWNER/perfgate@main
       - run: gh auth setup-git && perfgate history pull
         env:
           GH_TOKEN: ${{ github.token }}

@@ -19,9 +19,9 @@ permissions: {}
 
 jobs:
   perfgate: # Mark "perfgate / gate" as required.
-    uses: OWNER/perfgate/.github/workflows/gate.yml@v0.1.0
+    uses: OWNER/perfgate/.github/workflows/gate.yml@main
     permissions:
-      contents: write # Only the last job gets these, and it runs none of the project's code.
+      contents: write # No job that runs code under review gets these.
       pull-requests: write # For the comment.
       statuses: write # For the optional commit status.
     with:

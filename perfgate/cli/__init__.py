@@ -37,6 +37,23 @@ COMMANDS = (
 """Each is a function in the module of the same name. A Python keyword gets a trailing underscore."""
 
 
+_ON_WINDOWS = ("changes", "compare", "dashboard")
+
+
+def _needing_unix(name: str) -> click.Command:
+    """In place of a command whose module cannot even be imported here."""
+
+    def refuse(**_: object) -> NoReturn:
+        raise PerfgateError(
+            f"`perfgate {name}` needs Linux or macOS, so run it in WSL. On Windows itself, only "
+            f"{', '.join(_ON_WINDOWS[:-1])} and {_ON_WINDOWS[-1]} work."
+        )
+
+    anything = click.Argument(["arguments"], nargs=-1, type=click.UNPROCESSED)
+    settings = {"ignore_unknown_options": True}
+    return click.Command(name, settings, refuse, [anything], "Needs Linux or macOS, or WSL.")
+
+
 class _Commands(click.Group):
     """Imports only the command that is wanted."""
 
@@ -46,6 +63,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if sys.platform == "win32" and cmd_name not in _ON_WINDOWS:
+            return _needing_unix(cmd_name)
         name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
         return command
@@ -65,8 +84,8 @@ def perfgate() -> None:
 def main() -> NoReturn:
     startup.spare_the_collector()
     # Unwind, so that processes and checkouts are cleaned up. A background job starts with SIGINT ignored.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+    for name in {"SIGINT", "SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], signal.default_int_handler)
     try:
         sys.exit(perfgate.main(prog_name="perfgate", standalone_mode=False) or 0)
     except click.UsageError as error:

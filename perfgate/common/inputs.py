@@ -7,6 +7,7 @@ import os
 import re
 import select
 import stat
+import sys
 import tomllib
 import zlib
 from pathlib import Path
@@ -42,6 +43,9 @@ def load(path: Path, most: int = DATA_BYTES) -> bytes:
         if is_device and not path.samefile(os.devnull):
             raise PerfgateError(f"{path} is a device, not a file. Name a file, or a pipe.")
         check_size(about.st_size, str(path), most)
+        if stat.S_ISREG(about.st_mode) or sys.platform == "win32":
+            with path.open("rb") as file:
+                return _drained(file, str(path), most)
         # A plain open would wait for ever on a pipe that nothing writes to.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             waiting = select.poll()

@@ -7,7 +7,7 @@ import struct
 import sys
 from os import close, read
 from os import open as open_file
-from time import CLOCK_MONOTONIC, clock_gettime, sleep
+from time import monotonic, sleep
 from typing import NamedTuple, Optional, Union
 
 Source = Union[str, list[int]]
@@ -33,7 +33,7 @@ Mark = list[Optional[Count]]
 
 
 def now() -> float:
-    return clock_gettime(CLOCK_MONOTONIC)
+    return monotonic()  # On Linux, one clock for all processes.
 
 
 class Counter:

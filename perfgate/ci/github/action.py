@@ -205,7 +205,7 @@ class _Action:
 def _duration(given: str) -> float:
     try:
         return 0 if given == "0" else seconds(given)
-    except ValueError:
+    except PerfgateError:
         raise PerfgateError(
             f"The input 'bisect-budget' must be a duration such as 20m, or 0, not '{given}'."
         ) from None
