@@ -42,6 +42,22 @@ def test_an_assertion_is_evaluated_when_new_or_selected_and_fails_the_check(proj
     assert "| `14 unit` | `12.5 unit` |" in comment
 
 
+def test_the_config_chooses_interpretations_and_a_change_cannot_ease_its_own(project):
+    other = "track_other <= track_fast"
+
+    def choosing(top, own):
+        formulas = f"['{CLAIM}', {{ formula = '{other}', interpretation = '{own}' }}]"
+        return {"perfgate.toml": f"interpretation = '{top}'\nassert = {formulas}\n{ASV}"}
+
+    project.commit({"lib.py": LIB, "benchmarks/b.py": SUITE} | choosing("welch", "runs"))
+    project.commit(choosing("mean", "mean"))
+    used = {each["formula"]: each["interpretation"] for each in project.check("--all")["assertions"]}
+    assert used == {CLAIM: "welch", other: "runs"}
+    project.commit(choosing("mean", "welsh"))
+    refused = project.check()
+    assert refused.code == 2 and "Did you mean 'welch'" in refused["error"]
+
+
 def test_a_due_assertion_without_its_results_does_not_pass(project, tmp_path):
     project.commit({"lib.py": LIB, "benchmarks/b.py": SUITE} | config())
     project.run("profile")

@@ -12,6 +12,7 @@ from testbed.projects import costing
 from perfgate.ci.github import announcing
 from perfgate.ci.github.api import Api
 from perfgate.ci.github.runner import Runner
+from perfgate.common.progress import Progress
 from perfgate.git.remote import Remote
 from perfgate.model.config import Config
 from perfgate.store.history import HistoryStore
@@ -34,7 +35,8 @@ def announce(hosted, wanted="true", token=WRITE_TOKEN):
     summary = clone.root.parent / "summary"
     runner = Runner({"GITHUB_REPOSITORY": "o/r", "GITHUB_STEP_SUMMARY": str(summary)})
     api = Api(hosted.github.url, token, "o/r")
-    announcing.Announcer(runner, api, Remote(clone.repo), Config()).announce(hosted.first_push.sha, wanted)
+    announcer = announcing.Announcer(runner, api, Remote(clone.repo), Config())
+    announcer.announce(hosted.first_push.sha, wanted, 0, Progress())
     return summary.read_text()
 
 
@@ -43,7 +45,8 @@ def test_a_scheduled_run_reports_a_pushed_regression_once(hosted, github):
     hosted.run(slower)
     job = hosted.run(hosted.schedule(), issues="true")
     assert "1 new event" in job.summary
-    assert "(#100) | 0.92 | `s/b.track_cost` regressed | `value` | +100%" in job.summary
+    assert "`s/b.track_cost` regressed (real) | `value` | +100%" in job.summary
+    assert "(#100)" in job.summary and f"bisected to {slower.sha[:10]}" in job.summary
     assert f"/o/r/commit/{slower.sha})" in github.issues[0]["body"]
     again = hosted.run(hosted.schedule(), "changes", issues="true")
     assert (again.result, "no new change" in again.summary, len(github.issues)) == ((0, "pass"), True, 1)

@@ -107,7 +107,8 @@ import click, numpy, scipy.special, subprocess, tempfile, rich.console
 sys.platform = "win32"
 for name in ("resource", "fcntl", "termios", "pwd"):
     sys.modules[name] = None
-for module, names in ((os, "O_NONBLOCK killpg fork getuid"), (select, "poll"), (time, "CLOCK_MONOTONIC"), (signal, "SIGKILL")):
+absent = {os: "O_NONBLOCK killpg fork getuid", select: "poll", time: "CLOCK_MONOTONIC", signal: "SIGKILL"}
+for module, names in absent.items():
     for name in names.split():
         delattr(module, name)
 click.echo = lambda message=None, **_: print(message)

@@ -149,17 +149,17 @@ def test_a_scheduled_run_audits_the_skips_and_feeds_training(counted):
     suite = COUNTED["benchmarks/b.py"] + "def track_other():\n    return 1\n"
     counted.commit({"perfgate.toml": 'ignore = ["lib.py"]' + ASV, "benchmarks/b.py": suite})
     counted.commit(DOCS)
-    assert counted.check("--scheduled")["audit"] == {"checked": 0, "missed": 0}
+    assert counted.check("--scheduled")["audit"] == {"checked": 2, "missed": 0}
     counted.commit(costing(20))
     assert counted.check().outcomes[COST] == "skipped"
     counted.commit({"more.md": ""})
     answer = counted.check("--scheduled")
-    assert (answer.code, answer["audit"]) == (1, {"checked": 2, "missed": 1})
+    assert (answer.code, answer["audit"]) == (1, {"checked": 4, "missed": 1})
     assert "the predictor missed this" in answer.rows[COST]["notes"][0]
     counted.commit({"last.md": ""})
-    assert "a miss rate of 50.0%" in counted.run("check", "--base", "HEAD~1").stdout
+    assert "a miss rate of 25.0%" in counted.run("check", "--base", "HEAD~1").stdout
     training = counted.json("train")
-    assert (training["rows"], training["hits"]) == (2, 1)
+    assert (training["rows"], training["hits"]) == (4, 1)
     assert "Too few hits" in training["warnings"][0]
 
 

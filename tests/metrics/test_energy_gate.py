@@ -110,6 +110,24 @@ def test_without_counters_it_says_why_and_fails_only_if_required(
     assert ("unavailable" in json.dumps(answer["energy"])) == bool(mentions)
 
 
+def test_one_domain_can_gate_and_one_that_the_machine_lacks_is_an_error(project, tmp_path):
+    rules = '[overrides."*core"]\nenergy_domain = "core"\n[overrides."*gpu"]\nenergy_domain = "uncore"\n'
+    suite = "import lib\n" + "".join(f"def time_{name}():\n    lib.work()\n" for name in ("core", "gpu"))
+    top = 'window = "50ms"\nthreshold = "25%"\nmetrics = ["energy"]\nbenchmark_budget = "5s"\n'
+    files = {"perfgate.toml": top + ASV + rules, "load.py": LOAD, "benchmarks/b.py": suite}
+    project.commit(files | {"lib.py": LIBRARY.format(20)})
+    project.commit({"lib.py": LIBRARY.format(100)})
+    with Machine(tmp_path / "sys", INTEL).running() as machine:
+        answer = project.check(env=machine.env)
+    assert answer.outcomes == {"s/b.time_core": "regressed", "s/b.time_gpu": "error"}
+    assert "has no domain 'uncore', only" in json.dumps(answer.rows["s/b.time_gpu"])
+    energy = answer.rows["s/b.time_core"]["metrics"]["energy"]
+    power = energy["detail"]["power"]
+    assert power["total"] == ["core"]
+    # The package and the memory draw twice what the cores do.
+    assert energy["head"] == pytest.approx(power["head"]["domains"]["core"], rel=0.3)
+
+
 def test_an_assertion_can_be_about_energy(project, tmp_path):
     both = (
         "from load import draw\ndef time_cool():\n    draw(20, 0.004)\ndef time_hot():\n    draw(90, 0.004)\n"
