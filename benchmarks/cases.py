@@ -15,8 +15,13 @@ from pathlib import Path
 PERFGATE = Path(sys.executable).with_name("perfgate")
 
 
+def _named(place):
+    where = f"`{place['path']}:{place['line']}`" if place["line"] else f"`{place['path']}`"
+    return f"`{place['function']}` in {where}" if place["function"] else where
+
+
 def main(cases, clones, python):
-    print("| Case | Expected | Workload | Control |\n|:--|--:|:--|:--|")
+    print("| Case | Expected | Workload | Control | First suspect |\n|:--|--:|:--|:--|:--|")
     for path in sorted(Path(cases).resolve().glob("*/case.json")):
         case = json.loads(path.read_text())
         with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
@@ -38,6 +43,7 @@ def main(cases, clones, python):
             f"{case['ratio'] - 1:+,.0%}",
             workload["outcome"] + change,
             control["outcome"],
+            next((_named(each["place"]) for each in workload["suspects"]), ""),
         ]
         print("| " + " | ".join(cells) + " |", flush=True)
 

@@ -14,6 +14,7 @@ from perfgate.git import Entry, Repository
 from perfgate.git.repository import SUBMODULE, SYMLINK
 from perfgate.languages.changes import CodeChange, FunctionChange, ParsedChange
 from perfgate.languages.limits import MOST_SURVEYED, MOST_TOKENS, MOST_USED, least_tokens, tokens_in
+from perfgate.languages.outline import Function
 from perfgate.languages.python.edit import Edit
 from perfgate.languages.table import change_of, is_python, is_source
 from perfgate.model.plan import Place
@@ -117,6 +118,23 @@ class FileChange:
             )
         old, new = Counter(filter(None, before)), Counter(filter(None, after))
         return sum(abs(old[line] - new[line]) for line in {line for line, _ in old.items() ^ new.items()})
+
+    def edited_lines(self, function: FunctionChange) -> set[int]:
+        """Those of a function at head whose text it did not have at base."""
+        if self.contents is None or not function.after:
+            return set()
+        before, after = self._lines
+        old = set(before[function.before.line - 1 : function.before.last_line] if function.before else ())
+        span = range(function.after.line, min(function.after.last_line, len(after)) + 1)
+        return {line for line in span if after[line - 1] not in old}
+
+    def changes_decorators(self, function: FunctionChange) -> bool:
+        def decorators(lines: list[bytes], span: Function | None) -> set[bytes]:
+            around = lines[max(span.line - 4, 0) : span.line] if span else []
+            return {line for line in around if line.startswith(b"@")}
+
+        before, after = self._lines or ([], [])
+        return decorators(before, function.before) != decorators(after, function.after)
 
     @cached_property
     def _lines(self) -> list[list[bytes]]:

@@ -33,6 +33,7 @@ def pair_with_earlier_commits(
             for pairing in _pairings(selector, suite_run, result):
                 if pairing.since.tree == selector.plan.base.tree:
                     pairing.series, pairing.suspects = result.series, result.suspects
+                    pairing.explanation = result.explanation if pairing is result.drift else None
                 else:
                     wanted.setdefault(str(pairing.since.commit), []).append((suite_run, result, pairing))
     # At most one pairing of a benchmark can fail the check, so each gets the benchmark's whole share.
@@ -41,14 +42,22 @@ def pair_with_earlier_commits(
         base = Revision(commit, entries[0][2].since.tree)
         try:
             suite_of = {result.name: result.suite for _, result, _ in entries}
-            found = measure_benchmarks(_pair_with_head(selector, base), suite_of, workspace, progress, alpha)
+            analysis = selector.pair.profile_cache.analysis(base.tree, selector.plan.head.tree)
+            suspects = {
+                result.name: blame.suspects(analysis, None, suite_run.head_profile(result.name))
+                for suite_run, result, _ in entries
+            }
+            # Only a full run shows the numbers of an earlier commit, so only it needs their stacks.
+            to_explain = suspects if selector.plan.scheduled else None
+            pair = _pair_with_head(selector, base)
+            found = measure_benchmarks(pair, suite_of, workspace, progress, alpha, to_explain)
         except PerfgateError:
             continue  # An old commit need not run any more. Its pairings stay empty, and say so.
-        analysis = selector.pair.profile_cache.analysis(base.tree, selector.plan.head.tree)
         for suite_run, result, pairing in entries:
             if (earlier := found.get(result.name)) and earlier.status == "measured" and not earlier.caveat:
                 pairing.series = earlier.series
-                pairing.suspects = blame.suspects(analysis, None, suite_run.head_profile(result.name))
+                pairing.suspects = earlier.suspects or suspects[result.name]
+                pairing.explanation = earlier.explanation if pairing is result.drift else None
                 if (
                     pairing is result.accumulated
                     and selector.plan.catches_up

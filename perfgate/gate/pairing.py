@@ -7,11 +7,12 @@ from perfgate.common.quantities import seconds
 from perfgate.common.text import some
 from perfgate.gate import failures, measuring
 from perfgate.gate.edited_benchmarks import BenchmarkEdit
+from perfgate.gate.explaining import explain_regressions
 from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.sides import Sides
 from perfgate.gate.suite_pair import SuitePair
 from perfgate.model.profile import Profile
-from perfgate.model.results import Measurement
+from perfgate.model.results import Measurement, Suspect
 from perfgate.report.wording import quantity
 from perfgate.sampling.paired import BASE, HEAD
 from perfgate.sampling.scheduler import Scheduler
@@ -27,8 +28,12 @@ def measure_benchmarks(
     workspace: Workspace,
     progress: Progress,
     alpha: float = FALSE_ALARM_RATE,
+    suspects: Mapping[str, list[Suspect]] | None = None,
 ) -> dict[str, Measurement]:
-    """Measure just these between two revisions. Each may spend `alpha`, and none is selected or profiled."""
+    """Measure just these between two revisions. Each may spend `alpha`, and none is selected or profiled.
+
+    Those that are given their `suspects` get an explanation if they regress.
+    """
     with workspace.scope() as scope:
         sides = Sides(pair, scope)
         suites = [SuitePair(suite, pair, sides, progress) for suite in dict.fromkeys(suite_of.values())]
@@ -38,7 +43,12 @@ def measure_benchmarks(
                     suite.include(name, [])
         measurer = PairMeasurer(pair, sides, suites, progress)
         measurer.measure(measurer.try_out(), alpha)
-    return {name: result for suite in suites for name, result in suite.results.items()}
+        results = {name: result for suite in suites for name, result in suite.results.items()}
+        if suspects is not None:
+            for name, result in results.items():
+                result.suspects = suspects.get(name, [])
+            explain_regressions(suites, pair.analysis.diff, progress)
+    return results
 
 
 def _why_time_proves_nothing(profile: Profile | None, impacts: list[Impact]) -> str | None:

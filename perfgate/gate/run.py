@@ -7,6 +7,7 @@ from perfgate.common.progress import Progress
 from perfgate.errors import PerfgateError
 from perfgate.gate import assertions
 from perfgate.gate.earlier_commits import pair_with_earlier_commits
+from perfgate.gate.explaining import explain_regressions
 from perfgate.gate.interruption import Interrupted
 from perfgate.gate.measuring import BenchmarkExperiment
 from perfgate.gate.pairing import PairMeasurer
@@ -103,6 +104,7 @@ class _PlanRun:
                     self._name_suspects(suite_run, experiment)
         if caching and any(suite_run.experiments for suite_run in self.suite_runs):
             self._save_profiles()
+        explain_regressions(self.suite_runs, self._selector.pair.analysis.diff, self._progress)
         return self._results()
 
     def _assert(self, alpha: float) -> float:

@@ -198,6 +198,7 @@ def row_of(measurement: Measurement, config: Config) -> Row:
     row.screened = measurement.screened and row.outcome == "unchanged"
     if row.outcome in ("regressed", "inconclusive"):
         row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth
+        row.explanation = (drift or measurement).explanation
     _add_earlier_commits(row, measurement, policy)
     return row
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,13 +13,20 @@ from perfgate.model.plan import Place
 from perfgate.model.profile import Inventory, Profile, Reach, Snapshot
 from perfgate.tracers.imported import ImportedBenchmark, ImportedTracer
 from perfgate.tracers.native.extensions import ChangedFunction
-from perfgate.tracers.tracer import Trace
+from perfgate.tracers.tracer import StackSamples, Trace
 from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
 _TRACING_SLOWDOWN = 5
 Policies = Callable[[str], Policy]
 """By a benchmark's name."""
+
+
+class SamplingRequest(NamedTuple):
+    name: str
+    module: str
+    seconds: float
+    timeout: float
 
 
 class Profiler(ABC):
@@ -58,6 +66,10 @@ class Profiler(ABC):
     def profile(self, modules: dict[str, str], policies: Policies, parallel: Sequence[str] = ()) -> None:
         """Profile these benchmarks, each given with its file. Those in `parallel` may run two at a time."""
 
+    def sample(self, request: SamplingRequest) -> StackSamples:
+        """Its stacks, or none if it has no sampler. Raises Failure if the benchmark does."""
+        return StackSamples()
+
     def shares_in_extensions(
         self, name: str, module: str, policy: Policy, changed: Sequence[ChangedFunction]
     ) -> dict[Place, float]:
@@ -96,6 +108,20 @@ class ProgramProfiler(Profiler):
                 # Benchmarks that run together share a trace.
                 profile = structs.replace(trace.profile, module=modules[name])
                 self._keep(name, replace(trace, profile=profile))
+
+    def sample(self, request: SamplingRequest) -> StackSamples:
+        name, suite = request.name.removeprefix(f"{self.instance.name}/"), self.instance.suite
+        if suite.profile:
+            given = self._trace_as_configured(name, request.timeout).stacks.values()
+            return StackSamples.of_counts(stack for stacks in given for stack in stacks)
+        return (
+            StackSamples()
+            if suite.profiler == "none"
+            else self._sample(name, request.seconds, request.timeout)
+        )
+
+    @abstractmethod
+    def _sample(self, name: str, seconds: float, timeout: float) -> StackSamples: ...
 
     def _trace_as_configured(self, name: str, timeout: float) -> Trace:
         self._side.prepare()

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.energy import EnergyDetail, EnergyStatus
+from perfgate.model.explanation import Explanation
 from perfgate.model.plan import Audit, Place, Revision, Since
 from perfgate.model.results import Growth, Suspect
 
@@ -62,6 +63,7 @@ class Row(Struct, kw_only=True):
     """It is new, and base seems to have it under another name. So nothing was compared."""
     suspects: list[Suspect] = []
     growth: list[Growth] = []
+    explanation: Explanation | None = None
     since: Since = Since()
     indicators: dict[str, float | None] = {}
     """Accumulated since then."""

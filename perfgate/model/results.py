@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.energy import Power
+from perfgate.model.explanation import ChangeKind, Explanation
 from perfgate.model.plan import Place, Plan, Since
 from perfgate.model.profile import Snapshot
 from perfgate.model.samples import Number
@@ -28,11 +29,18 @@ class Series(Struct):
     """Why a metric that was wanted has no groups."""
 
 
-class Suspect(Struct):
+class Suspect(Struct, omit_defaults=True):
     """A change that a benchmark runs into."""
 
     place: Place
     what: str
+    seconds: float | None = None
+    """The part of the slowdown that the stacks give to it."""
+    kind: ChangeKind | None = None
+    calls: tuple[float, float] | None = None
+    """Of the function in one operation, at base and at head."""
+    text: str = ""
+    """Of its line at head."""
 
 
 class Growth(Struct):
@@ -47,6 +55,7 @@ class Pairing(Struct, kw_only=True):
     since: Since
     series: dict[str, Series] = {}
     suspects: list[Suspect] = []
+    explanation: Explanation | None = None
     culprit: str | None = None
     """The commit that made it regress, if one was found."""
 
@@ -69,6 +78,7 @@ class Measurement(Struct, kw_only=True, omit_defaults=True):
     """Why equal numbers would prove nothing."""
     suspects: list[Suspect] = []
     growth: list[Growth] = []
+    explanation: Explanation | None = None
     indicators: dict[str, float | None] = {}
     since: Since = Since()
     accumulated: Pairing | None = None

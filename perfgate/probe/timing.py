@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from .counters import Counter
     from .footprint import Footprint
+    from .line_sampler import Observer
 
 NEEDS_NO_WARM_UP = 5.0
 BRIEF = 0.05
@@ -62,6 +63,9 @@ class Timer:
                 channel.send(
                     **trial, first=cold, is_self_contained=is_self_contained, files=meters.module_files()
                 )
+            elif request["do"] in ("stacks", "calls"):
+                self._observe(request)
+                channel.send()
             else:
                 seeding.seed(request["seed"])
                 meters.move_to_processor(seed)
@@ -74,6 +78,15 @@ class Timer:
                     request["number"], opened if sources else None, request.get("fenced", False)
                 )
                 channel.send(**reading, memory=meters.peak_memory())
+
+    def _observe(self, request: dict[str, Any]) -> None:
+        from . import line_sampler
+
+        observer = line_sampler.observer(request, is_in_child=self._target.kind == "self-timed")
+        end = perf_counter() + request["seconds"]
+        self.batch(request["number"], observer=observer)
+        while perf_counter() < end:
+            self.batch(request["number"], observer=observer)
 
     def trial(self, cold: float) -> dict[str, Any]:
         """How long a warm call takes, and how many calls one set-up is good for."""
@@ -143,7 +156,11 @@ class Timer:
             target.teardown()
 
     def batch(
-        self, number: int, metered: list[Counter] | None = None, fenced: bool = False
+        self,
+        number: int,
+        metered: list[Counter] | None = None,
+        fenced: bool = False,
+        observer: Observer | None = None,
     ) -> dict[str, Any]:
         """Time `number` calls, between two marks of the energy counters if there are any."""
         if metered:
@@ -160,6 +177,8 @@ class Timer:
         if target.loop:
             rest, call = repeat(None, 0), partial(target.loop, number)
         try:
+            if observer:
+                observer.start()
             first_mark = metered and counters.mark(metered)
             waited = meters.scheduler_times()[1]
             cpu, own, start = meters.cpu_seconds(), thread_time(), perf_counter()
@@ -175,6 +194,8 @@ class Timer:
             waited = meters.scheduler_times()[1] - waited
             last_mark = metered and counters.mark(metered)
         finally:
+            if observer:
+                observer.stop()
             if pausing:
                 gc.enable()
             target.teardown()

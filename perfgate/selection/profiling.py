@@ -12,6 +12,11 @@ from perfgate.workspace.suite_instance import SuiteInstance
 
 
 def profiler_for(side: Side, suite: str, progress: Progress) -> Profiler:
+    return profiler_of(SuiteInstance(side, suite, side.config.benchmarks[suite]), progress)
+
+
+def profiler_of(instance: SuiteInstance, progress: Progress) -> Profiler:
+    side, suite = instance.side, instance.name
     snapshot = Snapshot(
         suite=suite,
         recipe=profile_keys.recipe(side.config, suite),
@@ -21,5 +26,4 @@ def profiler_for(side: Side, suite: str, progress: Progress) -> Profiler:
         tree=side.revision.tree,
         taken=time.time(),
     )
-    instance = SuiteInstance(side, suite, side.config.benchmarks[suite])
     return harness_named(instance.suite.harness).profiler(instance, snapshot, progress)

@@ -14,7 +14,7 @@ from perfgate.languages.limits import LARGEST_PARSED
 from perfgate.languages.outline import Function
 from perfgate.languages.table import is_source, outline_of
 from perfgate.model.profile import MODULE, Cost
-from perfgate.tracers.tracer import Frame, Stack, function_costs
+from perfgate.tracers.tracer import UNKNOWN_LINE, CallCounts, Frame, Stack, function_costs
 from perfgate.workspace.side import Side
 
 Line = tuple[str, int]
@@ -29,6 +29,8 @@ class Coverage:
     """Lines that have code, none of which ran."""
     work: dict[Line, float] = field(default_factory=dict)
     """In one operation."""
+    calls: dict[Line, float] = field(default_factory=dict)
+    """How often one operation enters the function or the block that starts on a line."""
 
     def add_work(self, line: Line, amount: float) -> None:
         self.work[line] = self.work.get(line, 0) + amount
@@ -94,14 +96,23 @@ class Sources:
 
     def stack(self, sampled: Iterable[Frame], weight: float) -> Stack:
         """From a sampler's frames, callers first. Time in a library is charged to its caller."""
-        frames, charged = [], None
+        frames, lines, charged = [], [], None
         for each in sampled:
             if name := self.name(each.path):
                 charged = self.frame(name, each.line)
                 frames.append(charged)
+                lines.append(each.line or UNKNOWN_LINE)
             else:
                 frames.append(each)
-        return Stack(tuple(frames), weight, (charged,) if charged else ())
+                lines.append(0)
+        return Stack(tuple(frames), weight, (charged,) if charged else (), tuple(lines))
+
+    def call_counts(self, coverage: Coverage) -> CallCounts:
+        counts = {}
+        # A closure counts for the function around it, whose own entry comes first.
+        for (path, line), calls in sorted(coverage.calls.items(), reverse=True):
+            counts[path, self.frame(path, line).function] = calls
+        return counts
 
     def costs(self, coverage: Coverage, stacks: Sequence[Stack] = ()) -> dict[str, dict[str, Cost]]:
         """Those of the functions in tracked files."""

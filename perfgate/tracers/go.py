@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from perfgate.model.profile import Profile, Reach
 from perfgate.tracers import pprof
 from perfgate.tracers.coverage import Coverage, Sources
-from perfgate.tracers.tracer import SEED, Stack, Trace, Tracer
+from perfgate.tracers.tracer import SEED, Stack, StackSamples, Trace, Tracer
 from perfgate.tracers.uses import Index, Uses
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.side import Side
@@ -24,6 +24,8 @@ _EMBEDDED = ("EmbedFiles", "TestEmbedFiles", "XTestEmbedFiles")
 _OTHER_FILES = ("CFiles", "CXXFiles", "MFiles", "HFiles", "FFiles", "SFiles", "SwigFiles", "SysoFiles")
 _COUNTED_SECONDS = 0.05
 _SAMPLED_SECONDS = 0.2
+_SLOWER_SAMPLING = 3
+"""Go takes only 100 samples a second, so it is given longer than the other samplers."""
 _MOST_CALLS = 2000
 """Enough to meet a path that one call in a thousand takes."""
 Block = tuple[str, int, int, int, int]
@@ -95,9 +97,16 @@ class GoBenchmark(NamedTuple):
 class GoTracer(Tracer[GoBenchmark]):
     def trace(self, benchmark: GoBenchmark) -> Trace:
         program = benchmark.program
-        coverage, stacks = self._coverage(benchmark), self._stacks(benchmark)
+        coverage, stacks = self._coverage(benchmark), self._stacks(benchmark, _SAMPLED_SECONDS)
         reach = program.reach(benchmark.function, coverage)
         return Trace(Profile(reach=reach, costs=program.sources.costs(coverage, stacks)), {"go": stacks})
+
+    def sample(self, benchmark: GoBenchmark, seconds: float) -> StackSamples:
+        """The runtime's own threads are left out, since they run beside the benchmark."""
+        stacks = [each for each in self._stacks(benchmark, seconds * _SLOWER_SAMPLING) if each.charged]
+        return StackSamples.of_counts(
+            stacks, benchmark.program.sources.call_counts(self._coverage(benchmark))
+        )
 
     def _coverage(self, benchmark: GoBenchmark) -> Coverage:
         """Two runs of different lengths, whose difference leaves out start-up and set-up."""
@@ -109,7 +118,9 @@ class GoTracer(Tracer[GoBenchmark]):
             coverage.idle.setdefault(path, set())
             if count or short.get(block):
                 coverage.ran.setdefault(path, set()).update(range(first, last + 1))
-                coverage.add_work((path, first), max(count - short.get(block, 0), 0) * statements / extra)
+                entries = max(count - short.get(block, 0), 0) / extra
+                coverage.add_work((path, first), entries * statements)
+                coverage.calls.setdefault((path, first), entries)
             else:
                 # Its first and last lines may hold a condition that was evaluated.
                 coverage.idle[path].update(range(first + 1, last))
@@ -129,8 +140,8 @@ class GoTracer(Tracer[GoBenchmark]):
                 counts[block] = counts.get(block, 0) + int(count)
         return counts
 
-    def _stacks(self, benchmark: GoBenchmark) -> list[Stack]:
-        number = max(1, round(_SAMPLED_SECONDS / benchmark.pace))
+    def _stacks(self, benchmark: GoBenchmark, seconds: float) -> list[Stack]:
+        number = max(1, round(seconds / benchmark.pace))
         samples = pprof.stacks(self._output(benchmark, number, "cpuprofile", ()))
         return [benchmark.program.sources.stack(reversed(frames), count) for frames, count in samples]
 

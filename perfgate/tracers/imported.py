@@ -12,7 +12,7 @@ from perfgate.languages.table import is_python
 from perfgate.model.profile import ANY, MODULE, Profile, Reach
 from perfgate.tracers.coverage import Coverage, Line, Sources
 from perfgate.tracers.listings import Listings, add_shell_paths
-from perfgate.tracers.tracer import SEED, Frame, Stack, Trace, Tracer
+from perfgate.tracers.tracer import SEED, UNKNOWN_LINE, Frame, Stack, Trace, Tracer
 from perfgate.tracers.uses import Index, Uses
 from perfgate.workspace.timed_command import Invocation, execute, with_name
 from perfgate.workspace.watcher import Watcher
@@ -139,13 +139,15 @@ class _ProfileParser:
         ran: set[Frame] = set()
         for found in filter(None, map(_STACK.fullmatch, lines)):
             frames: list[Frame] = []
+            places: list[int] = []
             charged: tuple[Frame, ...] = ()
             for written in found[1].split(";"):
                 own = functions_of(written)
                 ran.update(own)
                 frames.append(own[0] if len(own) == 1 else Frame("", written, 0))
+                places.append(UNKNOWN_LINE if len(own) == 1 else 0)
                 charged = own or charged
-            stacks.append(Stack(tuple(frames), float(found[2]), charged))
+            stacks.append(Stack(tuple(frames), float(found[2]), charged, tuple(places)))
         if not ran:
             raise PerfgateError(
                 f"{self._origin} is neither lcov nor folded stacks of the repository's functions. "

@@ -35,6 +35,29 @@ class Stack(NamedTuple):
     """Seconds or samples: its part of the sum over one tracer's stacks is its share of the time."""
     charged: tuple[Frame, ...] = ()
     """The repository's function whose own time this is, if any. Several, if a bare name fits them all."""
+    lines: tuple[int, ...] = ()
+    """For each frame: 0 in a library, and in the repository the line that was running, or `UNKNOWN_LINE`."""
+
+
+UNKNOWN_LINE = -1
+CallCounts = Mapping[tuple[str, str], float]
+"""In one operation, by the path and name of a function of the repository."""
+_UNCOUNTED: CallCounts = {}
+
+
+class StackSamples(NamedTuple):
+    """The stacks of one benchmark, taken at length to explain a regression."""
+
+    stacks: Sequence[Stack] = ()
+    size: int = 0
+    """The number of samples."""
+    calls: CallCounts = _UNCOUNTED
+
+    @staticmethod
+    def of_counts(stacks: Iterable[Stack], calls: CallCounts = _UNCOUNTED) -> "StackSamples":
+        """From stacks whose weights are numbers of samples."""
+        stacks = list(stacks)
+        return StackSamples(stacks, round(sum(each.weight for each in stacks)), calls)
 
 
 @dataclass
@@ -46,6 +69,7 @@ class Trace:
     """By tracer. Each samples the whole run, so the weights of two do not add up."""
     explained: set[str] = field(default_factory=set)
     """The products of the build that the profile traces to their sources, by their names in the checkout."""
+    calls: CallCounts = field(default_factory=dict)
 
     def add(self, other: "Trace") -> None:
         """Take in the trace of another language in the same benchmark."""

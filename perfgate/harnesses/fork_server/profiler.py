@@ -13,8 +13,9 @@ from perfgate.common.progress import Progress
 from perfgate.common.text import lies_in
 from perfgate.harnesses.fork_server import ForkServerHarness
 from perfgate.harnesses.fork_server.server import Server
+from perfgate.harnesses.fork_server.stack_sampling import sample_benchmark
 from perfgate.harnesses.fork_server.traced_suite import TracedSuite
-from perfgate.harnesses.profiler import Policies, Profiler, traced_timeout
+from perfgate.harnesses.profiler import Policies, Profiler, SamplingRequest, traced_timeout
 from perfgate.harnesses.session import BenchmarkProcess, SessionOptions, Trial
 from perfgate.model.config import Policy
 from perfgate.model.plan import Place
@@ -22,7 +23,7 @@ from perfgate.model.profile import Inventory, Reach, Snapshot
 from perfgate.tracers.native import extensions, perf
 from perfgate.tracers.native.extensions import ChangedFunction
 from perfgate.tracers.python.tracer import PythonTracer
-from perfgate.tracers.tracer import SEED
+from perfgate.tracers.tracer import SEED, StackSamples
 from perfgate.workspace.cores import Cores, ParallelWorker
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -158,6 +159,9 @@ class ForkServerProfiler(Profiler):
                     # Each profile is stored less its own load's reach, so that must be there first.
                     self.snapshot.loads[module] = suite.reach | self.snapshot.loads.get(module, Reach())
                     self._keep(name, trace)
+
+    def sample(self, request: SamplingRequest) -> StackSamples:
+        return sample_benchmark(self._harness, self.instance, request)
 
     def shares_in_extensions(
         self, name: str, module: str, policy: Policy, changed: Sequence[ChangedFunction]

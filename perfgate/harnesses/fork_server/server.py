@@ -6,7 +6,8 @@ import math
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from perfgate.common.quantities import seconds
 from perfgate.errors import PerfgateError
@@ -235,6 +236,16 @@ class ForkedProcess(BenchmarkProcess):
             number = trial.number or max(1, round(_FENCED_SECONDS / trial.seconds))
         self._ask(self._timeout, do="batch", number=number, seed=seed, fenced=True)
         return number
+
+    def observe(self, what: Literal["stacks", "calls"], folder: Path, seconds: float) -> None:
+        """Warm up as for timing, and then leave a record of at least one run in the folder."""
+        number, trial = self.greeting["cold_calls"], None
+        if not number and (trial := self.trial()).is_cold:
+            raise Failure("can be called only once in a process")
+        if trial:
+            number = trial.number or max(1, round(seconds / trial.seconds))
+        lasting = seconds if trial else 0
+        self._ask(self._timeout + seconds, do=what, folder=str(folder), number=number, seconds=lasting)
 
     def finish(self) -> None:
         """Let the rest of the test and its teardown run: they can still fail."""

@@ -22,7 +22,7 @@ from perfgate.harnesses.self_timed.runner import (
 )
 from perfgate.tracers.go import TEST_FILES, GoBenchmark, GoProgram, GoTracer, Package
 from perfgate.tracers.native.counting import Counting
-from perfgate.tracers.tracer import Trace
+from perfgate.tracers.tracer import StackSamples, Trace
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.timed_command import Invocation
 
@@ -140,6 +140,13 @@ class GoRunner(Runner):
         return max(long - short, 0) / extra
 
     def trace(self, name: str, timeout: float) -> Trace:
+        plain, benchmark = self._to_trace(name, timeout)
+        return plain.complete(GoTracer(self.instance).trace(benchmark))
+
+    def sample(self, name: str, seconds: float, timeout: float) -> StackSamples:
+        return GoTracer(self.instance).sample(self._to_trace(name, timeout)[1], seconds)
+
+    def _to_trace(self, name: str, timeout: float) -> tuple[PlainRun, GoBenchmark]:
         entry = self.entry(name)
         self.binary(entry.program)
         plain = PlainRun(self, name, timeout)
@@ -149,8 +156,7 @@ class GoRunner(Runner):
         def invocation(number: int, option: str, flags: Sequence[str]) -> Invocation:
             return self.invocation(entry, f"{number}x", option, flags=flags)
 
-        benchmark = GoBenchmark(program, entry.own_name.partition("/")[0], plain.pace, invocation, timeout)
-        return plain.complete(GoTracer(self.instance).trace(benchmark))
+        return plain, GoBenchmark(program, entry.own_name.partition("/")[0], plain.pace, invocation, timeout)
 
     def _program(self, package: Package) -> GoProgram:
         return GoProgram(self.side, package, self.describe(Path(package["Dir"]), "-deps", "-test", "."))

@@ -10,10 +10,10 @@ from functools import partial
 from perfgate.common.progress import Progress
 from perfgate.harnesses.node import SEPARATOR, NodeHarness
 from perfgate.harnesses.node.host import BenchmarkFile, Host, Worker
-from perfgate.harnesses.profiler import Policies, Profiler, traced_timeout
+from perfgate.harnesses.profiler import Policies, Profiler, SamplingRequest, traced_timeout
 from perfgate.model.profile import Inventory, Reach, Snapshot
 from perfgate.tracers.node.worker import TracedWorkers
-from perfgate.tracers.tracer import SEED, Trace
+from perfgate.tracers.tracer import SEED, Stack, StackSamples, Trace
 from perfgate.workspace.cores import Cores, ParallelWorker
 from perfgate.workspace.processes import USUAL_TIMEOUT, Failure
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -120,6 +120,13 @@ class NodeProfiler(Profiler):
         trace.profile.reach |= self._settings_above(file)
         self._keep(name, trace)
 
+    def sample(self, request: SamplingRequest) -> StackSamples:
+        with self._traced_hosts(1) as [(host, traced)]:
+            worker = host.start(host.file_of(request.name), SEED)
+            trace = _trace(request.name, worker, traced, request.timeout, request.seconds)
+        timed = (each for each in trace.stacks.get("node", ()) if each.charged or _is_collecting(each))
+        return StackSamples.of_counts(timed, trace.calls)
+
     def _settings_above(self, file: BenchmarkFile) -> Reach:
         parts = file.path.split("/")
         folders = ["/".join(parts[:length]) for length in range(len(parts))]
@@ -130,7 +137,14 @@ class NodeProfiler(Profiler):
         )
 
 
-def _trace(name: str, worker: Worker, traced: TracedWorkers, timeout: float) -> Trace:
+def _is_collecting(stack: Stack) -> bool:
+    """V8 lists the collector apart from the code whose allocations it stops for."""
+    return stack.frames[-1].function == "(garbage collector)"
+
+
+def _trace(
+    name: str, worker: Worker, traced: TracedWorkers, timeout: float, seconds: float = _SAMPLED_SECONDS
+) -> Trace:
     ask = partial(worker.ask, timeout)
     position, skip = worker.find(name)
     loading = ask(do="coverage")
@@ -145,7 +159,7 @@ def _trace(name: str, worker: Worker, traced: TracedWorkers, timeout: float) -> 
     warm = ask(do="coverage")
     ask(do="keepCalling", seconds=_LATER_CALLS_SECONDS)
     later = ask(do="coverage")
-    sampled = ask(do="sample", seconds=_SAMPLED_SECONDS)
+    sampled = ask(do="sample", seconds=seconds)
     ask(do="close")
     trace = traced.trace(worker.thread, loading, (first, warm, later), sampled["samples"])
     trace.profile.seconds = sampled["seconds"]

@@ -16,7 +16,8 @@ from perfgate.harnesses.self_timed.runner import (
 )
 from perfgate.model.profile import Reach
 from perfgate.tracers.command import trace_command
-from perfgate.tracers.tracer import Trace
+from perfgate.tracers.command_samples import sample_command
+from perfgate.tracers.tracer import StackSamples, Trace
 from perfgate.workspace.processes import USUAL_TIMEOUT
 from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation, refuse_work_tree, with_name
@@ -69,6 +70,12 @@ class ResultsRunner(Runner):
         invocation = self.invocation(name)
         trace = partial(trace_command, self.instance, invocation, timeout)
         return self.side.once((self.instance.name, invocation.line), trace)
+
+    def sample(self, name: str, seconds: float, timeout: float) -> StackSamples:
+        """Without a filter, the stacks would be those of all its benchmarks."""
+        if not self.suite.filter:
+            return StackSamples()
+        return sample_command(self.instance, self.invocation(name), seconds, timeout)
 
     def reach_of_listing(self) -> Reach:
         """Any part of a command may add results."""

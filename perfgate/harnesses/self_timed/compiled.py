@@ -4,6 +4,7 @@ import contextlib
 import statistics
 import time
 from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from perfgate.harnesses.self_timed.runner import Runner, RunRequest
@@ -13,7 +14,7 @@ from perfgate.tracers.coverage import Sources
 from perfgate.tracers.native import callgrind
 from perfgate.tracers.native.binary import is_program
 from perfgate.tracers.native.tracer import NativeBenchmark, NativeTracer
-from perfgate.tracers.tracer import SEED, Trace
+from perfgate.tracers.tracer import SEED, Stack, StackSamples, Trace
 from perfgate.workspace.processes import HarnessSkip
 from perfgate.workspace.timed_command import Invocation
 from perfgate.workspace.watcher import Watcher
@@ -62,6 +63,23 @@ class NativeRunner(Runner):
     @abstractmethod
     def busy(self, name: str) -> Invocation:
         """A run long enough to sample."""
+
+    def sample(self, name: str, seconds: float, timeout: float) -> StackSamples:
+        """Without the harness's own start-up and statistics, which it does not time."""
+        once = PlainRun(self, name, timeout).seconds
+        whole = NativeTracer(self.instance).sample(self.busy(name), once, timeout, seconds)
+        return StackSamples.of_counts(self._timed(whole.stacks))
+
+    def _timed(self, stacks: Sequence[Stack]) -> Iterator[Stack]:
+        """A harness in a submodule or in the build's folder lies in the checkout, but is a library."""
+        tracked = Sources.of(self.side).tracked
+        for stack in stacks:
+            own = (
+                line if frame.path in tracked else 0
+                for frame, line in zip(stack.frames, stack.lines, strict=True)
+            )
+            if any(lines := tuple(own)):
+                yield stack._replace(lines=lines)
 
     def trace(self, name: str, timeout: float) -> Trace:
         program = self.entry(name).program

@@ -5,7 +5,7 @@ from perfgate.harnesses.profiler import ProgramProfiler
 from perfgate.harnesses.self_timed import SelfTimedHarness
 from perfgate.model.profile import Inventory, Snapshot
 from perfgate.tracers.builds import reach_of_build
-from perfgate.tracers.tracer import Trace
+from perfgate.tracers.tracer import StackSamples, Trace
 from perfgate.workspace.suite_instance import SuiteInstance
 
 
@@ -25,6 +25,9 @@ class SelfTimedProfiler(ProgramProfiler):
         # Compiled benchmarks are listed by running what the build made of them.
         reach = reach_of_build(self._side) if self._harness.definition_pattern else runner.reach_of_listing()
         return Inventory(modules=modules, broken=runner.listing.broken, reach=reach)
+
+    def _sample(self, name: str, seconds: float, timeout: float) -> StackSamples:
+        return self._harness.runner(self.instance).sample(name, seconds, timeout)
 
     def _trace(self, name: str, timeout: float) -> Trace:
         return self._harness.runner(self.instance).trace(name, timeout)

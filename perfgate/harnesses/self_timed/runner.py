@@ -16,7 +16,7 @@ from perfgate.harnesses.profiler import untraced
 from perfgate.model.profile import Reach
 from perfgate.model.samples import ResultSet, Sample
 from perfgate.tracers.native.counting import Counting
-from perfgate.tracers.tracer import Trace
+from perfgate.tracers.tracer import StackSamples, Trace
 from perfgate.workspace.processes import Failure, HarnessSkip
 from perfgate.workspace.readings import Counters
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -112,6 +112,10 @@ class Runner(ABC):
 
     def trace(self, name: str, timeout: float) -> Trace:
         return untraced("its harness has no tracer")
+
+    def sample(self, name: str, seconds: float, timeout: float) -> StackSamples:
+        """Its stacks over about that long, if the harness has a sampler."""
+        return StackSamples()
 
     def reach_of_listing(self) -> Reach:
         """What decides which benchmarks there are, for a harness without a `definition_pattern`."""

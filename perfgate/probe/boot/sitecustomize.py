@@ -33,6 +33,8 @@ if __name__ == "sitecustomize" and sys.version_info[:2] >= (3, 9):
         __import__("_perfgate_probe.seeding").seeding.seed_on_import(int(os.environ.pop("PERFGATE_SEED")))
     if "PERFGATE_BUILD_IMPORTS" in os.environ:
         __import__("_perfgate_probe.build_imports").build_imports.log_to(os.environ["PERFGATE_BUILD_IMPORTS"])
+    if "PERFGATE_SAMPLES" in os.environ or "PERFGATE_CALLS" in os.environ:
+        __import__("_perfgate_probe.line_sampler").line_sampler.observe_this_process()
     if "PERFGATE_TRACE" in os.environ:
         __import__("_perfgate_probe.recorder").recorder.record_this_process()
     _hand_over(os.path.dirname(__file__))

@@ -25,7 +25,7 @@ _TIMEOUT = 300
 _ENOUGH = 100
 """Samples. With fewer, a function that takes a tenth of the time may get none."""
 _MOST_REPEATS = 40
-_LONGEST_UNWOUND = 2.0
+LONGEST_UNWOUND = 2.0
 """Seconds. Unwinding by debug data copies 16 MB of stack a second, so longer runs go by frame pointers."""
 
 
@@ -72,15 +72,19 @@ def obstacle() -> str | None:
 
 def sample(instance: SuiteInstance, invocation: Invocation, seconds: float, timeout: float) -> Samples:
     """`seconds` is about how long the command takes. A brief one is repeated."""
-    call_graph = "dwarf" if seconds <= _LONGEST_UNWOUND and _can_record("dwarf") else "fp"
+    call_graph = "dwarf" if seconds <= LONGEST_UNWOUND and _can_record("dwarf") else "fp"
     samples = _record(instance, invocation, call_graph, timeout)
     if (total := samples.total()) < _ENOUGH:
         repeats = min(2 * _ENOUGH // max(total, 1), _MOST_REPEATS)
-        line = f"for _ in {'. ' * repeats}; do sh -c {shlex.quote(invocation.line)} || exit; done"
-        samples = _record(instance, invocation._replace(line=line), call_graph, timeout * repeats)
+        samples = _record(instance, repeated(invocation, repeats), call_graph, timeout * repeats)
     if not samples:
         raise Failure("gave perf no samples")
     return samples
+
+
+def repeated(invocation: Invocation, times: int) -> Invocation:
+    line = f"for _ in {'. ' * times}; do sh -c {shlex.quote(invocation.line)} || exit; done"
+    return invocation._replace(line=line)
 
 
 def sample_process(pid: int, output: Path, work: Callable[[], object]) -> Samples:

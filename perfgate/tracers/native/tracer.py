@@ -14,7 +14,7 @@ from perfgate.tracers.coverage import Coverage, Line, Sources
 from perfgate.tracers.native import callgrind, perf
 from perfgate.tracers.native.binary import Binary, Symbol
 from perfgate.tracers.native.reach import ADD_LINES, CompiledReach
-from perfgate.tracers.tracer import Frame, Stack, Trace, Tracer
+from perfgate.tracers.tracer import Frame, Stack, StackSamples, Trace, Tracer
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.side import Side
 from perfgate.workspace.suite_instance import SuiteInstance
@@ -56,7 +56,12 @@ class NativeTracer(Tracer[NativeBenchmark]):
             yield Check("perf", "ok", "samples native code")
 
     def trace(self, benchmark: NativeBenchmark) -> Trace:
-        sources, stacks = Sources.of(self.instance.side), self._sample(benchmark)
+        sources = Sources.of(self.instance.side)
+        # Only the sampled instruction is charged, so that shares do not depend on how far perf unwinds.
+        stacks = [
+            stack._replace(charged=innermost)
+            for stack, innermost in self._stacks(benchmark.busy, benchmark.seconds, benchmark.timeout)
+        ]
         counted = _CallgrindCoverage(self.instance)
         try:
             reach = counted.reach(benchmark)
@@ -68,19 +73,27 @@ class NativeTracer(Tracer[NativeBenchmark]):
             reach.functions = {path: set(functions) for path, functions in costs.items()}
         return Trace(Profile(reach=reach, costs=costs), {"native": stacks}, counted.explained)
 
-    def _sample(self, benchmark: NativeBenchmark) -> list[Stack]:
+    def sample(self, busy: Invocation, once: float, timeout: float, seconds: float) -> StackSamples:
+        """`once` is about how long one run takes. It is repeated to fill `seconds`."""
+        runs = max(1, int(min(seconds, perf.LONGEST_UNWOUND) / max(once, 0.01)))
+        stacks = self._stacks(perf.repeated(busy, runs), once * runs, timeout * runs)
+        return StackSamples.of_counts(stack for stack, _ in stacks)
+
+    def _stacks(
+        self, busy: Invocation, seconds: float, timeout: float
+    ) -> list[tuple[Stack, tuple[Frame, ...]]]:
+        """Each with the repository's function, if any, in which the sampled instruction itself lies."""
         if perf.obstacle():
             return []
         try:
-            samples = perf.sample(self.instance, benchmark.busy, benchmark.seconds, benchmark.timeout)
+            samples = perf.sample(self.instance, busy, seconds, timeout)
             frames = self._frames({location for stack in samples for location in stack})
         except Failure:
             return []
         sources, stacks = Sources.of(self.instance.side), []
         for locations, count in samples.items():
             whole = sources.stack((frame for each in reversed(locations) for frame in frames[each]), count)
-            # Only the sampled instruction is charged, so that shares do not depend on how far perf unwinds.
-            stacks.append(whole._replace(charged=sources.stack(frames[locations[0]], count).charged))
+            stacks.append((whole, sources.stack(frames[locations[0]], count).charged))
         return stacks
 
     def _frames(self, locations: set[perf.Location]) -> dict[perf.Location, list[Frame]]:

@@ -10,9 +10,9 @@ from perfgate.languages.table import is_javascript
 from perfgate.model.profile import Reach
 from perfgate.tracers.coverage import Coverage, Sources
 from perfgate.tracers.node.reports import ParsedScript
-from perfgate.tracers.node.scripts import Script, Scripts
+from perfgate.tracers.node.scripts import Origin, Script, Scripts
 from perfgate.tracers.node.source_maps import Position
-from perfgate.tracers.tracer import Frame, Stack
+from perfgate.tracers.tracer import UNKNOWN_LINE, Frame, Stack
 
 Report = dict[str, Any]
 """As V8's inspector gives it."""
@@ -54,6 +54,7 @@ class Ran:
             if origin and whole["count"] and (parsed := self._scripts.sources.parsed(origin.path)):
                 self.definitions.update((origin.path, each) for each in parsed.at(origin.line))
                 self.coverage.add_work(origin[:2], sum(each["count"] for each in function["ranges"]))
+                self.coverage.calls.setdefault(origin[:2], whole["count"])
         if script.is_mapped:
             self._cover_inlined(script, [each for function in functions for each in function["ranges"]])
 
@@ -115,12 +116,23 @@ def stacks(cpu_profile: Report, parsed: Parsed, scripts: Scripts) -> Iterator[St
         call, hits = node["callFrame"], node.get("hitCount", 0)
         caller, at = callers.pop(node["id"], Stack((), 0)), Position(call["lineNumber"], call["columnNumber"])
         script = scripts.script(parsed[call["scriptId"]]) if call["scriptId"] in parsed else None
-        if origin := script and at.row >= 0 and script.origin_of_function(script.offset(at)):
+        if script and (origin := at.row >= 0 and script.origin_of_function(script.offset(at))):
             frame = scripts.sources.frame(origin.path, origin.line)
-            stack = Stack((*caller.frames, frame), hits, (frame,))
+            stack = Stack((*caller.frames, frame), hits, (frame,), (*caller.lines, UNKNOWN_LINE))
+            for line, ticks in _ticks_by_line(node, script, origin):
+                yield stack._replace(weight=ticks, lines=(*caller.lines, line))
+                hits -= ticks
         else:
             frame = Frame(call["url"], call["functionName"] or "(anonymous)", at.row + 1)
-            stack = Stack((*caller.frames, frame), hits, caller.charged)
+            stack = Stack((*caller.frames, frame), hits, caller.charged, (*caller.lines, 0))
         callers |= dict.fromkeys(node.get("children", ()), stack)
-        if hits:
-            yield stack
+        if hits > 0:
+            yield stack._replace(weight=hits)
+
+
+def _ticks_by_line(node: Report, script: Script, function: Origin) -> Iterator[tuple[int, int]]:
+    """V8 names no column, so a line of a bundle counts only if all its code came from one line."""
+    for each in node.get("positionTicks", ()):
+        origins = script.origins_on_row(each["line"] - 1)
+        if len({found[:2] for found in origins}) == 1 and origins[0].function == function.function:
+            yield origins[0].line, each["ticks"]

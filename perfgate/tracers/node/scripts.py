@@ -51,6 +51,13 @@ class Script:
     def offset(self, position: Position) -> int:
         return self._starts[min(position.row, len(self._starts) - 1)] + position.column
 
+    def origins_on_row(self, row: int) -> list[Origin]:
+        first, end = (
+            bisect.bisect_left(self.offsets, self._starts[at] if at < len(self._starts) else self.length)
+            for at in (row, row + 1)
+        )
+        return list(filter(None, self.origins[first:end]))
+
     def origin_of_function(self, offset: int, end: int | None = None) -> Origin | None:
         """Of one that starts here. Wrappers and helpers that a tool added have none."""
         if offset < self.wrapper_length:

@@ -9,7 +9,8 @@ from perfgate.tracers.node import coverage
 from perfgate.tracers.node.coverage import Ran
 from perfgate.tracers.node.reports import NodeReports, ParsedScript
 from perfgate.tracers.node.scripts import Scripts
-from perfgate.tracers.tracer import Trace, Tracer
+from perfgate.tracers.tracer import Stack, Trace, Tracer
+from perfgate.workspace.side import Side
 
 
 class NodeTracer(Tracer[NodeReports]):
@@ -31,11 +32,7 @@ class NodeTracer(Tracer[NodeReports]):
                 gaps.add("one of its Node processes ended without a trace")
             for thread, found in parsed.items():
                 (covered if thread in reported else uncovered).extend(found.values())
-        stacks = [
-            stack
-            for thread, report in reports.read("sample", "cpu")
-            for stack in coverage.stacks(report, reports.scripts("sample", thread), scripts)
-        ]
+        stacks = sampled_stacks(reports, self.instance.side)
         reach, explained = coverage.loaded(scripts, covered)
         reach |= Reach(functions=ran.names(of_functions=True), names=ran.names(of_functions=False), gaps=gaps)
         count_whole(reach, uncovered, scripts)
@@ -51,6 +48,14 @@ def count_whole(reach: Reach, uncovered: list[ParsedScript], scripts: Scripts) -
     reach.compiled["javascript"] -= whole
     reach.built |= other.built
     reach.inputs |= other.inputs
+
+
+def sampled_stacks(reports: NodeReports, side: Side) -> list[Stack]:
+    return [
+        stack
+        for thread, report in reports.read("sample", "cpu")
+        for stack in coverage.stacks(report, reports.scripts("sample", thread), Scripts.of(side))
+    ]
 
 
 def account_for_files(trace: Trace, sources: Sources) -> None:

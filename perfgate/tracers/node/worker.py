@@ -63,6 +63,7 @@ class TracedWorkers:
             _, warm, later = ran
             trace.stacks["node"] = list(coverage.stacks(samples, parsed, scripts))
             trace.profile.costs = sources.costs(warm.coverage, trace.stacks["node"])
+            trace.calls = sources.call_counts(warm.coverage)
             trace.profile.is_uneven = not later.definitions <= warm.definitions
         return trace
 

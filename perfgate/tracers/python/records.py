@@ -200,7 +200,7 @@ class Reader:
             reach.timed.add(path)
 
     def stacks(self, records: list[Record]) -> list[Stack]:
-        own_frame, stacks = cache(self._own_frame), []
+        own_frame, stacks = cache(self.own_frame), []
         for record in records:
             if record["phase"] == "sample":
                 for code in record.get("code", ()):
@@ -215,11 +215,11 @@ class Reader:
         for record in records:
             if record["phase"] == "warm":
                 for code in record.get("code", ()):
-                    if frame := self._own_frame(code["path"], code["name"], code["line"]):
+                    if frame := self.own_frame(code["path"], code["name"], code["line"]):
                         work[frame] += code.get("work", 0)
         return function_costs(work, [stack for stack in stacks if stack.charged])
 
-    def _own_frame(self, path: str, name: str, line: int) -> Frame | None:
+    def own_frame(self, path: str, name: str, line: int) -> Frame | None:
         names = self.places.names(path)
         if not (names or path.startswith(self._outside)):
             return None
