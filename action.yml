@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: plan, report, check, comment or changes.
+    description: plan, report, check, comment, link or changes.
     default: plan
   token:
     description: Reads labels, posts the verdict, and fetches and pushes the store.
@@ -35,6 +35,9 @@ inputs:
   summary:
     description: false leaves out the job summary and the annotations, for a step whose verdict a later one repeats.
     default: "true"
+  page-url:
+    description: For link, the artifact-url of the step that uploaded perfgate.html.
+    default: ""
   comment-author:
     description: The login that the token posts as, if it is not a bot.
     default: ""

@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: check, plan, run, report, profile, comment, changes or bisect.
+    description: check, plan, run, report, profile, comment, link, changes or bisect.
     default: check
   token:
     description: Reads labels, posts the verdict, and fetches and pushes the store.
@@ -38,6 +38,9 @@ inputs:
   summary:
     description: false leaves out the job summary and the annotations, for a step whose verdict a later one repeats.
     default: "true"
+  page-url:
+    description: For link, the artifact-url of the step that uploaded perfgate.html.
+    default: ""
   comment-author:
     description: The login that the token posts as, if it is not a bot.
     default: ""
@@ -99,5 +102,6 @@ runs:
         INPUT_STATUS: ${{ inputs.status }}
         INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         INPUT_FULL_LABEL: ${{ inputs.full-label }}
+        INPUT_PAGE_URL: ${{ inputs.page-url }}
         INPUT_ISSUES: ${{ inputs.issues }}
         INPUT_ACCEPT_DRIFT: ${{ inputs.accept-drift }}

@@ -179,6 +179,20 @@ jobs:
           accept-drift: ${{ inputs.accept-drift }}
           status: ${{ inputs.status }}
           job-results: ${{ needs.plan.result }} ${{ needs.run.result }}
+      - id: page # The flame graphs. There is no file if nothing was measured.
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: perfgate.html
+          path: perfgate-out/perfgate.html
+          archive: false
+          if-no-files-found: ignore
+          overwrite: true
+      - if: ${{ !cancelled() && steps.page.outputs.artifact-url }}
+        uses: ./.perfgate-action/host
+        with:
+          mode: link
+          page-url: ${{ steps.page.outputs.artifact-url }}
       - if: always() && github.event_name == 'pull_request'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:

@@ -6,9 +6,11 @@ from pathlib import Path
 from perfgate.ci.provider import Conclusion, Provider, Scope
 from perfgate.config.sources import load_setup
 from perfgate.git import Repository, revisions
+from perfgate.git.hosting import origin_address
 from perfgate.model.config import Setup
 from perfgate.model.plan import Plan, Revision
 from perfgate.model.report import Acceptance, Report
+from perfgate.report.links import NO_LINKS, Links, comparison
 
 
 class Local(Provider):
@@ -25,7 +27,7 @@ class Local(Provider):
         scheduled: bool = False,
         keywords: Sequence[str] = (),
         accept: bool = False,
-        show: Callable[[Report], object] | None = None,
+        show: Callable[[Report, Links], object] | None = None,
     ) -> None:
         """By default head is the work tree, and base its merge base with the default branch."""
         self._repo = repo
@@ -80,4 +82,15 @@ class Local(Provider):
 
     def publish(self, conclusion: Conclusion) -> None:
         if self._show:
-            self._show(conclusion.report)
+            self._show(conclusion.report, links_of(self._repo, conclusion.report))
+
+
+def links_of(repo: Repository, report: Report) -> Links:
+    """Only to a diff that the origin can show: one of commits that have been pushed."""
+    if report.head.uncommitted or not any(row.suspects for row in report.benchmarks):
+        return NO_LINKS
+    is_pushed = repo.ask(
+        "for-each-ref", "--count=1", f"--contains={report.head.commit}", "refs/remotes/origin"
+    )
+    site = origin_address(repo) if is_pushed else ""
+    return comparison(site, report.base.commit, report.head.commit) if site else NO_LINKS

@@ -1,7 +1,6 @@
 """`perfgate check`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,14 +10,13 @@ from perfgate.ci.job import Job
 from perfgate.ci.local import Local
 from perfgate.cli.options import (
     comparison_options,
-    json_option,
 )
 from perfgate.cli.output import (
     fail,
     print_text,
     showing_progress,
 )
-from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
+from perfgate.cli.verdicts import Outputs, folded_option, output_options
 from perfgate.gate.interruption import Interrupted
 from perfgate.git import Repository
 
@@ -26,21 +24,15 @@ from perfgate.git import Repository
 @click.command()
 @comparison_options
 @click.option("--accept", is_flag=True, help="Accept what regresses, and make head its level.")
-@json_option
-@markdown_option
-def check(accept: bool, as_json: bool, markdown: Path | None, **comparison: Any) -> int:
+@folded_option
+@output_options
+def check(accept: bool, outputs: Outputs, **comparison: Any) -> int:
     """Plan, run and report: the whole gate."""
-    refuse_two_outputs(as_json, markdown)
-    local = Local(
-        Repository.find(Path.cwd()),
-        accept=accept,
-        show=partial(show, as_json=as_json, markdown=markdown),
-        **comparison,
-    )
+    local = Local(Repository.find(Path.cwd()), accept=accept, show=outputs.show, **comparison)
     try:
         return Job(local).check(showing_progress()).exit_code
     except Interrupted as interruption:
-        _show_decided(interruption, as_json)
+        _show_decided(interruption, outputs.as_json)
 
 
 def _show_decided(interruption: Interrupted, as_json: bool) -> NoReturn:

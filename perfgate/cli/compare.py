@@ -7,9 +7,8 @@ import click
 from perfgate.cli.options import (
     FILE,
     FILE_OR_FOLDER,
-    json_option,
 )
-from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
+from perfgate.cli.verdicts import Outputs, output_options
 
 
 @click.command()
@@ -22,19 +21,16 @@ from perfgate.cli.verdicts import markdown_option, refuse_two_outputs, show
 )
 @click.option("--higher-is-better", is_flag=True, help="For every metric, whatever its unit suggests.")
 @click.option("--config", type=FILE, help="The rules to judge by. Default: the project's, if there is one.")
-@json_option
-@markdown_option
+@output_options
 def compare(
     old: Path,
     new: Path,
     threshold: str | None,
     higher_is_better: bool,
     config: Path | None,
-    as_json: bool,
-    markdown: Path | None,
+    outputs: Outputs,
 ) -> int:
     """Give the verdict on two result files of a benchmark harness, or two folders of them."""
     from perfgate.compare.files import compare_files
 
-    refuse_two_outputs(as_json, markdown)
-    return show(compare_files(old, new, config, threshold, higher_is_better), as_json, markdown)
+    return outputs.show(compare_files(old, new, config, threshold, higher_is_better))

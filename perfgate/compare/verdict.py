@@ -17,6 +17,7 @@ from perfgate.model.plan import Revision
 from perfgate.model.report import Comparison, Report, Row
 from perfgate.model.samples import ResultSet, Sample
 from perfgate.stats import unpaired
+from perfgate.stats.estimates import thinned
 from perfgate.stats.sequential import FALSE_ALARM_RATE
 from perfgate.stats.summaries import SummaryPair, summarise
 
@@ -114,6 +115,7 @@ def _judge(
     if found.low is not None and min(head.values) >= 0:
         found.low = max(found.low, -1.0)  # What cannot be negative falls to zero at most.
     metric.describe_samples(found, base, head)
+    found.quantiles = thinned(base.values), thinned(head.values)
     if found.outcome == "unchanged" and metric is PRIMARY:
         found.note = unpaired.slow_tail(base, head, found.threshold)
         found.outcome = "inconclusive" if found.note else "unchanged"

@@ -38,8 +38,10 @@ class Attribution:
     def kind(self, key: FunctionKey) -> ChangeKind | None:
         """Of whichever of the two factors of its time grew more."""
         calls = self.calls(key)
-        if self._is_on_one_side(key) or (calls and not calls[0]):
+        if self._is_on_one_side(key):
             return "new"
+        if calls and not calls[0]:
+            return "called more often"
         before, after = self._base.inside(key), self._head.inside(key)
         if not calls or after <= before:
             return None
@@ -135,10 +137,8 @@ class Attribution:
         return replace(suspect, place=place, seconds=seconds, kind=self.kind(key), calls=self.calls(key))
 
     def _with_text(self, suspect: Suspect) -> Suspect:
-        is_at_head = "deleted" not in suspect.what and "removed" not in suspect.what
-        return replace(
-            suspect, text=self._head.text(suspect.place.path, suspect.place.line) if is_at_head else ""
-        )
+        text = "" if suspect.is_gone else self._head.text(suspect.place.path, suspect.place.line)
+        return replace(suspect, text=text)
 
 
 def _key(suspect: Suspect) -> FunctionKey:

@@ -20,6 +20,7 @@ from perfgate.model.explanation import Explanation
 from perfgate.model.report import Comparison
 from perfgate.model.results import Measurement
 from perfgate.sampling.paired import BASE, HEAD
+from perfgate.selection.blame import SUSPECTS_SHOWN
 from perfgate.selection.profiling import profiler_of
 from perfgate.tracers.coverage import Sources
 from perfgate.tracers.tracer import StackSamples
@@ -112,5 +113,5 @@ def _explain(
         tree=call_tree.flatten(root, attribution.changed),
     )
     if is_slower:
-        result.suspects = attribution.ranked()
+        result.suspects = attribution.ranked()[:SUSPECTS_SHOWN]
         result.explanation.path = call_path.find(root, next(iter(result.suspects), None), attribution)

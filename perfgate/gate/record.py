@@ -102,7 +102,9 @@ def _record(repo: Repository, report: Report, results: Sequence[Results], now: f
     return Record(
         when=now,
         committed=float(committed.time) if committed else None,
-        report=replace(report, benchmarks=[row for row in report.benchmarks if row.outcome != "skipped"]),
+        report=replace(
+            report, benchmarks=[row for row in report.benchmarks if row.outcome != "skipped"]
+        ).without_charts(),
         samples=[_samples(part) for part in results],
         details={name: detail for name, detail in details.items() if detail != Detail()},
         skips=_skips(report),
@@ -138,8 +140,8 @@ def _skips(report: Report) -> list[Skips]:
     for row in report.benchmarks:
         if row.outcome == "skipped" and not row.harness_skipped:
             indicators = {name: value for name, value in row.indicators.items() if value}
-            key = row.since, tuple(indicators.items())
-            groups.setdefault(key, Skips(row.since, indicators, [])).benchmarks.append(row.name)
+            key = row.since, tuple(indicators.items()), *row.reasons
+            groups.setdefault(key, Skips(row.since, indicators, [], row.reasons)).benchmarks.append(row.name)
     return list(groups.values())
 
 

@@ -14,6 +14,7 @@ from perfgate.model.config import Config, Policy
 from perfgate.model.plan import Audit, Plan
 from perfgate.model.report import Outcome, Report, Row, Verdict, audit_of
 from perfgate.model.results import Measurement, Results, Series
+from perfgate.stats.estimates import thinned
 
 WORST_FIRST: tuple[Outcome, ...] = get_args(Outcome)
 _NO_RESULT = "it was due, but no result arrived"
@@ -58,7 +59,7 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         audit=Audit(plan.audit.checked + found.checked, plan.audit.missed + found.missed),
     )
     for metric in METRICS.values():
-        metric.describe_check(report, list(measurements.values()))
+        metric.describe_check(report, list(measurements.values()), named_metrics(plan.setup.policy))
     return conclude(report, plan.setup.policy)
 
 
@@ -195,6 +196,9 @@ def row_of(measurement: Measurement, config: Config) -> Row:
         _judge_measured(row, (drift or measurement).series, measurement.caveat, policy)
     for metric, series in (drift or measurement).series.items():
         metric_named(metric).describe_row(row, series, policy)
+        if found := row.metrics.get(metric):
+            pairs = [pair for group in series.groups[: found.processes] for pair in group]
+            found.quantiles = thinned(base for base, _ in pairs), thinned(head for _, head in pairs)
     row.screened = measurement.screened and row.outcome == "unchanged"
     if row.outcome in ("regressed", "inconclusive"):
         row.suspects, row.growth = (drift or measurement).suspects, [] if drift else measurement.growth

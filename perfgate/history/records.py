@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perfgate.model.dashboard import Accumulation, SelectorRecord, SelectorRun
+from perfgate.model.dashboard import Accumulation, Miss, SelectorRecord, SelectorRun, SkippedAlike
 from perfgate.model.history import Observation, Ratio
 from perfgate.model.report import DECIDED, MOVED, Comparison, Report, Row, audit_of
 from perfgate.model.results import Machine, Series
 from perfgate.model.samples import LARGEST
 from perfgate.store.history import Detail, Record, Skips
+
+_RUNS_WITH_NAMES = 50
 
 
 class _Nothing(Struct, gc=False):
@@ -123,10 +125,36 @@ def selector_run(run: StoredRun) -> SelectorRun:
             if each.since.commit and each.since.commits != 0
         ],
         audited=audit_of(rows).checked,
-        missed=[row.name for row in rows if row.audited and audit_of([row]).missed],
+        missed=[_miss(run, row) for row in rows if row.audited and audit_of([row]).missed],
+        skips=_by_reason(run),
         seconds=run.report.seconds,
         estimated_seconds_saved=run.report.estimated_seconds_saved,
     )
+
+
+def _miss(run: StoredRun, row: Row) -> Miss:
+    paired = (run.details.get(row.name) or Detail()).accumulated or row.metrics
+    metric = min(paired, key=lambda name: paired[name].outcome != "regressed", default="")
+    change = paired[metric].change if metric in paired else None
+    return Miss(
+        benchmark=row.name,
+        metric=metric,
+        change=change,
+        since=row.since.commit,
+        commit=run.report.head.commit,
+    )
+
+
+def _by_reason(run: StoredRun) -> list[SkippedAlike]:
+    names: dict[tuple[str, ...], list[str]] = {}
+    for each in run.skips or ():
+        names.setdefault(tuple(each.reasons), []).extend(each.benchmarks)
+    return [
+        SkippedAlike(
+            commit=run.report.head.commit, when=run.when, reasons=list(reasons), benchmarks=benchmarks
+        )
+        for reasons, benchmarks in names.items()
+    ]
 
 
 def selector_record(runs: Sequence[SelectorRun]) -> SelectorRecord:
@@ -139,7 +167,8 @@ def selector_record(runs: Sequence[SelectorRun]) -> SelectorRecord:
         measured=sum(run.measured for run in selective),
         skipped=sum(run.skipped or 0 for run in selective),
         audited=sum(run.audited for run in unique),
-        misses=[(run.commit, name) for run in unique for name in run.missed],
+        misses=[miss for run in unique for miss in run.missed],
+        skips=[each for run in selective[-_RUNS_WITH_NAMES:] for each in run.skips],
         seconds=sum(run.seconds for run in selective),
         estimated_seconds_saved=sum(run.estimated_seconds_saved for run in selective),
         accumulated=unique[-1].accumulated if unique else [],

@@ -17,6 +17,7 @@ _LEAST_PART_OF_TIME = 0.25
 
 class Cpu(Metric):
     accepted_with = ("time",)
+    usually_follows = "time"
 
     def threshold_factor(self, baselines: Mapping[str, float]) -> float:
         cpu = baselines[self.name]

@@ -74,6 +74,7 @@ def _by_amount(series: Series, criteria: PairedCriteria, amount: float) -> Metri
     typical = statistics.fmean if found.estimator == "mean" else statistics.median
     pairs = [pair for group in series.groups[: found.processes] for pair in group]
     found.base, found.head = (typical(side) for side in zip(*pairs, strict=True))
+    likely, found.likely = found.likely, None
     if baseline > 0:
         found.change, found.threshold = found.change * unit / baseline, amount / baseline
         found.low, found.high = (
@@ -81,6 +82,8 @@ def _by_amount(series: Series, criteria: PairedCriteria, amount: float) -> Metri
         )
         if found.low is not None and all(head >= 0 for _, head in pairs):
             found.low = max(found.low, -1.0)
+        if likely and found.low is not None:
+            found.likely = max(likely[0] * unit / baseline, found.low), likely[1] * unit / baseline
     else:
         found.change, found.low, found.high = math.expm1(log_ratio(found.base, found.head)), None, None
         found.threshold = criteria.threshold
@@ -121,6 +124,7 @@ def accept_screen(comparison: Comparison, series: Series) -> None:
         changes = [
             math.expm1(statistics.median(log_ratio(*pair) for pair in group)) for group in series.groups
         ]
+        changes.append(comparison.change)
         comparison.outcome, comparison.low, comparison.high = "unchanged", min(changes), max(changes)
     if comparison.outcome == "unchanged":
         comparison.note = None  # The count of its work stands for the test of rare slow runs.

@@ -52,6 +52,8 @@ class Metric:
     """Harnesses do not report it as a rule, so perfgate reads it with a meter of its own."""
     is_optional = False
     """Many machines cannot read it, so its absence alone leaves no benchmark undecided."""
+    usually_follows = ""
+    """A metric beside which a verdict shows this one only where the two differ."""
     shown_with: tuple[str, ...] = ()
     """Wherever it is measured, a verdict shows it beside these."""
 
@@ -86,8 +88,10 @@ class Metric:
     def describe_samples(self, comparison: Comparison, base: Sample, head: Sample) -> None:
         """The same for `compare`."""
 
-    def describe_check(self, report: Report, measurements: Sequence[Measurement]) -> None:
-        """Add what it has to say of a whole check."""
+    def describe_check(
+        self, report: Report, measurements: Sequence[Measurement], named: Collection[str]
+    ) -> None:
+        """Add what it has to say of a whole check. `named` has the metrics that the config names."""
 
     def describe_verdict(self, report: Report) -> None:
         """Add what follows from the rows alone, in any command that gives a verdict."""

@@ -12,6 +12,25 @@ class Accumulation(Struct):
     benchmarks: list[str]
 
 
+class Miss(Struct, kw_only=True):
+    """A regression in commits that the predictor skipped, which a full run found."""
+
+    benchmark: str
+    metric: str
+    change: float | None
+    since: str | None
+    commit: str
+
+
+class SkippedAlike(Struct, kw_only=True):
+    """The benchmarks that one run skipped for the same reasons."""
+
+    commit: str
+    when: float
+    reasons: list[str]
+    benchmarks: list[str]
+
+
 class SelectorRun(Struct, kw_only=True):
     when: float
     base: str
@@ -24,7 +43,8 @@ class SelectorRun(Struct, kw_only=True):
     """None if the record does not tell."""
     accumulated: list[Accumulation]
     audited: int
-    missed: list[str]
+    missed: list[Miss]
+    skips: list[SkippedAlike]
     seconds: float
     estimated_seconds_saved: float
 
@@ -36,8 +56,9 @@ class SelectorRecord(Struct, kw_only=True):
     measured: int
     skipped: int
     audited: int
-    misses: list[tuple[str, str]]
-    """The commit of the full run that found it, and the benchmark."""
+    misses: list[Miss]
+    skips: list[SkippedAlike]
+    """Of the latest runs."""
     seconds: float
     estimated_seconds_saved: float
     accumulated: list[Accumulation]

@@ -45,5 +45,7 @@ class EnergyDetail(Struct, kw_only=True):
 class EnergyStatus(Struct, kw_only=True):
     status: Literal["measured", "partial", "unavailable"]
     reason: str | None = None
+    asked_for: bool = True
+    """The config names it. Otherwise a verdict in words does not mention that it is unavailable."""
     disagrees_with_time: list[str] = []
     """The benchmarks in which only one of the two changed, or they went opposite ways."""

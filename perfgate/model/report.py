@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perfgate.model.assertion import AssertionOutcome
 from perfgate.model.energy import EnergyDetail, EnergyStatus
@@ -29,6 +30,8 @@ class Comparison(Struct, kw_only=True):
     change: float
     low: float | None = None
     high: float | None = None
+    likely: tuple[float, float] | None = None
+    """For a metric that moved, the 95% interval. `low` and `high` are the far stricter one that decided."""
     outcome: Outcome
     threshold: float
     pairs: int
@@ -44,6 +47,8 @@ class Comparison(Struct, kw_only=True):
     gates: bool = True
     """Whether it counts towards the benchmark's outcome."""
     detail: EnergyDetail | None = None
+    quantiles: tuple[list[float], list[float]] | None = None
+    """The values at base and at head, in order and evenly thinned, for drawing."""
 
 
 class Row(Struct, kw_only=True):
@@ -118,6 +123,18 @@ class Report(Struct, kw_only=True):
     advice: str | None = None
     energy: EnergyStatus | None = None
     """None if no benchmark that gates energy was run."""
+
+    def without_charts(self) -> "Report":
+        """Less the call trees and the distributions, which are too large to keep."""
+        rows = [
+            replace(
+                row,
+                metrics={name: replace(each, quantiles=None) for name, each in row.metrics.items()},
+                explanation=row.explanation and replace(row.explanation, tree=[]),
+            )
+            for row in self.benchmarks
+        ]
+        return replace(self, benchmarks=rows)
 
     @property
     def outcomes(self) -> set[str]:

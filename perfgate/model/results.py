@@ -42,6 +42,11 @@ class Suspect(Struct, omit_defaults=True):
     text: str = ""
     """Of its line at head."""
 
+    @property
+    def is_gone(self) -> bool:
+        """Then its line is one of base's."""
+        return self.what.removeprefix("was ").startswith(("deleted", "removed"))
+
 
 class Growth(Struct):
     place: Place

@@ -83,6 +83,6 @@ def footnote(report: Report) -> str:
 
 
 def why_unavailable(report: Report) -> str:
-    """Why no benchmark has energy."""
-    status = report.energy
+    """Why no benchmark has energy, for those who asked for it."""
+    status = report.energy if report.energy and report.energy.asked_for else None
     return f"Energy is unavailable: {status.reason}." if status and status.status == "unavailable" else ""

@@ -48,8 +48,13 @@ def prose(text: str) -> str:
         is_plain = re.fullmatch(r"[A-Za-z]+(['-][A-Za-z]+)*|\d{1,6}([.,]\d+)*%?", word)
         return match[0] if is_plain else f"{opening}{code(word)}{closing}"
 
-    words = one_line(text, 600).split()
-    return " ".join(re.sub(r"^([('\"]?)(.+?)(['\"]?\)?[.,;:]?)$", guard, word) for word in words)
+    def guarded(word: str) -> str:
+        if quoted := re.fullmatch(r"`([^`]+)`([.,;:]?)", word):
+            return code(quoted[1]) + quoted[2]
+        return re.sub(r"^([('\"]?)(.+?)(['\"]?\)?[.,;:]?)$", guard, word)
+
+    # A command that a message quotes stays in one piece.
+    return " ".join(map(guarded, re.findall(r"`[^`]+`[.,;:]?(?!\S)|\S+", one_line(text, 600))))
 
 
 def _longest_backtick_run(text: str) -> int:

@@ -1,25 +1,28 @@
 """Verdicts, plans and profiles for a terminal or a log."""
 
+from collections.abc import Iterator
+
 from perfgate.common.text import count, some
 from perfgate.model.assertion import AssertionOutcome, AssertionReport
 from perfgate.model.overview import Profiled, ProfileSummary
 from perfgate.model.plan import Decision, Plan
 from perfgate.model.report import Report, Row
-from perfgate.report import assertions, energy, wording
+from perfgate.report import assertions, causes, energy, wording
 from perfgate.report.escaping import one_line, printable
+from perfgate.report.links import NO_LINKS, Links
 from perfgate.report.page import Page
 
 _SHOWN = 10
 _ROWS_OF_A_KIND = 200
 
 
-def render_report(report: Report, is_terminal: bool) -> str:
+def render_report(report: Report, is_terminal: bool, links: Links = NO_LINKS) -> str:
     page = Page(is_terminal)
     page.line(f"perfgate {wording.headline(report)}", report.verdict)
     for notice in wording.first_lines(report):
         page.line(notice, "inconclusive")
     page.line(f"Base {report.base.label}, head {report.head.label}: {wording.summary(report)}.")
-    _show_rows(page, [row for row in report.benchmarks if row.outcome != "skipped"])
+    _show_rows(page, [row for row in report.benchmarks if row.outcome != "skipped"], links)
     if report.assertions:
         page.line("\nAssertions:")
     for outcome in assertions.worst_first(report.assertions):
@@ -31,10 +34,8 @@ def render_report(report: Report, is_terminal: bool) -> str:
         page.line(f"\nSkipped, with {savings}:" if savings else "\nSkipped:")
         for reason, names in skips.items():
             page.line(f"  {some(names)}\n    {reason}")
-    for built_up, names in list(wording.accumulations(report).items())[:_SHOWN]:
-        page.line(f"\n{built_up}\n  {some(names)}")
-    if audit := wording.audit(report):
-        page.line(f"\n{audit}")
+    for said in filter(None, (wording.accumulation(report), wording.audit(report))):
+        page.line(f"\n{said}")
     if report.unreached:
         page.line("\nChanged code that no benchmark reaches:")
         page.line("  " + some(map(str, report.unreached), _SHOWN))
@@ -45,11 +46,11 @@ def render_report(report: Report, is_terminal: bool) -> str:
 def render_rows(rows: list[Row], is_terminal: bool) -> str:
     """Those of a check that did not reach its verdict."""
     page = Page(is_terminal)
-    _show_rows(page, rows)
+    _show_rows(page, rows, NO_LINKS)
     return str(page)
 
 
-def _show_rows(page: Page, rows: list[Row]) -> None:
+def _show_rows(page: Page, rows: list[Row], links: Links) -> None:
     by_outcome: dict[str, list[Row]] = {}
     for row in rows:
         by_outcome.setdefault(row.outcome, []).append(row)
@@ -63,13 +64,17 @@ def _show_rows(page: Page, rows: list[Row]) -> None:
             page.line(
                 f"… and {len(group) - _ROWS_OF_A_KIND:,} more {outcome}, which --json and --markdown list."
             )
-    explained: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for cause in causes.grouped(shown):
+        names = [
+            one_line(name, 300) + (f" ({cases:,} cases)" if cases > 1 else "") for name, cases in cause.names
+        ]
+        page.line(f"\n{some(names, _SHOWN)}", cause.example.outcome)
+        page.line("\n".join(f"  {line}" for line in _explanation(cause, links)))
+        _show_call_path(page, cause)
     for row in shown:
-        if lines := _explanation(row):
-            explained.setdefault((row.outcome, lines), []).append(one_line(row.name, 300))
-    for (style, lines), names in explained.items():
-        page.line(f"\n{some(names, _SHOWN)}", style)
-        page.line("\n".join(f"  {line}" for line in lines))
+        if lines := energy.lines(row):
+            page.line(f"\n{one_line(row.name, 300)}", row.outcome)
+            page.line("\n".join(f"  {line}" for line in lines))
 
 
 def _cells(row: Row) -> list[tuple[str, ...]]:
@@ -86,11 +91,33 @@ def _cells(row: Row) -> list[tuple[str, ...]]:
     return [(wording.outcome(row), row.name, *lines[0]), *(("", "", *line) for line in lines[1:])]
 
 
-def _explanation(row: Row) -> tuple[str, ...]:
-    lines = wording.remarks(row) + energy.lines(row)
-    lines += [f"suspect: {suspect.place} {suspect.what}" for suspect in row.suspects]
-    lines += [f"work grew: {each.place} {each.base:,} → {each.head:,}" for each in row.growth]
-    return (*lines, *(f"| {line}" for line in printable(row.output).splitlines()))
+def _explanation(cause: causes.Cause, links: Links) -> Iterator[str]:
+    row = cause.example
+    yield from (f"{one_line(name, 300)}: {remark}" if name else remark for name, remark in cause.remarks)
+    for rank, suspect in enumerate(row.suspects):
+        yield f"suspect: {suspect.place} {causes.finding(suspect, row)}"
+        if not rank:
+            yield from (
+                f"    {each}" for each in (suspect.text, links.to(suspect.place, suspect.is_gone)) if each
+            )
+    if not cause.steps:
+        yield from (f"work grew: {each.place} {each.base:,} → {each.head:,}" for each in row.growth)
+    yield from (f"| {line}" for line in printable(row.output).splitlines())
+
+
+def _show_call_path(page: Page, cause: causes.Cause) -> None:
+    lines = []
+    for depth, step in enumerate(cause.steps):
+        start = f"  {' ' * depth}{'↳ ' if depth else ''}"
+        if step:
+            times = (wording.quantity(each, "s") if each else "–" for each in (step.base, step.head))
+            lines.append((f"{start}{step.place}", *times, causes.remark_on(step)))
+        else:
+            lines.append((f"{start}…", "", "", ""))
+    if lines:
+        where = f" in {one_line(cause.example.name, 60)}" if len(cause.rows) > 1 else ""
+        page.line()
+        page.table((f"  Call path{where}", "Base", "Head", ""), lines)
 
 
 def _show_assertion(page: Page, outcome: AssertionOutcome) -> None:

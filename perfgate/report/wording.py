@@ -1,12 +1,14 @@
 """The words and numbers that every format of the report shares."""
 
+import math
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from perfgate.common.numbers import percent as percent
 from perfgate.common.text import count, some
 from perfgate.metrics import PRIMARY, metric_named
 from perfgate.model.plan import Since
-from perfgate.model.report import Comparison, Report, Row
+from perfgate.model.report import MOVED, Comparison, Report, Row
 
 _SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
@@ -33,13 +35,31 @@ def duration(seconds: float) -> str:
 
 
 def change(comparison: Comparison) -> str:
-    return "from zero" if comparison.base == 0 and comparison.head != 0 else percent(comparison.change)
+    return (
+        "from zero" if comparison.base == 0 and comparison.head != 0 else _like(comparison, comparison.change)
+    )
 
 
 def interval(comparison: Comparison) -> str:
-    if comparison.low is None or comparison.high is None or comparison.base == 0:
+    low, high = comparison.likely or (comparison.low, comparison.high)
+    if low is None or high is None or comparison.base == 0:
         return "unknown"
-    return f"{percent(comparison.low)} to {percent(comparison.high)}"
+    return f"{_like(comparison, low)} to {_like(comparison, high)}"
+
+
+def _like(comparison: Comparison, change: float) -> str:
+    """A change of tenfold or more is easier to read as a factor, and its interval is written likewise."""
+    if comparison.change < 9:
+        return percent(change)
+    return f"{1 + change:,.0f}×" if change >= 99 else f"{1 + change:.3g}×"
+
+
+def other_cases(cases: Sequence[Row]) -> str:
+    """For a table that shows only the first of a benchmark's cases."""
+    others = count(len(cases) - 1, "more case")
+    leading = [each for row in cases[1:] for _, each in leading_metrics(row)[:1]]
+    ends = [change(pick(leading, key=lambda each: each.change)) for pick in (min, max) if leading]
+    return f"{others}, at {' to '.join(dict.fromkeys(ends))}" if ends else others
 
 
 def outcome(row: Row) -> str:
@@ -64,8 +84,20 @@ def leading_metrics(row: Row) -> list[tuple[str, Comparison]]:
     ] or metrics
     leading = leading[:1] if row.outcome == "unchanged" else leading
     together = [{name, *others} for name in row.metrics if (others := metric_named(name).shown_with)]
-    beside = set().union(*together) - dict(leading).keys()
-    return leading + [(name, each) for name, each in metrics if name in beside]
+    beside = set().union(*together)
+    for name, each in metrics:
+        usual = dict(leading).get(metric_named(name).usually_follows)
+        if usual and row.outcome in MOVED and _differs(each, usual):
+            beside.add(name)
+        elif usual:
+            leading = [other for other in leading if other[0] != name]
+    return leading + [(name, each) for name, each in metrics if name in beside - dict(leading).keys()]
+
+
+def _differs(one: Comparison, other: Comparison) -> bool:
+    """By more than the threshold, and by more than a quarter of the other's change."""
+    first, second = (math.log1p(max(each.change, -0.999)) for each in (one, other))
+    return abs(first - second) > max(other.threshold, abs(second) / 4)
 
 
 def remarks(row: Row) -> list[str]:
@@ -84,25 +116,49 @@ def span(since: Since) -> str:
     return f"{commits} since {str(since.commit)[:10]}"
 
 
-def accumulations(report: Report) -> dict[str, list[str]]:
-    """The skipped benchmarks, by what has built up since each was benchmarked."""
-    groups: dict[str, list[str]] = {}
-    for row in report.benchmarks:
-        if row.outcome == "skipped" and row.since.commit and row.since.commits != 0:
-            limits = [
-                f"{name} {row.indicators.get(name) or 0:.3g} (runs at {limit:.3g})"
-                for name, limit in report.thresholds.items()
-            ]
-            others = [
-                f"{name} {value:.3g}"
-                for name, value in row.indicators.items()
-                if value and name not in report.thresholds
-            ]
-            start = "last benchmarked" if row.since.benchmarked else "first profiled"
-            groups.setdefault(
-                f"In {span(row.since)}, where it was {start}: {', '.join(limits + others)}", []
-            ).append(row.name)
-    return groups
+def accumulation(report: Report) -> str:
+    """What has built up since the skipped benchmarks were last measured."""
+    rows = [
+        row
+        for row in report.benchmarks
+        if row.outcome == "skipped" and row.since.commit and row.since.commits != 0
+    ]
+    if not rows:
+        return ""
+
+    def most(indicator: str) -> float:
+        return max(row.indicators.get(indicator) or 0 for row in rows)
+
+    ages = {row.since.commits for row in rows}
+    up_to = "up to " if len({row.since.commit for row in rows}) > 1 else ""
+    ago = "many commits" if None in ages else up_to + count(max(filter(None, ages)), "commit")
+    start = "last measured" if any(row.since.benchmarked for row in rows) else "first profiled"
+    touched = sum(bool(row.indicators.get("touched")) for row in rows)
+    reach = "none of it in code that " + ("it uses" if len(rows) == 1 else "they use")
+    if touched:
+        reach = "some of it in code that " + ("it uses" if len(rows) == 1 else f"{touched:,} of them use")
+    changed = f"{up_to}{count(round(most('flux')), 'line')} changed"
+    was = "was" if len(rows) == 1 else "were"
+    return (
+        f"{count(len(rows), 'skipped benchmark')} {was} {start} {ago} ago. Since then {changed}, {reach}."
+        + _nearest_to_running(rows, report.thresholds)
+    )
+
+
+def _nearest_to_running(rows: list[Row], thresholds: Mapping[str, float]) -> str:
+    """For a predictor with thresholds of its own. The safe one runs a benchmark at its first touch."""
+    filled = [
+        (value / limit, row.name, name, value, limit)
+        for row in rows
+        for name, limit in thresholds.items()
+        if limit and (value := row.indicators.get(name)) and (name, limit) != ("touched", 1)
+    ]
+    if not filled:
+        return ""
+    _, benchmark, name, value, limit = max(filled)
+    return (
+        f" The nearest to being run is {benchmark}: its {name} is {value:,.4g}, and it runs at {limit:,.4g}."
+    )
 
 
 def audit(report: Report) -> str:

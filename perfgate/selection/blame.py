@@ -11,7 +11,7 @@ from perfgate.model.profile import Profile
 from perfgate.model.results import Growth, Suspect
 from perfgate.selection.impact_analysis import ImpactAnalysis
 
-_SHOWN = 5
+SUSPECTS_SHOWN = 5
 
 
 def suspects(
@@ -29,6 +29,11 @@ def suspects(
         costs = [profile.cost(place.path, place.function) for profile in (base, head) if profile]
         return costs[-1].work - (costs[0].work if base else 0), costs[-1].share
 
+    def is_in_use(place: Place) -> bool:
+        """For a member of a class: whether any method of that class ran."""
+        owner, ran = place.function.rpartition(".")[0], (head or base or Profile()).reach.functions
+        return not owner or any(name.startswith(f"{owner}.") for name in ran.get(place.path, ()))
+
     profile = base or head
     impacts = analysis.impacts(profile.reach) if profile else []
     # An impact has the first line that differs on the benchmark's own path.
@@ -43,7 +48,7 @@ def suspects(
     named = {(suspect.place.path, suspect.place.function) for suspect in ran}
     others = [
         Suspect(impact.place, impact.what)
-        for impact in sorted(impacts, key=lambda impact: (not impact.is_certain, impact.is_addition))
+        for impact in sorted(impacts, key=lambda impact: (impact.is_addition, not is_in_use(impact.place)))
         if (impact.place.path, impact.place.function) not in named and impact.is_certain
     ]
     # In code that was not traced, every changed function is a suspect.
@@ -57,7 +62,9 @@ def suspects(
     untraced += [Suspect(Place(path), "changed; not traced") for path in sorted(unseen)]
     shares = Counter(sampled).most_common()
     seen = [Suspect(place, f"changed, and takes {share:.0%} of its time") for place, share in shares]
-    return (ran + seen + others + [each for each in untraced if each.place not in dict(shares)])[:_SHOWN]
+    return (ran + seen + others + [each for each in untraced if each.place not in dict(shares)])[
+        :SUSPECTS_SHOWN
+    ]
 
 
 def growth(diff: Diff, base: Profile | None, head: Profile | None) -> list[Growth]:
@@ -72,7 +79,7 @@ def growth(diff: Diff, base: Profile | None, head: Profile | None) -> list[Growt
                 Growth(Place(path, cost.line, function), base.cost(old_path, function).work, cost.work)
             )
     grown.sort(key=lambda each: each.base - each.head)
-    return [each for each in grown[:_SHOWN] if each.head - each.base > base.work / 100]
+    return [each for each in grown[:SUSPECTS_SHOWN] if each.head - each.base > base.work / 100]
 
 
 def unreached(diff: Diff, profiles: Iterable[Profile]) -> list[Place]:

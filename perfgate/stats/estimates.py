@@ -1,7 +1,7 @@
 """The typical change between paired samples, and how sure it is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -81,3 +81,11 @@ def chance_of_at_least(successes: int, trials: int, probability: float) -> float
     from scipy.special import bdtrc
 
     return float(bdtrc(successes - 1, trials, probability))
+
+
+def thinned(values: Iterable[float], most: int = 40) -> list[float]:
+    """In order, and evenly spaced from the least to the largest."""
+    ordered = sorted(values)
+    if len(ordered) > most:
+        ordered = [ordered[round(rank * (len(ordered) - 1) / (most - 1))] for rank in range(most)]
+    return [float(f"{value:.6g}") for value in ordered]

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from perfgate.model.report import Comparison, Outcome
+from perfgate.model.report import MOVED, Comparison, Outcome
 from perfgate.model.results import Group
 from perfgate.stats import tail
 from perfgate.stats.estimates import Estimate, chance_of_at_least, log_ratio, trimmed_mean
@@ -86,6 +86,9 @@ def _look(groups: Sequence[Group], criteria: PairedCriteria) -> MetricDecision:
         processes=len(groups),
         higher_is_better=criteria.higher_is_better,
     )
+    if outcome in MOVED:
+        lower, upper = sorted(sign * end for end in estimate.bounds(0.025))
+        comparison.likely = math.expm1(max(lower, low)), math.expm1(min(upper, high, 700))
     if outcome == "inconclusive":
         comparison.note = _why_undecided(len(groups), criteria)
         return MetricDecision(comparison, False, leaning=estimate.centre > math.log1p(criteria.threshold / 2))
@@ -155,7 +158,7 @@ def _with_tail(
         mean = Estimate(ratio - 1, math.sqrt(residuals * size / (size - 1)) / base, size - 1)
         typical.base, typical.head, typical.change = base / spikes.pairs, head / spikes.pairs, mean.centre
         typical.low, typical.high = mean.bounds(0.025)
-        typical.estimator = "mean"
+        typical.estimator, typical.likely = "mean", None
         typical.outcome, typical.note = "regressed", f"slow tail: {seen}; the values are means"
         return MetricDecision(typical, True)
     if not found.pairs_missing or (typical.outcome == "improved" and spikes.head <= spikes.base):

@@ -48,6 +48,7 @@ class Skips(Struct):
     since: Since
     indicators: dict[str, float]
     benchmarks: list[str]
+    reasons: list[str] = []
 
 
 class Record(Struct, kw_only=True):

@@ -10,7 +10,7 @@ from perfgate.ci.dependencies import InstallFailed
 from perfgate.ci.github import relay
 from perfgate.ci.github.api import Api
 from perfgate.ci.github.events import PRIVILEGED, Event
-from perfgate.ci.github.provider import GitHub
+from perfgate.ci.github.provider import PAGE_NAME, GitHub
 from perfgate.ci.github.publishing import Publisher
 from perfgate.ci.github.runner import Runner, hand_back
 from perfgate.ci.job import Job
@@ -49,7 +49,7 @@ def main() -> int:
             runner.set_outputs("error", run=True)
         with contextlib.suppress(PerfgateError, OSError):
             if action:
-                action.withdraw(relay.FILE_NAME)
+                action.withdraw(relay.FILE_NAME, PAGE_NAME)
             if action and not isinstance(error, KeyboardInterrupt):
                 action.show_error(message)
         return 2
@@ -80,9 +80,12 @@ class _Action:
 
     def perform(self) -> int:
         if self._mode == "comment":
-            self._runner.log(relay.post(self._folder, self._event, self._api, self._publisher))
+            self._runner.log(relay.post(self._runner, self._event, self._api, self._publisher))
             return 0
-        self.withdraw(relay.FILE_NAME)
+        if self._mode == "link":
+            self._runner.log(self._github.link_page(self._runner.input("page-url")))
+            return 0
+        self.withdraw(relay.FILE_NAME, PAGE_NAME)
         if self._mode == "plan":
             self.withdraw("plan.json", "results-*.json")
         self._event.refuse_if_unsafe()

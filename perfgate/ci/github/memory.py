@@ -37,14 +37,16 @@ def marker(name: str) -> str:
 
 def hidden_line(memory: Memory) -> str:
     """The memory as an HTML comment, slimmed until it leaves room for the verdict."""
-    report = memory.report
-    candidates = [memory]
+    report = memory.report and memory.report.without_charts()
+    candidates = [replace(memory, report=report)]
     if report:
         notable = [row for row in report.benchmarks if row.outcome not in ("skipped", "unchanged")]
         left_out = len(report.benchmarks) - len(notable)
         note = [f"{left_out:,} skipped or unchanged benchmarks are listed in the earlier run's summary."]
         slim = replace(report, benchmarks=notable, unreached=[], warnings=report.warnings[:5] + note)
-        bare = [replace(row, reasons=[], suspects=[], growth=[], output="") for row in notable]
+        bare = [
+            replace(row, reasons=[], suspects=[], growth=[], explanation=None, output="") for row in notable
+        ]
         candidates += [replace(memory, report=slim), replace(memory, report=replace(slim, benchmarks=bare))]
     for candidate in (*candidates, Memory(acceptance=memory.acceptance)):
         packed = base64.b64encode(zlib.compress(documents.encode(candidate), 9)).decode()

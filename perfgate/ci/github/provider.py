@@ -4,6 +4,8 @@ import contextlib
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from perfgate.ci.github import pulls, relay
 from perfgate.ci.github.api import Api, ApiError
 from perfgate.ci.github.events import Event
@@ -21,7 +23,9 @@ from perfgate.git.remote import Remote, parents
 from perfgate.model.config import Setup
 from perfgate.model.plan import Plan, Revision
 from perfgate.model.report import Acceptance, Report
+from perfgate.report.links import NO_LINKS, Links, comparison
 
+PAGE_NAME = "perfgate.html"
 _MERGES_SEARCHED = 20
 
 
@@ -130,11 +134,47 @@ class GitHub(Provider):
         verdict = relay.Verdict(pull=number, commit=commit, report=report, memory=remembered)
         with contextlib.suppress(PerfgateError):  # Only the relay needs the file.
             documents.write(self._runner.folder / relay.FILE_NAME, documents.encode(verdict))
-        self._publisher.show(report)
+        links = self._links(report)
+        if not report.reused and any(row.metrics for row in report.benchmarks):
+            from perfgate.report import html
+
+            with contextlib.suppress(PerfgateError):
+                documents.write(self._runner.folder / PAGE_NAME, html.render(report, links).encode())
+        self._publisher.show(report, links)
         # A slow run of an older commit must not overwrite the verdict on a newer one.
         if number and self._pull and not self._pull.is_superseded:
-            self._publisher.comment(number, report, remembered)
+            self._publisher.comment(number, report, remembered, links)
         self._publisher.status(commit, report)
+
+    def link_page(self, address: str) -> str:
+        """Once the page has been uploaded. Returns what was done."""
+        if not self._runner.is_artifact(address):
+            raise PerfgateError(f"`page-url` must be the artifact-url of this run's upload, not '{address}'.")
+        self._event.refuse_if_unsafe()
+        self._runner.add_summary(f"[Open the full report]({address})\n")
+        path = self._runner.folder / relay.FILE_NAME
+        with contextlib.suppress(PerfgateError):
+            documents.write(
+                path, documents.encode(replace(documents.read(path, relay.Verdict), page=address))
+            )
+        if self._event.pull and self._pull and not self._pull.is_superseded:
+            self._publisher.link_page(self._event.pull, address)
+        return f"The page is at {address}"
+
+    def _links(self, report: Report) -> Links:
+        """To the pull request's own diff, unless merging moved the lines of a suspect's file."""
+        site, own = f"{self._runner.server}/{self._runner.repository}", self._event.status_commit
+        paths = {each.place.path for row in report.benchmarks for each in row.suspects}
+        if not paths:
+            return NO_LINKS
+        if self._event.pull:
+            is_known = self.remote.bring([own]) and self.repo.lookup(f"{own}^{{tree}}")
+            before, after = (
+                self.repo.files(each) for each in (is_known or report.head.tree, report.head.tree)
+            )
+            if all(before.get(path) == after.get(path) for path in paths):
+                return Links(f"{site}/pull/{self._event.pull}/files")
+        return comparison(site, report.base.commit, report.head.commit)
 
     @cached_property
     def _pull(self) -> pulls.PullState | None:

@@ -9,6 +9,7 @@ from perfgate.ci.github.memory import COMMENT_BYTES, Memory
 from perfgate.ci.github.runner import SUMMARY_BYTES, Runner
 from perfgate.model.report import Report
 from perfgate.report import assertions, escaping, markdown, terminal, wording
+from perfgate.report.links import NO_LINKS, Links, page_in, with_page
 
 _ANNOTATIONS_OF_A_LEVEL = 10
 _LEFT_FOR_EVENTS = 50_000
@@ -22,31 +23,42 @@ class Publisher:
         self.marker = memory.marker(runner.input("name", "gate"))
         self._when = runner.input("comment", "auto", ("auto", "always", "never"))
 
-    def show(self, report: Report) -> None:
+    def show(self, report: Report, links: Links = NO_LINKS) -> None:
         """The log, the summary and the annotations, none of which needs a token."""
-        self._runner.log(terminal.render_report(report, is_terminal=False))
+        self._runner.log(terminal.render_report(report, is_terminal=False, links=links))
         if self._runner.input("summary", "true", ("true", "false")) == "false":
             return
-        self._runner.add_summary(markdown.render(report, SUMMARY_BYTES - _LEFT_FOR_EVENTS))
+        self._runner.add_summary(markdown.render(report, SUMMARY_BYTES - _LEFT_FOR_EVENTS, links))
         shown = {"error": 0, "warning": 0}
         for level, message, properties in _annotations(report):
             shown[level] += 1
             if shown[level] <= _ANNOTATIONS_OF_A_LEVEL:
                 self._runner.annotate(level, message, title="perfgate", **properties)
 
-    def comment(self, pull: int, report: Report, remembered: Memory | None) -> None:
-        """Without a new memory, the comment keeps the one that it has."""
+    def comment(
+        self, pull: int, report: Report, remembered: Memory | None, links: Links = NO_LINKS, page: str = ""
+    ) -> None:
+        """Without a new memory, the comment keeps the one that it has. Reused numbers keep their page."""
         has_news = report.verdict != "pass" or report.notices or report.outcomes - {"skipped"}
 
         def compose(present: str | None) -> str | None:
             if present is None and not (has_news or self._when == "always"):
                 return None
             start = self._start(remembered or memory.from_comment(present))
-            return start + markdown.render(report, COMMENT_BYTES - len(start))
+            text = start + markdown.render(report, COMMENT_BYTES - len(start), links)
+            address = page or (page_in(present or "") if report.reused else "")
+            return with_page(text, address) if address else text
 
         if self._when != "never":
             with self._warning_on_failure("comment", "pull-requests"):
                 self._api.write_comment(pull, self.marker, compose)
+
+    def link_page(self, pull: int, address: str) -> None:
+        if self._when != "never":
+            with self._warning_on_failure("link to the page", "pull-requests"):
+                self._api.write_comment(
+                    pull, self.marker, lambda present: present and with_page(present, address)
+                )
 
     def show_error(self, message: str, pull: int | None) -> None:
         text = f"### 🛑 perfgate error: the check could not run\n\n{escaping.block(message[:4000])}\n"
@@ -78,7 +90,7 @@ class Publisher:
         except ApiError as error:
             message = f"The {what} was not posted ({error}). The verdict is in the job summary."
             if error.is_forbidden:
-                why = f"Forks and Dependabot get a read-only token; other runs need `{scope}: write`."
+                why = f"Forks get a read-only token; other runs need `{scope}: write`."
                 self._runner.annotate("notice", f"{message} {why}")
             else:
                 self._runner.annotate("warning", message)

@@ -1,16 +1,16 @@
 """Posting a fork's verdict from a `workflow_run` job, which has a write token and runs no project code."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
 from perfgate.ci.github.api import Api, ApiError
 from perfgate.ci.github.events import Event
 from perfgate.ci.github.memory import Memory
 from perfgate.ci.github.publishing import Publisher
+from perfgate.ci.github.runner import Runner
 from perfgate.common import documents
 from perfgate.errors import PerfgateError
 from perfgate.model.report import Report
+from perfgate.report.links import Links
 
 FILE_NAME = "verdict.json"
 _LARGEST = 50_000_000
@@ -23,13 +23,15 @@ class Verdict(Struct, kw_only=True):
     """The pull request's own head, or else the commit under test."""
     report: Report
     memory: Memory | None = None
+    page: str = ""
+    """The address of the uploaded page."""
 
 
-def post(folder: Path, event: Event, api: Api, publisher: Publisher) -> str:
+def post(runner: Runner, event: Event, api: Api, publisher: Publisher) -> str:
     """The file comes from untrusted code, so it is read as typed data. Returns what was done."""
     if event.name != "workflow_run":
         raise PerfgateError("`mode: comment` belongs in a workflow that is triggered by workflow_run.")
-    path = folder / FILE_NAME
+    path = runner.folder / FILE_NAME
     if event.get("workflow_run", "event") not in ("pull_request", None) or not path.exists():
         return "There is no pull request's verdict to post."
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST:
@@ -47,6 +49,8 @@ def post(folder: Path, event: Event, api: Api, publisher: Publisher) -> str:
         raise PerfgateError(
             f"The open pull requests could not be listed ({error}). Run this job again."
         ) from None
-    publisher.comment(verdict.pull, verdict.report, verdict.memory)
+    links = Links(f"{runner.server}/{runner.repository}/pull/{verdict.pull}/files")
+    page = verdict.page if runner.is_artifact(verdict.page, str(event.get("workflow_run", "id"))) else ""
+    publisher.comment(verdict.pull, verdict.report, verdict.memory, links, page)
     publisher.status(commit, verdict.report)
     return f"The verdict belongs to pull request {verdict.pull}."

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import secrets
 import sys
 from collections.abc import Collection, Mapping
@@ -16,7 +17,7 @@ from perfgate.git.process import configuring
 from perfgate.report.escaping import printable, without_commands
 
 SUMMARY_BYTES = 1_000_000
-_MODES = ("plan", "report", "check", "comment", "changes", "bisect", "run", "profile")
+_MODES = ("plan", "report", "check", "comment", "link", "changes", "bisect", "run", "profile")
 _ANNOTATION_CHARACTERS = 4000
 
 
@@ -64,6 +65,11 @@ class Runner:
     @property
     def run_url(self) -> str:
         return f"{self.server}/{self.repository}/actions/runs/{self.env.get('GITHUB_RUN_ID', '')}"
+
+    def is_artifact(self, address: str, run_id: str = "") -> bool:
+        """Whether an address is that of a file which a run uploaded: by default, this run."""
+        run = f"{self.server}/{self.repository}/actions/runs/{run_id}" if run_id else self.run_url
+        return bool(re.fullmatch(rf"{re.escape(run)}/artifacts/[0-9]+", address))
 
     def git_environment(self, *, uses_ssh: bool = False) -> dict[str, str]:
         """Settings for perfgate's own git commands. Nothing is written to the clone's config."""

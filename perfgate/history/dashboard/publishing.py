@@ -6,13 +6,9 @@ from pathlib import Path
 from perfgate.common import documents, inputs
 from perfgate.common.text import portable
 from perfgate.errors import PerfgateError
+from perfgate.git.hosting import origin_address
 from perfgate.history.analysis import History
 from perfgate.history.dashboard import rendering
-from perfgate.history.records import selector_record
-
-_REMOTE = re.compile(
-    r"(?:(https?)://|\w+://)?(?:[^@/]*@)?([\w.-]+\.[\w-]+)(:\d+(?=/))?[:/]([\w./~-]+?)(?:\.git)?/?"
-)
 
 
 def publish(history: History, folder: Path, url: str | None) -> Path:
@@ -24,26 +20,15 @@ def publish(history: History, folder: Path, url: str | None) -> Path:
         raise PerfgateError(
             f"{index} is not perfgate's, and was left as it is. Choose another folder with -o."
         )
-    site, name = portable(url or "").rstrip("/"), ""
+    site, name = portable(url or "").rstrip("/").removesuffix(".git"), ""
     # A file's history may be another project's than the clone's.
     if repo and any(commit in history.ancestry.keys for commit in history.commits):
-        site, name = site or web_address(repo.ask("remote", "get-url", "origin") or ""), repo.root.name
+        site, name = site or origin_address(repo), repo.root.name
     title = "/".join(site.split("/")[3:]) or portable(name)
-    files = rendering.render(
-        history.changes(), list(history.tracks.values()), selector_record(history.runs), site, title
-    )
+    files = rendering.render(history, site, title)
     for name, data in files.items():
         documents.write(folder / name, data)
     for old in folder.glob(rendering.SERIES_FILE.format("*")):
         if str(old.relative_to(folder)) not in files:
             old.unlink()
     return index
-
-
-def web_address(remote: str) -> str:
-    """A remote's page, without any credential that its address holds."""
-    found = _REMOTE.fullmatch(remote)
-    if not found:
-        return ""
-    scheme, host, port, path = found.groups()
-    return f"{scheme or 'https'}://{host}{port if scheme and port else ''}/{path}"

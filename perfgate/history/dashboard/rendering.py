@@ -1,57 +1,60 @@
 """The dashboard's files. Data travels in scripts, as a page that is opened from disk may not fetch."""
 
+import hashlib
 import math
+import re
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from importlib import resources, util
+from itertools import takewhile
 from pathlib import Path
 
 from perfgate.common import documents
+from perfgate.common.text import is_hash
 from perfgate.errors import PerfgateError
 from perfgate.history import wording
+from perfgate.history.analysis import History
 from perfgate.history.events import named
+from perfgate.history.records import selector_record
 from perfgate.history.times import as_date
-from perfgate.model.dashboard import SelectorRecord
 from perfgate.model.history import Finding, Point, Track
-from perfgate.model.triage import Changes, Event
+from perfgate.model.triage import Event
 from perfgate.report.wording import quantity
 
 GENERATOR = b'<meta name="generator" content="perfgate">'
 SERIES_FILE = "perfgate/series-{}.js"
-_STATIC = ("style.css", "parts.js", "chart.js", "views.js")
+_STATIC = ("style.css", "address.js", "parts.js", "chart.js", "series.js", "selector.js", "views.js")
+_POINTS_AROUND_A_FINDING = 20
+_ID_LENGTH = 12
 _POINTS_IN_A_FILE = 5000
 _SPARK_POINTS = 40
 
 
-def render(
-    changes: Changes, tracks: Sequence[Track], selector: SelectorRecord, site: str, title: str
-) -> dict[str, bytes]:
+def render(history: History, site: str, title: str) -> dict[str, bytes]:
     """By path. The front page comes last, so that it never names a file that is not there yet."""
-    numbers = {(track.benchmark, track.metric): number for number, track in enumerate(tracks)}
-    bundles: list[dict[str, object]] = [{}]
-    listed, points = [], 0
-    for number, track in enumerate(tracks):
-        if points >= _POINTS_IN_A_FILE:
-            bundles.append({})
-            points = 0
-        bundles[-1][str(number)] = _series(track)
-        points += len(track.points)
-        listed.append(_listing(track, len(bundles) - 1))
-    files = {
-        SERIES_FILE.format(n): _script("Object.assign(perfgate.points,", each, ")")
-        for n, each in enumerate(bundles)
-    }
+    changes, files, listed = history.changes(), {}, []
+    for bundle in _bundles(history.tracks.values()):
+        script = _script(
+            "Object.assign(perfgate.points,", {_key(each): _series(each) for each in bundle}, ")"
+        )
+        # Named by its content, so that a page that is still open never gets a later build's file.
+        name = SERIES_FILE.format(hashlib.sha256(script).hexdigest()[:16])
+        files[name] = script
+        listed += [_listing(track, name) for track in bundle]
+    ranges = _Ranges(history)
+    numbers = {key: (number, track) for number, (key, track) in enumerate(history.tracks.items())}
     overview = {
         "title": title,
         "site": site,
         "built": time.time(),
         "rankedBy": changes.ranked_by,
         "warnings": changes.warnings,
-        "events": [_event(event, numbers, site) for event in changes.events],
+        "events": [_event(event, numbers, ranges, site) for event in changes.events],
+        "commits": ranges.commits(),
         "series": listed,
-        "selector": selector,
+        "selector": selector_record(history.runs),
         "points": {},
     }
     own = resources.files("perfgate.history.dashboard") / "site"
@@ -61,6 +64,45 @@ def render(
         **{f"perfgate/{name}": (own / name).read_bytes() for name in _STATIC},
         "index.html": (own / "index.html").read_bytes(),
     }
+
+
+def _bundles(tracks: Iterable[Track]) -> list[list[Track]]:
+    bundles: list[list[Track]] = []
+    points = _POINTS_IN_A_FILE
+    for track in tracks:
+        if points >= _POINTS_IN_A_FILE:
+            bundles.append([])
+            points = 0
+        bundles[-1].append(track)
+        points += len(track.points)
+    return bundles
+
+
+def _key(track: Track) -> str:
+    return documents.encode([track.benchmark, track.metric]).decode()
+
+
+class _Ranges:
+    """Numbers the commits, so that a search can tell whether one lies in a finding's range."""
+
+    def __init__(self, history: History) -> None:
+        # The clone also knows the commits that were never measured.
+        self._order = [*history.commits, *history.ancestry.keys]
+        self._in_clone = {
+            commit: len(history.commits) + at for commit, (_, at) in history.ancestry.keys.items()
+        }
+        self._used: set[tuple[int, int]] = set()
+
+    def of(self, finding: Finding) -> tuple[int, int]:
+        start, end = (self._in_clone.get(each or "") for each in (finding.start, finding.end))
+        self._used.add(found := finding.places if start is None or end is None else (start, end))
+        return found
+
+    def commits(self) -> list[tuple[str, int]]:
+        """Those in the ranges that have been asked for."""
+        inside = sorted(set().union(*(range(start + 1, end + 1) for start, end in self._used)))
+        ids = ((named(self._order[at]), at) for at in inside)
+        return [(name[:_ID_LENGTH] if is_hash(name) else name.lower(), at) for name, at in ids if name]
 
 
 def _script(start: str, data: object, end: str = "") -> bytes:
@@ -77,7 +119,9 @@ def _chart_library() -> bytes:
     return script.read_bytes()
 
 
-def _event(event: Event, numbers: dict[tuple[str, str], int], site: str) -> dict[str, object]:
+def _event(
+    event: Event, numbers: dict[tuple[str, str], tuple[int, Track]], ranges: _Ranges, site: str
+) -> dict[str, object]:
     return {
         "id": event.id,
         "score": event.score,
@@ -89,14 +133,29 @@ def _event(event: Event, numbers: dict[tuple[str, str], int], site: str) -> dict
         "note": event.note,
         "issue": event.issue,
         "findings": [
-            _finding(each, numbers[each.benchmark, each.metric]) | {"origin": origin}
+            _finding(each, *numbers[each.benchmark, each.metric])
+            | {"origin": origin, "range": ranges.of(each)}
             for each, origin in zip(event.findings, wording.origins(event), strict=True)
         ],
     }
 
 
-def _finding(finding: Finding, series: int) -> dict[str, object]:
+def _point_key(track: Track, index: int) -> str:
+    """As `pointKey` in the site's series.js, which reads it back."""
+    index = min(max(index, 0), len(track.points) - 1)
+    commit = track.points[index].commit
+    if not named(commit):
+        return f"n{index}"
+    earlier = sum(1 for _ in takewhile(lambda each: each.commit == commit, reversed(track.points[:index])))
+    return (commit[:10] if re.fullmatch("[0-9a-f]{7,64}", commit) else commit) + (
+        f"~{earlier}" if earlier else ""
+    )
+
+
+def _finding(finding: Finding, series: int, track: Track) -> dict[str, object]:
+    offsets = {"from": -_POINTS_AROUND_A_FINDING, "to": _POINTS_AROUND_A_FINDING, "point": 0}
     return {
+        "view": {name: _point_key(track, finding.index + offset) for name, offset in offsets.items()},
         "series": series,
         "index": finding.index,
         "direction": finding.direction,
@@ -108,7 +167,7 @@ def _finding(finding: Finding, series: int) -> dict[str, object]:
     }
 
 
-def _listing(track: Track, bundle: int) -> dict[str, object]:
+def _listing(track: Track, file: str) -> dict[str, object]:
     measured = [point for point in track.points if point.value is not None]
     values = [point.value or 0.0 for point in measured if point.stretch == measured[-1].stretch]
     size = math.ceil(len(values) / _SPARK_POINTS) or 1
@@ -119,13 +178,14 @@ def _listing(track: Track, bundle: int) -> dict[str, object]:
     return {
         "name": track.benchmark,
         "metric": track.metric,
-        "unit": track.unit,
+        "key": _key(track),
+        "unit": measured[-1].unit if measured else track.unit,
         "higherIsBetter": track.higher_is_better,
         "count": len(track.points),
         "last": quantity(values[-1], measured[-1].unit) if values else "no value",
         "failing": track.points[-1].value is None,
         "spark": [round(50 + 90 * (value - (low + high) / 2) / span) for value in thinned],
-        "file": SERIES_FILE.format(bundle),
+        "file": file,
     }
 
 
@@ -152,6 +212,7 @@ def _series(track: Track) -> dict[str, object]:
         "value": [_rounded(point.value) for point in points],
         **dict(zip(("low", "level", "high"), zip(*bands, strict=True), strict=True)),
         "stretch": [point.stretch for point in points],
+        "units": {str(point.stretch): point.unit for point in points if point.value is not None},
         "origin": [origins[_origin(point)] for point in points],
         "origins": list(origins),
         "paired": any(point.paired for point in points),

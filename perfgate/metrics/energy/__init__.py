@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from perfgate.common.checks import Check
@@ -51,10 +51,12 @@ class Energy(Metric):
         if base.unit == self.unit and not (base.summary or head.summary):
             comparison.detail = describe(base.values, head.values)
 
-    def describe_check(self, report: Report, measurements: Sequence[Measurement]) -> None:
+    def describe_check(
+        self, report: Report, measurements: Sequence[Measurement], named: Collection[str]
+    ) -> None:
         from perfgate.metrics.energy import verdict
 
-        report.energy = verdict.status(report.benchmarks, measurements)
+        report.energy = verdict.status(report.benchmarks, measurements, self.name in named)
 
     def describe_verdict(self, report: Report) -> None:
         from perfgate.metrics.energy import verdict

@@ -24,7 +24,9 @@ def add_detail(row: Row, energy: Series, policy: Policy) -> None:
             row.outcome = "error"
 
 
-def status(rows: Sequence[Row], measurements: Sequence[Measurement]) -> EnergyStatus | None:
+def status(
+    rows: Sequence[Row], measurements: Sequence[Measurement], is_asked_for: bool
+) -> EnergyStatus | None:
     """Where only some rows lack energy, each gets its reason as a note."""
     series = {each.name: each.series.get("energy") for each in measurements}
     missing = {name: each.missing for name, each in series.items() if each and each.missing}
@@ -35,7 +37,9 @@ def status(rows: Sequence[Row], measurements: Sequence[Measurement]) -> EnergySt
         if is_measured and row.name in missing and not any(missing[row.name] in note for note in row.notes):
             row.notes.append(f"energy is unavailable: {missing[row.name]}")
     reason = "; ".join(dict.fromkeys(missing.values()))
-    return EnergyStatus(status="partial" if is_measured else "unavailable", reason=reason)
+    return EnergyStatus(
+        status="partial" if is_measured else "unavailable", reason=reason, asked_for=is_asked_for
+    )
 
 
 def point_out_disagreements(report: Report) -> None:

@@ -4,6 +4,9 @@
 const SCALES = new Map([
   ["s", [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]]],
   ["B", [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]]],
+  ["B/s", [[1e9, "GB/s"], [1e6, "MB/s"], [1e3, "kB/s"], [1, "B/s"]]],
+  ["J", [[1e3, "kJ"], [1, "J"], [1e-3, "mJ"], [1e-6, "µJ"], [1e-9, "nJ"]]],
+  ["W", [[1, "W"], [1e-3, "mW"]]],
 ]);
 
 function make(tagAndClasses, ...children) {
@@ -14,8 +17,8 @@ function make(tagAndClasses, ...children) {
   return element;
 }
 
-function link(address, ...children) {
-  return address ? Object.assign(make("a", ...children), { href: address }) : make("span", ...children);
+function link(href, ...children) {
+  return href ? Object.assign(make("a", ...children), { href }) : make("span", ...children);
 }
 
 const isHash = (commit) => /^[0-9a-f]{7,64}$/.test(commit ?? "");
@@ -34,13 +37,11 @@ function commitLink(commit) {
 }
 
 function rangeLink(start, end) {
-  const address = perfgate.site && isHash(start) && isHash(end) && `${perfgate.site}/compare/${start}...${end}`;
-  return link(address, `${short(start)}..${short(end)}`);
+  const href = perfgate.site && isHash(start) && isHash(end) && `${perfgate.site}/compare/${start}...${end}`;
+  return link(href, `${short(start)}..${short(end)}`);
 }
 
-function seriesAddress(series) {
-  return `#series/${encodeURIComponent(series.name)}/${encodeURIComponent(series.metric)}`;
-}
+const seriesAddress = (series, choices) => address(["series", series.name, series.metric], choices);
 
 // The size and the name of the unit that suits a value.
 function scaleOf(value, unit) {
@@ -54,7 +55,7 @@ function quantity(value, unit) {
 }
 
 // Only the first items are drawn, so that a list of thousands opens at once.
-function paged(items, draw, first, tag = "div.rows") {
+function paged(name, items, draw, first, tag = "div.rows") {
   const list = make(tag);
   const more = make("button");
   let shown = 0;
@@ -63,9 +64,12 @@ function paged(items, draw, first, tag = "div.rows") {
     more.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
     if (shown >= items.length) more.remove();
   };
-  more.addEventListener("click", () => show(Math.max(first, 100)));
+  more.addEventListener("click", () => {
+    show(Math.max(first, 100));
+    remember(`list ${name}`, shown);
+  });
   list.append(more);
-  show(first);
+  show(remembered(`list ${name}`) ?? first);
   return list;
 }
 
@@ -81,6 +85,8 @@ function sparkline(heights) {
   return svg;
 }
 
+class MissingFile extends Error {}
+
 const loading = new Map();
 
 function load(path) {
@@ -92,7 +98,7 @@ function load(path) {
         script.onload = resolve;
         script.onerror = () => {
           loading.delete(path);
-          reject(new Error(`${path} could not be loaded. Copy the whole folder, or build it again.`));
+          reject(new MissingFile(`${path} could not be loaded. Copy the whole folder, or build it again.`));
         };
       }),
     );

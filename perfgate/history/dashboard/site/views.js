@@ -18,11 +18,24 @@ for (const [rank, event] of perfgate.events.entries()) {
 
 function matching(items, wordsOf = (item) => item.words) {
   const wanted = search.value.toLowerCase().split(/\s+/);
-  return items.filter((item) => wanted.every((word) => wordsOf(item).includes(word)));
+  const commits = wanted.map(positionsOfCommit);
+  const isInRange = (item, positions) => item.range && positions.some((at) => at > item.range[0] && at <= item.range[1]);
+  return items.filter((item) => wanted.every((word, n) => wordsOf(item).includes(word) || isInRange(item, commits[n])));
 }
 
-function seriesName(series, origin) {
-  return make("span", link(seriesAddress(series), series.name), " ", make("span.faint", series.metric, origin && `, ${origin}`));
+// Of the commits in the ranges of findings, those that a word names, by a part of their ids or by the whole.
+function positionsOfCommit(word) {
+  if (word.length < 4) return [];
+  const named = perfgate.commits.filter(([id]) => id.startsWith(word) || (isHash(word) && word.startsWith(id)));
+  return named.map(([, position]) => position);
+}
+
+const eventLink = (event) => link(address(["events", event.id]), `event ${event.id}`);
+
+// A finding's link opens the chart around it.
+function seriesName(series, finding) {
+  const origin = finding?.origin && `, ${finding.origin}`;
+  return make("span", link(seriesAddress(series, finding?.view), series.name), " ", make("span.faint", series.metric, origin));
 }
 
 function findingRow(finding, title) {
@@ -35,7 +48,7 @@ function findingRow(finding, title) {
   );
 }
 
-function eventCard({ event, findings }) {
+function eventCard({ event, findings, first = 4 }) {
   const issue = event.issue && link(perfgate.site && `${perfgate.site}/issues/${event.issue}`, `issue ${event.issue}`);
   return make(
     "article.card.event",
@@ -45,11 +58,11 @@ function eventCard({ event, findings }) {
       make("span.faint", event.day),
       event.label && make("span.tag", event.label),
       issue || null,
-      make("span.faint.score", `event ${event.id}, score ${event.score.toFixed(2)}`),
+      make("span.faint.score", eventLink(event), `, score ${event.score.toFixed(2)}`),
     ),
     event.subject && make("p", event.subject),
     event.note && make("p.faint", event.note),
-    paged(findings, (finding) => findingRow(finding, seriesName(perfgate.series[finding.series], finding.origin)), 4),
+    paged(event.id, findings, (finding) => findingRow(finding, seriesName(perfgate.series[finding.series], finding)), first),
   );
 }
 
@@ -61,17 +74,25 @@ function eventsView() {
   const lead = found.length ? `${count(found.length, "event")}, ranked by ${how}.` : search.value ? "No event matches." : "No lasting change was found.";
   const series = search.value && matching(perfgate.series).length;
   return [
-    make("p.faint", lead, " ", series ? link("#series", `See the ${series.toLocaleString("en")} matching series.`) : null),
-    paged(found, eventCard, 20, "div"),
+    make("p.faint", lead, " ", series ? link(address(["series"], { q: search.value }), `See the ${series.toLocaleString("en")} matching series.`) : null),
+    paged("events", found, eventCard, 20, "div"),
     ...perfgate.warnings.map((warning) => make("p.faint", warning)),
   ];
 }
 
+function eventView(id) {
+  const event = perfgate.events.find((each) => each.id === id);
+  const all = link("#events", "See all events.");
+  if (!event) return [make("p", "There is no such event. Later measurements may have moved it or explained it away. ", all)];
+  return [eventCard({ event, findings: event.findings, first: 50 }), make("p", all)];
+}
+
 function seriesRow(series) {
-  const [top] = series.findings;
+  const [worse, better] = ["regressed", "improved"].map((way) => series.findings.filter((each) => each.direction === way).length);
+  const changes = [worse && count(worse, "regression"), better && count(better, "improvement")].filter(Boolean);
   const status = series.failing
     ? make("span.regressed", "last run failed")
-    : make(`span.${top?.direction ?? "faint"}`, top ? count(series.findings.length, "change") : "no change");
+    : make(`span.${worse ? "regressed" : better ? "improved" : "faint"}`, changes.join(", ") || "no change");
   return make("div.row.series", seriesName(series), sparkline(series.spark), make("span", series.last), status);
 }
 
@@ -80,113 +101,43 @@ function listView() {
   const found = matching(perfgate.series).sort((first, second) => rank(first) - rank(second));
   if (!found.length) return [make("p.faint", "No series matches.")];
   const lead = `${found.length.toLocaleString("en")} series, those with changes first.`;
-  return [make("p.faint", lead), make("div.card", paged(found, seriesRow, 50))];
-}
-
-function pointRow(series, points, index) {
-  const [value, low, high] = ["value", "low", "high"].map((column) => points[column][index]);
-  const range = value === null ? "" : `${quantity(low, series.unit)} to ${quantity(high, series.unit)}`;
-  return make(
-    "div.row.point",
-    make("span", points.commit[index] ? commitLink(points.commit[index]) : `point ${index}`, " ", make("span.faint", points.origins[points.origin[index]])),
-    make("span.faint", day(points.time[index])),
-    value === null ? make("span.regressed", points.failures[index]) : make("span", quantity(value, series.unit)),
-    make("span.faint", range),
-  );
+  return [make("p.faint", lead), make("div.card", paged("series", found, seriesRow, 50))];
 }
 
 const section = (title, ...children) => make("section.card", make("h2", title), ...children);
-
-function seriesView(name, metric) {
-  const number = perfgate.series.findIndex((each) => each.name === name && each.metric === metric);
-  const series = perfgate.series[number];
-  if (!series) return [make("p", "There is no such series. ", link("#series", "See them all."))];
-  const others = perfgate.series.filter((each) => each.name === name && each !== series);
-  const [chart, picked, rest] = [make("div.chart"), make("div.picked"), make("div")];
-  const direction = `${series.higherIsBetter ? "higher" : "lower"} is better`;
-  whenLoaded(chart, [load(series.file), loadPlotly()], () => {
-    const points = perfgate.points[number];
-    const pick = (index) => picked.replaceChildren(pointRow(series, points, index));
-    const band = points.paired
-      ? "Where perfgate measured in pairs, a value is a level times a ratio, and the band is its interval."
-      : "The band holds the middle half of a point's samples, or else of its level's points.";
-    chart.after(make("p.faint", `${band} Lines mark changes, and dotted ones breaks. Choose a point for its commit.`));
-    const changeRow = (finding) =>
-      findingRow(finding, make("span", finding.end ? rangeLink(finding.start, finding.end) : `point ${finding.index}`, " ", make("span.faint", day(points.time[finding.index])), " ", finding.event.label && make("span.tag", finding.event.label)));
-    const breakRow = ([index, reason]) => make("p", commitLink(points.commit[index]), ` ${day(points.time[index])}: ${reason}`);
-    const newestFirst = series.findings.toSorted((first, second) => second.index - first.index);
-    if (newestFirst.length) rest.append(section("Changes", paged(newestFirst, changeRow, 20)));
-    if (points.breaks.length) rest.append(section("Breaks", paged(points.breaks, breakRow, 10)));
-    rest.append(section("Points", paged([...points.value.keys()].reverse(), (index) => pointRow(series, points, index), 10)));
-    return drawSeries(chart, series, points, pick);
-  });
-  const heading = make(
-    "div.heading",
-    make("h2", name),
-    make("span.faint", [metric, direction, count(series.count, "point")].filter(Boolean).join(", ")),
-    others.map((each) => link(seriesAddress(each), each.metric)),
-  );
-  return [make("section.card", heading, chart, picked), rest];
-}
 
 async function whenLoaded(chart, files, draw) {
   try {
     await Promise.all(files);
     if (chart.isConnected) await draw();
   } catch (error) {
-    chart.replaceWith(make("p.regressed", error.message));
-  }
-}
-
-function selectorView() {
-  const record = perfgate.selector;
-  if (!record.runs && !record.full_runs) return [make("p.faint", "No run of the gate is recorded here.")];
-  const tile = (figure, title, detail) => make("div.card", make("strong", figure), title, make("p.faint", detail));
-  const due = record.skipped + record.measured;
-  const audit = record.audited ? `of ${count(record.audited, "skip")} that full runs checked` : "No full run has checked a skip yet.";
-  const chart = make("div.chart.low");
-  if (record.runs) whenLoaded(chart, [loadPlotly()], () => drawRuns(chart, record.by_run.slice(-200)));
-  const misses = matching(record.misses, (miss) => miss.join(" ").toLowerCase()).reverse();
-  const built = record.accumulated.flatMap((group) => group.benchmarks.map((name) => ({ name, ...group })));
-  const builtRow = ({ name, since, commits, indicators }) =>
-    make(
-      "div.row",
-      make("span", name),
-      make("span", commits === null ? "" : count(commits, "commit")),
-      make("span.faint", "since ", commitLink(since)),
-      make("span.faint", Object.entries(indicators).map(([key, value]) => `${key} ${+value.toPrecision(3)}`).join(", ") || "no indicator moved"),
-    );
-  const waiting = matching(built, (each) => each.name.toLowerCase()).sort((first, second) => second.commits - first.commits);
-  return [
-    make(
-      "div.tiles",
-      tile(percent(record.skipped, due), "skipped", `${record.skipped.toLocaleString("en")} of ${count(due, "benchmark")}, in ${count(record.runs, "run")}`),
-      tile(record.audited ? String(record.misses.length) : "–", "missed", audit),
-      tile(duration(record.estimated_seconds_saved), "saved, by estimate", `Those runs took ${duration(record.seconds)}.`),
-      tile(built.length.toLocaleString("en"), "waiting", "with change built up since they were measured"),
-    ),
-    record.runs && section("The latest runs", chart),
-    misses.length && section("Missed", paged(misses, ([commit, name]) => make("p", name, ", found at ", commitLink(commit)), 10)),
-    waiting.length && section("Accumulated change", paged(waiting, builtRow, 20)),
-  ].filter(Boolean);
-}
-
-function route() {
-  try {
-    return location.hash.slice(1).split("/").map(decodeURIComponent);
-  } catch {
-    return [];
+    // A series' file is named by its content, so it is gone if the site has been built again since this page loaded.
+    if (error instanceof MissingFile && remembered("reloaded") !== perfgate.built) {
+      remember("reloaded", perfgate.built);
+      location.reload();
+    } else {
+      chart.replaceWith(make("p.regressed", error.message));
+    }
   }
 }
 
 function show() {
-  const [page, name, metric = ""] = route();
+  const { parts, choices } = route();
+  const [page, name, metric = ""] = parts;
   const tab = ["series", "selector"].includes(page) ? page : "events";
+  if (search.value !== (choices.get("q") ?? "")) search.value = choices.get("q") ?? "";
   for (const each of document.querySelectorAll("nav a")) each.ariaCurrent = each.hash === `#${tab}` ? "page" : null;
   for (const chart of view.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
-  const views = { events: eventsView, selector: selectorView, series: name ? () => seriesView(name, metric) : listView };
+  const views = {
+    events: name ? () => eventView(name) : eventsView,
+    series: name ? () => seriesView(name, metric) : listView,
+    selector: selectorView,
+  };
   view.replaceChildren(...views[tab]());
+  returnToPlace();
 }
+
+const returnToPlace = () => scrollTo(0, remembered("scrolled") ?? 0);
 
 function setTheme(theme) {
   try {
@@ -204,12 +155,20 @@ document.getElementById("theme").addEventListener("click", () => {
   const present = document.documentElement.dataset.theme ?? (darkSystem.matches ? "dark" : "light");
   setTheme(present === "dark" ? "light" : "dark");
 });
-darkSystem.addEventListener("change", show);
-search.addEventListener("input", () => (route()[1] ? (location.hash = "series") : show()));
-addEventListener("hashchange", () => {
-  show();
-  scrollTo(0, 0);
+darkSystem.addEventListener("change", () => show());
+search.addEventListener("input", () => {
+  const [page, name] = route().parts;
+  if (name) {
+    location.hash = address([page], { q: search.value });
+  } else {
+    choose({ q: search.value });
+    show();
+  }
 });
+history.scrollRestoration = "manual";
+// A click may be about to leave this view, so it cannot wait for the scrolling to end.
+for (const event of ["scrollend", "click", "beforeunload"]) addEventListener(event, () => remember("scrolled", scrollY), true);
+addEventListener("hashchange", show);
 document.title = document.getElementById("title").textContent = `${perfgate.title || "Performance"} ${perfgate.title ? "performance" : "history"}`;
 document.getElementById("footer").textContent = `Built by perfgate on ${day(perfgate.built)}.`;
 setTheme();
