@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from support.browser import open_page as open_page
 from testbed.fake_github import FakeGitHub
 from testbed.hosting import Hosted
 from testbed.projects import COUNTED

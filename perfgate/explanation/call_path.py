@@ -17,7 +17,8 @@ def find(root: Node, first: Suspect | None, attribution: Attribution) -> list[St
     """Down to the first suspect, and on for as long as one callee holds most of the growth."""
     key = (first.place.path, first.place.function) if first and first.seconds else None
     suspected = [each for each in root.walk() if each.kind == "function" and each.key == key]
-    chain, node = [], max(suspected, key=lambda each: each.growth, default=root)
+    chain: list[tuple[Node, Times]] = []
+    node = max(suspected, key=lambda each: each.growth, default=root)
     while node.parent:
         chain.insert(0, (node, (node.base, node.head)))
         node = node.parent

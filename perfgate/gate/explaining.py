@@ -29,7 +29,7 @@ from perfgate.workspace.processes import Failure, HarnessSkip
 _BUDGET = 120.0
 """Seconds for all. Rows that it does not reach keep the suspects that their profiles give."""
 _SECONDS_A_SIDE = 0.4, 3.0
-_SECONDS_FOR_A_DOUBLING = 0.3
+_SECONDS_FOR_A_DOUBLING = 0.6
 _FEWEST_SAMPLES = 5
 
 

@@ -87,9 +87,9 @@ class _PlanRun:
             suite_run.select(self._shard)
         if caching:
             self._save_profiles()
-        self._selector.pair.narrowing.refuse_if_none_of(
-            [name for each in self.suite_runs for name in each.all_names]
-        )
+        if not any(each.all_names and each.does_not_load for each in self.suite_runs):
+            names = [name for each in self.suite_runs for name in each.all_names]
+            self._selector.pair.narrowing.refuse_if_none_of(names)
         alpha_of_benchmarks = self._assert(FALSE_ALARM_RATE / self._shard.count)
         sound = measurer.try_out()
         if not self._sides.caveat:

@@ -69,6 +69,11 @@ class SuitePair:
             )
         return names
 
+    @property
+    def does_not_load(self) -> bool:
+        """On either side, so that nothing is known of its benchmarks."""
+        return _WHOLE_SUITE in self._at_head.broken and not self._at_base.modules
+
     def is_on_both_sides(self, name: str) -> bool:
         return name in self._at_base.modules and name in self._at_head.modules
 

@@ -51,7 +51,9 @@ class SuiteRun(SuitePair):
                 self.results[self.suite] = self._result(self.suite, "skipped", "the config excludes it")
             return
         self.all_names, only = self.names(), self._selector.plan.only
-        self.listed = list(filter(self._pair.narrowing.admits, self.all_names))
+        # A suite that does not load may hold any name.
+        admits = self._pair.narrowing.admits
+        self.listed = self.all_names if self.does_not_load else list(filter(admits, self.all_names))
         mine = [name for name in self.listed if shard.owns(name) and (name in only or not only)]
         self._compare_products(filter(self.is_on_both_sides, mine), self.known.if_built_alike)
         self._profile_base(

@@ -26,6 +26,7 @@ def render(report: Report, links: Links = NO_LINKS) -> str:
         graphs={
             row.name: {
                 "tree": to_builtins(row.explanation.tree),
+                "samples": row.explanation.samples,
                 "folded": folded.of(row.explanation)._asdict(),
                 "file": folded.file_stem(row.name),
             }

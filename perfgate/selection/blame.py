@@ -31,8 +31,9 @@ def suspects(
 
     def is_in_use(place: Place) -> bool:
         """For a member of a class: whether any method of that class ran."""
-        owner, ran = place.function.rpartition(".")[0], (head or base or Profile()).reach.functions
-        return not owner or any(name.startswith(f"{owner}.") for name in ran.get(place.path, ()))
+        owner = place.function.rpartition(".")[0]
+        ran = (name for each in (base, head) if each for name in each.reach.functions.get(place.path, ()))
+        return not owner or any(name.startswith(f"{owner}.") for name in ran)
 
     profile = base or head
     impacts = analysis.impacts(profile.reach) if profile else []

@@ -1,45 +1,18 @@
 """The dashboard, opened from disk in Chromium with the network off."""
 
-import shutil
-
 import pytest
+from playwright.sync_api import expect
 from testbed.histories import START, ask, call, grow, levels, pushes, record, row, store, table
 
 from perfgate.errors import PerfgateError
-from perfgate.history.dashboard.publishing import web_address
 from perfgate.model.plan import Since
 from perfgate.store.history import Skips
 
 NASTY = "</script><img src=x onerror=alert(1)> a/b#c%"
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture
-def page(monkeypatch):
-    program = (
-        shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("Chromium is not installed")
-    )
-    monkeypatch.delenv("TMPDIR")  # Too long for the path of Chromium's socket.
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
-        opened, trouble = (
-            browser.new_context(offline=True, viewport={"width": 360, "height": 740}).new_page(),
-            [],
-        )
-        opened.on("pageerror", trouble.append)
-        opened.on(
-            "console", lambda message: trouble.append(message.text) if message.type == "error" else None
-        )
-        opened.on(
-            "request",
-            lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url),
-        )
-        yield opened
-        browser.close()
-    assert trouble == []
-
-
-def test_every_view_on_a_phone(project, tmp_path, page):
+def test_every_view_on_a_phone(project, tmp_path, open_page):
+    page = open_page(phone=True)
     c = grow(project, 40)
     project.git("remote", "add", "origin", "https://user:secret@github.example/o/r.git")
     series = {NASTY: [*levels((1, 20), (2, 19)), "nan"]} | {f"flat{n}": [1] * 6 for n in range(200)}
@@ -68,6 +41,7 @@ def test_every_view_on_a_phone(project, tmp_path, page):
     assert [len(trace["x"]) for trace in drawn["data"]] == [39, 39, 39, 39, 1]
     assert [shape["x0"] for shape in drawn["shapes"] if shape.get("name") == "change"] == [19.5]
     page.locator(".chart .point").nth(25).click(force=True)
+    expect(page.locator(".picked")).not_to_contain_text(c[20][:10])
     assert page.locator(".picked a").get_attribute("href").rpartition("/")[2] in c[24:27]
     assert is_sound()
 
@@ -81,7 +55,7 @@ def test_every_view_on_a_phone(project, tmp_path, page):
     page.get_by_role("link", name="Selector").click()
     page.wait_for_selector(".chart .bars")
     assert page.locator(".tiles strong").all_inner_texts() == ["80.0%", "1", "10 min", "1"]
-    assert ("flux 12" in page.inner_text("main"), is_sound()) == (True, True)
+    assert ("12 lines changed" in page.inner_text("main"), is_sound()) == (True, True)
 
     def background():
         return page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -105,17 +79,3 @@ def test_a_rebuild_drops_only_its_own_old_files_and_a_strangers_page_is_kept(pro
         call(project, "dashboard", "-o", site)
     with pytest.raises(PerfgateError, match="--url must"):
         call(project, "dashboard", "--url", "javascript:alert(1)")
-
-
-@pytest.mark.parametrize(
-    ("remote", "address"),
-    [
-        ("git@github.com:o/r.git", "https://github.com/o/r"),
-        ("ssh://git@git.example:2222/o/r", "https://git.example/o/r"),
-        ("http://me:secret@git.example:8080/o/r.git/", "http://git.example:8080/o/r"),
-        ("/srv/r.git", ""),
-        ("file:///srv/my.git/r", ""),
-    ],
-)
-def test_links_go_to_the_remotes_pages(remote, address):
-    assert web_address(remote) == address

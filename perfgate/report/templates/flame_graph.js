@@ -3,8 +3,7 @@
 
 const ROW_PIXELS = 24;
 const NARROWEST = 0.002;
-// Of the whole slowdown, or of the whole time where that is small. Less is taken for sampling noise.
-const LEAST_DIFFERENCE = 0.02;
+const STANDARD_ERRORS = 2;
 
 function duration(seconds) {
   const scales = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
@@ -22,6 +21,7 @@ class FlameGraph {
       node.depth = node.caller ? node.caller.depth + 1 : 0;
       node.caller?.children.push(node);
     }
+    this.samples = data.samples;
     this.root = this.zoomed = this.nodes[0];
     this.part("input").addEventListener("input", () => this.draw());
     this.part("select").addEventListener("change", () => this.zoom(this.root));
@@ -75,11 +75,19 @@ class FlameGraph {
     return found.length ? `The matches take ${total("base")} at base, and ${total("head")} at head.` : "Nothing matches.";
   }
 
+  // Of the difference between its two times.
+  samplingError(node) {
+    const [base, head] = ["base", "head"].map((side, index) => {
+      const share = Math.min(Math.max(node[side] / this.root[side], 1 / this.samples[index]), 1);
+      return this.root[side] * Math.sqrt((share * (1 - share)) / this.samples[index]);
+    });
+    return Math.hypot(base, head);
+  }
+
   frame(node, left, width, isMatch) {
-    const whole = Math.max(Math.abs(this.root.head - this.root.base), this.root.base / 2);
     const difference = node.head - node.base;
     const relative = Math.abs(difference) / Math.max(node.head, node.base);
-    const hasMoved = relative > 0.04 && (Math.abs(difference) > LEAST_DIFFERENCE * whole || !node.head);
+    const hasMoved = relative > 0.02 && Math.abs(difference) > STANDARD_ERRORS * this.samplingError(node);
     const direction = hasMoved ? (difference > 0 ? "slower" : "faster") : "";
     const button = document.createElement("button");
     const classes = ["frame", direction, node.kind, node.changed && "changed", isMatch && "match", node.depth < this.zoomed.depth && "above"];
