@@ -81,4 +81,6 @@ codecs.register_error(_AS_WINDOWS, _as_windows)
 
 def without_parameters(name: str) -> str:
     """A benchmark's name, less what names one case of it: `(1, 'a')`, `[1-a]`, `/64` or `/size=2`."""
-    return re.sub(r"(?<=.)(\(.*\)|\[.*\]|(/[^/:]*[\d=][^/:]*)+)$", "", name, count=1, flags=re.DOTALL)
+    return re.sub(
+        r"(?<=.)(\(.*\)|\[.*\]|(/(\d[^/]*|[^/:]*[=:]\w[^/:]*))+)$", "", name, count=1, flags=re.DOTALL
+    )

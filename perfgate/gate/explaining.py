@@ -43,7 +43,8 @@ def explain_regressions(suites: Sequence[SuitePair], diff: Diff, progress: Progr
         progress.step(f"Sampling the stacks of {experiment.name}")
         with contextlib.suppress(Failure, HarnessSkip, BrokenPipeError):
             samples = [_sample(experiment, side, measured, progress) for side in (BASE, HEAD)]
-            if all(each.size >= _FEWEST_SAMPLES and each.stacks for each in samples):
+            shows_the_project = any(stack.charged for stack in samples[HEAD].stacks)
+            if shows_the_project and samples[BASE].size and samples[HEAD].size >= _FEWEST_SAMPLES:
                 renamed = {
                     file.old_path: file.path for file in diff.by_path.values() if file.old_path != file.path
                 }

@@ -136,7 +136,9 @@ def accumulation(report: Report) -> str:
     touched = sum(bool(row.indicators.get("touched")) for row in rows)
     reach = "none of it in code that " + ("it uses" if len(rows) == 1 else "they use")
     if touched:
-        reach = "some of it in code that " + ("it uses" if len(rows) == 1 else f"{touched:,} of them use")
+        reach = "some of it in code that " + (
+            "it uses" if len(rows) == 1 else f"{touched:,} of them {'uses' if touched == 1 else 'use'}"
+        )
     changed = f"{up_to}{count(round(most('flux')), 'line')} changed"
     was = "was" if len(rows) == 1 else "were"
     return (

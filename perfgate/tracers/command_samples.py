@@ -36,10 +36,10 @@ def sample_command(
         native = NativeTracer(instance).sample(invocation, elapsed / runs, timeout, seconds)
         if 2 * sum(each.weight for each in native.stacks if each.charged) > native.size:
             return native
-    if not any(each.charged for each in line_samples.read(folder, side).stacks):
-        return StackSamples()
-    with contextlib.suppress(Failure):
-        execute(instance, invocation._replace(env={CALLS: str(folder)}), SEED, timeout, grace=GRACE)
+    if any(folder.iterdir()):
+        with contextlib.suppress(Failure):
+            execute(instance, invocation._replace(env={CALLS: str(folder)}), SEED, timeout, grace=GRACE)
     python = line_samples.read(folder, side)
-    rest = elapsed - sum(each.weight for each in python.stacks)
-    return python._replace(stacks=[*python.stacks, Stack((_UNSAMPLED,), max(rest, 0), (), (0,))])
+    rest = max(elapsed - sum(each.weight for each in python.stacks), 0)
+    stacks = [*python.stacks, Stack((_UNSAMPLED,), rest, (), (0,))]
+    return StackSamples(stacks, max(python.size, runs), python.calls)

@@ -1,5 +1,6 @@
 """The comment, the summary, annotations, statuses, labels and forks."""
 
+import hashlib
 import json
 import time
 
@@ -120,7 +121,9 @@ def test_a_label_forces_a_full_run(hosted):
 
 def relay(hosted, job, commit):
     event = Trigger("workflow_run", "refs/heads/main", hosted.first_push.sha, {})
-    event.payload |= {"workflow_run": {"event": "pull_request", "head_sha": commit, "pull_requests": []}}
+    event.payload |= {
+        "workflow_run": {"id": 1, "event": "pull_request", "head_sha": commit, "pull_requests": []}
+    }
     return hosted.run(event, "comment", folder=job.out)
 
 
@@ -132,6 +135,23 @@ def test_a_fork_is_judged_with_a_read_only_token_and_its_comment_is_relayed(host
     assert "perfgate fail" in github.comments[0]["body"]
     accepted = hosted.run(hosted.label(ACCEPT), token=READ_TOKEN)
     assert (accepted.result, accepted.report["reused"]) == (PASS, True)
+
+
+def test_the_comment_links_to_the_diff_and_to_this_runs_page_only(hosted, github):
+    pull, site = hosted.pull_request(costing(20)), f"{github.url.removesuffix('/api/v3')}/o/r"
+    job, page = hosted.run(pull), f"{site}/actions/runs/1/artifacts/7"
+    assert "perfgate fail" in (job.out / "perfgate.html").read_text()
+    assert f"({site}/pull/1/files#diff-{hashlib.sha256(b'lib.py').hexdigest()}R" in github.comments[0]["body"]
+    assert hosted.run(pull, "link", clone=job.clone, page_url=page).code == 0
+    assert f"[Open the full report]({page})" in github.comments[0]["body"]
+    accepted = hosted.run(hosted.label(ACCEPT))
+    assert (page in github.comments[0]["body"], (accepted.out / "perfgate.html").exists()) == (True, False)
+
+    path = job.out / "verdict.json"
+    for claimed, is_linked in ((page, True), (f"{site}/actions/runs/2/artifacts/7", False)):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"page": claimed}))
+        relay(hosted, job, github.pulls[1]["head"])
+        assert ("Open the full report" in github.comments[0]["body"]) == is_linked
 
 
 def test_a_forged_verdict_is_not_relayed(hosted, github):

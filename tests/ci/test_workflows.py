@@ -241,6 +241,7 @@ def test_one_step_under_act(act, hosted, github):
     assert act.run(workflow, hosted.pull_request(costing(20))) == (False, ["fail"])
     assert act.run(workflow, hosted.label("perfgate:accept")) == (True, ["pass"])
     assert "1 regression accepted" in github.comments[0]["body"]
+    assert "/artifacts/1), with its charts" in github.comments[0]["body"]
 
     assert act.run(workflow, hosted.pull_request(costing(30), 2), READ_TOKEN) == (False, ["fail"])
     assert len(github.comments) == 1

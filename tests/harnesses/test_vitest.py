@@ -99,6 +99,7 @@ def test_each_change_takes_the_path_that_it_needs(project, version):
     answer, name = project.check(), "v/test/a.bench.ts > core > mix"
     assert (answer.code, sorted(answer.outcomes.values())) == (1, ["regressed", "skipped", "skipped"])
     assert answer.rows[name]["suspects"][0]["place"] == {"path": source, "line": 10, "function": "Mixer.mix"}
+    assert answer.rows[name]["suspects"][0]["kind"] == "slower per call"
 
 
 ODD = """

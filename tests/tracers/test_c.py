@@ -145,6 +145,11 @@ def test_each_kind_of_change_selects_what_it_can_affect(tool):
     answer = tool.project.check()
     assert (answer.code, answer.outcomes) == (1, {"sum": "regressed", "hash": "skipped"})
     assert answer.rows["sum"]["suspects"][0]["place"] == {"path": "sum.c", "line": 12, "function": "sum"}
+    if not perf.obstacle():
+        assert [step["place"]["function"] for step in answer.rows["sum"]["explanation"]["path"]][:2] == [
+            "main",
+            "sum",
+        ]
     assert answer.rows["sum"]["growth"][0]["place"]["function"] == "step"
 
 

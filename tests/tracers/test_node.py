@@ -76,6 +76,7 @@ def test_each_kind_of_change_selects_what_it_can_affect(project):
     answer = project.check()
     assert (answer.code, answer.outcomes) == (1, {"sum": "regressed", "join": "skipped"})
     assert answer.rows["sum"]["suspects"][0]["place"] == {"path": "lib.js", "line": 14, "function": "sum"}
+    assert "sum" in [step["place"]["function"] for step in answer.rows["sum"]["explanation"]["path"]]
 
 
 def test_code_that_was_rewritten_or_left_no_trace_counts_whole(project):

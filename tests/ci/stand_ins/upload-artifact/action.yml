@@ -4,10 +4,15 @@ inputs:
   name: { description: The artifact }
   path: { description: The file }
   if-no-files-found: { description: error or ignore }
+outputs:
+  artifact-url:
+    description: Where it would be.
+    value: ${{ steps.copy.outputs.address }}
 runs:
   using: composite
   steps:
-    - shell: bash
+    - id: copy
+      shell: bash
       env:
         NAME: ${{ inputs.name }}
         FILE: ${{ inputs.path }}
@@ -16,3 +21,4 @@ runs:
         if [ ! -e "$FILE" ] && [ "$IF_MISSING" = ignore ]; then exit; fi
         mkdir -p "$STAND_IN_ARTIFACTS/$NAME"
         cp "$FILE" "$STAND_IN_ARTIFACTS/$NAME"
+        echo "address=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID/artifacts/1" >> "$GITHUB_OUTPUT"
