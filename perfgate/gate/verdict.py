@@ -1,9 +1,10 @@
 """The `report` stage: from a plan and its results to a verdict. Pure."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import cast, get_args
 
+from perfgate.common.quantities import seconds
 from perfgate.common.text import count, some
 from perfgate.config.metrics import named_metrics
 from perfgate.config.policy import idle_patterns, policy_for
@@ -50,9 +51,7 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
         assertions=_assertions(plan, usable),
         unreached=sorted(unreached, key=lambda place: (place.path, place.line)),
         seconds=round(max((part.seconds for part in usable), default=0), 3),
-        estimated_seconds_saved=round(
-            sum(m.seconds for m in measurements.values() if m.status == "skipped"), 1
-        ),
+        estimated_seconds_saved=_seconds_saved(plan, measurements.values()),
         problems=problems,
         thresholds=plan.setup.predictor.thresholds,
         scheduled=plan.scheduled,
@@ -61,6 +60,12 @@ def make_report(plan: Plan, results: Sequence[Results], problems: Sequence[str] 
     for metric in METRICS.values():
         metric.describe_check(report, list(measurements.values()), named_metrics(plan.setup.policy))
     return conclude(report, plan.setup.policy)
+
+
+def _seconds_saved(plan: Plan, measurements: Iterable[Measurement]) -> float:
+    """Measuring would have stopped at the budget, so no more than that was saved."""
+    skipped = sum(each.seconds for each in measurements if each.status == "skipped")
+    return round(min(skipped, seconds(plan.setup.policy.budget) * max(plan.shards, 1)), 1)
 
 
 def _assertions(plan: Plan, results: list[Results]) -> list[AssertionOutcome]:

@@ -56,7 +56,9 @@ class SelectorRecord(Struct, kw_only=True):
     measured: int
     skipped: int
     audited: int
-    misses: list[Miss]
+    misses: list[tuple[str, str]]
+    """The commit of the full run that found it, and the benchmark."""
+    miss_details: list[Miss]
     skips: list[SkippedAlike]
     """Of the latest runs."""
     seconds: float

@@ -140,9 +140,10 @@ def accumulation(report: Report) -> str:
             "it uses" if len(rows) == 1 else f"{touched:,} of them {'uses' if touched == 1 else 'use'}"
         )
     changed = f"{up_to}{count(round(most('flux')), 'line')} changed"
+    since = f"{changed}, {reach}" if touched or most("flux") else "no code changed"
     was = "was" if len(rows) == 1 else "were"
     return (
-        f"{count(len(rows), 'skipped benchmark')} {was} {start} {ago} ago. Since then {changed}, {reach}."
+        f"{count(len(rows), 'skipped benchmark')} {was} {start} {ago} ago. Since then {since}."
         + _nearest_to_running(rows, report.thresholds)
     )
 

@@ -6,7 +6,7 @@ import time
 from perfgate.probe.line_sampler import CALLS, SAMPLES
 from perfgate.tracers.native.tracer import NativeTracer
 from perfgate.tracers.node import tracer as node_tracer
-from perfgate.tracers.node.reports import NodeReports
+from perfgate.tracers.node.reports import WITHOUT_INLINING, NodeReports
 from perfgate.tracers.python import line_samples
 from perfgate.tracers.tracer import GRACE, SEED, Frame, Stack, StackSamples
 from perfgate.workspace.processes import Failure
@@ -23,13 +23,17 @@ def sample_command(
     side.prepare()
     node, folder = NodeReports(side), side.workspace.fresh("samples")
     folder.mkdir()
-    env = node.environment(side.environment(instance.suite), "sample") | {SAMPLES: str(folder)}
+    env = (
+        node.environment(side.environment(instance.suite), "sample")
+        | WITHOUT_INLINING
+        | {SAMPLES: str(folder)}
+    )
     started, runs = time.monotonic(), 0
     while not runs or time.monotonic() < started + seconds:
         execute(instance, invocation._replace(env=env), SEED, timeout, grace=GRACE)
         runs += 1
     elapsed = time.monotonic() - started
-    stacks = node_tracer.sampled_stacks(node, side) if node.has_started else []
+    stacks = node_tracer.sampled_stacks(node, side)
     if any(each.charged for each in stacks):
         return StackSamples.of_counts(stacks)
     if side.products:

@@ -68,7 +68,9 @@ def test_no_job_that_may_run_code_under_review_can_write_to_the_repository():
         if "steps" in job and job.get("permissions", {"contents": "write"}).get("contents") == "write"
     ]
     modes = {json.dumps(job): [step.get("with", {}).get("mode") for step in job["steps"]] for job in writing}
-    measuring = [job for job in writing if set(filter(None, modes[json.dumps(job)])) - {"report", "changes"}]
+    measuring = [
+        job for job in writing if set(filter(None, modes[json.dumps(job)])) - {"report", "link", "changes"}
+    ]
     assert len(measuring) == 3
     assert all(
         "schedule" in job["if"] and "!(" not in job["if"] and "pull_request" not in job["if"]

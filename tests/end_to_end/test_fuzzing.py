@@ -167,7 +167,7 @@ def look_through(found):
     shown = [wording.render_changes(changes, False), wording.render_ranking(changes, 5, False)]
     shown += [wording.summary(changes.events, "https://example.invalid")]
     "".join([*shown, *(wording.issue(each, "")[1] for each in changes.events)]).encode()
-    rendering.render(changes, list(found.tracks.values()), records.selector_record(found.runs), "", "")
+    rendering.render(found, "", "")
     history_rows.write(found.tracks.values())
     labels.table(found)
     labels.labelled(found)

@@ -152,7 +152,7 @@ def test_lines_are_counted_before_they_are_split(monkeypatch, start):
 
 @pytest.mark.parametrize(("module", "limit"), [(inputs, "MOST_ENTRIES"), (paths, "MOST_RUNS")])
 def test_a_folder_may_hold_only_so_much(project, monkeypatch, module, limit):
-    project.write({f"runs/{number}.csv": RESULTS for number in range(3)})
+    project.write({f"runs/{number}.csv": csv_text({"a": [1, 2, 3 + number]}) for number in range(3)})
     monkeypatch.setattr(module, limit, 3)
     assert len(paths.read_path(project.root / "runs").benchmarks["a"]["time"].runs) == 9
     monkeypatch.setattr(module, limit, 2)

@@ -135,6 +135,7 @@ def test_each_script_is_there(page, found):
 def test_the_manual_names_every_command_and_key():
     assert set(perfgate.list_commands(None)) <= {span.split()[0] for span in spans("docs/commands.md")}
     keys = {*Config.__struct_encode_fields__, *Suite.__struct_fields__} - {"benchmarks", "overrides"}
+    keys.remove("interpretations")  # It is filled in from the tables in `assert`.
     assert not [key for key in keys if f"| `{key}` |" not in (ROOT / "docs/config.md").read_text()]
 
 

@@ -78,7 +78,7 @@ def test_time_in_c_is_charged_to_its_line_and_harmless_edits_come_last(project, 
     assert graph.locator(".frames .function", has_text="is_known").bounding_box()["width"] > 1.1 * narrow
     graph.locator("select").select_option("head")
     graph.get_by_role("searchbox").fill("IS_KNOWN")
-    expect(graph.locator(".frames .match")).to_have_text(["▲ ✎ is_known"])
+    expect(graph.locator(".frames .function.match")).to_have_text(["▲ ✎ is_known"])
     light = browser.evaluate("getComputedStyle(document.body).backgroundColor")
     browser.emulate_media(color_scheme="dark")
     assert browser.evaluate("getComputedStyle(document.body).backgroundColor") != light

@@ -28,7 +28,7 @@ def test_indicators_accumulate_until_a_hit_resets_them(by_thresholds):
         assert (row["outcome"], row["indicators"]["new_func"]) == ("skipped", number)
         assert (row["since"]["commit"], row["since"]["commits"]) == (start, number)
     text = project.run("check", "--base", "HEAD~1", "--markdown", "-").stdout
-    assert "the 2 commits since" in text and "`new_func` 2 (runs at 3)" in text
+    assert "2 commits ago" in text and "`new_func` is 2, and it runs at 3" in text
     hit = project.commit(with_functions(3))
     assert project.check().rows[COST]["reasons"] == ["new_func is 3, and its threshold 3"]
     project.commit(with_functions(4))

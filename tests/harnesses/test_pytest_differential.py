@@ -111,7 +111,7 @@ def test_one_cold_call_is_made_in_each_process_in_the_real_plug_ins_order(projec
 def test_a_value_is_roughly_that_of_pytest_benchmark(project):
     suite = "import time\ndef test_it(benchmark):\n    benchmark(time.sleep, 0.02)\n"
     suite += "    assert benchmark.stats['min'] > 0.02"
-    project.commit({"perfgate.toml": 'budget = "3s"\n' + CONFIG, "benchmarks/test_b.py": suite})
+    project.commit({"perfgate.toml": 'threshold = "900%"\n' + CONFIG, "benchmarks/test_b.py": suite})
     under_pytest(project, "--benchmark-max-time=0.001")
     [row] = project.json("check", "--all", "--base", "HEAD").rows.values()
     assert 0.02 < row["metrics"]["time"]["head"] < 0.2

@@ -96,18 +96,23 @@ def test_more_energy_in_the_same_time_fails_in_every_harness(project, tmp_path):
 
 @pytest.mark.parametrize(
     ("metrics", "verdict", "mentions"),
-    [("", "pass", 1), ('metrics = ["memory", "energy"]', "error", 2), ('metrics = ["memory"]', "pass", 0)],
+    [
+        ("", "pass", 0),
+        ('threshold = { energy = "9%" }', "pass", 1),
+        ('metrics = ["memory", "energy"]', "error", 2),
+        ('metrics = ["memory"]', "pass", 0),
+    ],
 )
 def test_without_counters_it_says_why_and_fails_only_if_required(
     project, tmp_path, metrics, verdict, mentions
 ):
-    project.commit({"perfgate.toml": f'{metrics}\nthreshold = "900%"\n[benchmarks.c]\ncommand = "true"'})
+    project.commit({"perfgate.toml": f'{metrics}\n[benchmarks.c]\ncommand = "true"\nthreshold = "900%"'})
     project.commit({})
     answer = project.check("--all", "--markdown", tmp_path / "c.md", env={"PERFGATE_POWERCAP": "/nowhere"})
     assert (answer["verdict"], answer["warnings"]) == (verdict, [])
     assert "energy" not in answer.rows["c"]["metrics"]
     assert (tmp_path / "c.md").read_text().count("has no RAPL zone") == mentions
-    assert ("unavailable" in json.dumps(answer["energy"])) == bool(mentions)
+    assert ("unavailable" in json.dumps(answer["energy"])) == (metrics != 'metrics = ["memory"]')
 
 
 def test_one_domain_can_gate_and_one_that_the_machine_lacks_is_an_error(project, tmp_path):

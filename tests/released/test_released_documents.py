@@ -47,7 +47,11 @@ def test_the_results_of_two_shards_give_the_released_verdict(project):
     shards = [unpacked(f"results-{shard}.json.gz", project.root) for shard in (0, 1)]
     verdict = project.json("report", "--plan", V1 / "plan.json", *shards, "--markdown", "verdict.md")
     assert_kept(load("verdict.json"), verdict)
-    assert (project.root / "verdict.md").read_bytes().decode() == read("verdict.md").decode()
+    # The comment's words may change, but not its heading, nor the outcome of any row.
+    now, released = (project.root / "verdict.md").read_text(), read("verdict.md").decode()
+    outcomes = re.findall(r"(?m)^\| `.+?` \| \w[\w ()]* \|", released)
+    assert now.splitlines()[0] == released.splitlines()[0]
+    assert outcomes and [each for each in outcomes if each not in now] == []
     assert verdict.code == 1
 
 

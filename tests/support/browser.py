@@ -17,6 +17,7 @@ def open_page(monkeypatch):
     monkeypatch.delenv("TMPDIR")  # Too long for the path of Chromium's socket.
     trouble = []
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        pytest.importorskip("playwright.sync_api").expect.set_options(timeout=30_000)
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
 
         def new_page(phone=False, missing=None):

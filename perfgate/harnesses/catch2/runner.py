@@ -24,9 +24,10 @@ from perfgate.harnesses.self_timed.runner import (
     named_apart,
     readable,
 )
+from perfgate.model.profile import MODULE
 from perfgate.tracers.coverage import Sources
 from perfgate.tracers.native import callgrind
-from perfgate.tracers.tracer import Trace
+from perfgate.tracers.tracer import Stack, StackSamples, Trace
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 from perfgate.workspace.timed_command import Invocation
@@ -165,6 +166,18 @@ class Catch2Runner(NativeRunner):
 
     def busy(self, name: str) -> Invocation:
         return self._one(name)
+
+    def sample(self, name: str, seconds: float, timeout: float) -> StackSamples:
+        """A test case also calibrates its clock and runs its other benchmarks, which are left out."""
+        reach = self.trace(name, timeout).profile.reach
+
+        def is_its_own(stack: Stack) -> bool:
+            own = [frame for frame, line in zip(stack.frames, stack.lines, strict=True) if line]
+            named = [frame for frame in own if frame.function != MODULE]
+            is_calibration = any("measure_environment" in frame.function for frame in stack.frames)
+            return not is_calibration and all(reach.ran(frame.path, frame.function) for frame in named)
+
+        return StackSamples.of_counts(filter(is_its_own, super().sample(name, seconds, timeout).stacks))
 
     def trace(self, name: str, timeout: float) -> Trace:
         trace = super().trace(name, timeout)

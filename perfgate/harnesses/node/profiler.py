@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import posixpath
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from perfgate.common.progress import Progress
@@ -12,6 +12,7 @@ from perfgate.harnesses.node import SEPARATOR, NodeHarness
 from perfgate.harnesses.node.host import BenchmarkFile, Host, Worker
 from perfgate.harnesses.profiler import Policies, Profiler, SamplingRequest, traced_timeout
 from perfgate.model.profile import Inventory, Reach, Snapshot
+from perfgate.tracers.node.reports import WITHOUT_INLINING
 from perfgate.tracers.node.worker import TracedWorkers
 from perfgate.tracers.tracer import SEED, Stack, StackSamples, Trace
 from perfgate.workspace.cores import Cores, ParallelWorker
@@ -35,14 +36,18 @@ class NodeProfiler(Profiler):
         self._choose_left_out = choose
 
     @contextlib.contextmanager
-    def _traced_hosts(self, number: int) -> Iterator[list[tuple[Host, TracedWorkers]]]:
+    def _traced_hosts(
+        self, number: int, env: Mapping[str, str] | None = None
+    ) -> Iterator[list[tuple[Host, TracedWorkers]]]:
         self._side.prepare()
         with contextlib.ExitStack() as stack:
             started = []
             for _ in range(number):
                 traced = stack.enter_context(contextlib.closing(TracedWorkers(self.instance)))
                 host = stack.enter_context(
-                    contextlib.closing(self._harness.host(self.instance, traced.environment))
+                    contextlib.closing(
+                        self._harness.host(self.instance, traced.environment | dict(env or {}))
+                    )
                 )
                 started.append((host, traced))
             for host, _ in started:
@@ -121,7 +126,7 @@ class NodeProfiler(Profiler):
         self._keep(name, trace)
 
     def sample(self, request: SamplingRequest) -> StackSamples:
-        with self._traced_hosts(1) as [(host, traced)]:
+        with self._traced_hosts(1, WITHOUT_INLINING) as [(host, traced)]:
             worker = host.start(host.file_of(request.name), SEED)
             trace = _trace(request.name, worker, traced, request.timeout, request.seconds)
         timed = (each for each in trace.stacks.get("node", ()) if each.charged or _is_collecting(each))

@@ -35,6 +35,11 @@ function writeSamples() {
   });
 }
 
+if (process.env.PERFGATE_NODE_WITHOUT_INLINING) {
+  const compilers = parseInt(process.versions.node) >= 22 ? ["turbo", "maglev"] : ["turbo"];
+  for (const name of compilers) require("node:v8").setFlagsFromString(`--no-${name}-inlining`);
+}
+
 if (folder) {
   session.connect();
   recordScripts();

@@ -11,6 +11,8 @@ import msgspec
 from perfgate.workspace.side import Side
 
 _HOOK = Path(__file__).with_name("hook.cjs")
+WITHOUT_INLINING = {"PERFGATE_NODE_WITHOUT_INLINING": "1"}
+"""For the hook. V8 often gives the samples of an inlined function to its caller."""
 Thread = str
 """The ids of a process and of a thread in it, joined by a hyphen."""
 

@@ -58,12 +58,12 @@ function selectorView() {
     make(
       "div.tiles",
       tile(percent(record.skipped, due), "skipped", `${record.skipped.toLocaleString("en")} of ${count(due, "benchmark")}, in ${count(record.runs, "run")}`),
-      tile(record.audited ? String(record.misses.length) : "–", "missed", audit),
+      tile(record.audited ? String(record.miss_details.length) : "–", "missed", audit),
       tile(duration(record.estimated_seconds_saved), "saved, by estimate", `Those runs took ${duration(record.seconds)}.`),
       tile(waiting.length.toLocaleString("en"), "waiting", "with change built up since they were measured"),
     ),
     record.runs && section("The latest runs", chart),
-    searched("Missed", record.misses.toReversed(), (miss) => `${miss.benchmark} ${miss.commit} ${miss.since}`, missRow, 10),
+    searched("Missed", record.miss_details.toReversed(), (miss) => `${miss.benchmark} ${miss.commit} ${miss.since}`, missRow, 10),
     searched("Skipped in the latest runs", record.skips.toReversed(), (each) => [each.commit, ...each.reasons, ...each.benchmarks].join(" "), skipsRow, 10),
     searched("Accumulated change", waiting, (each) => each.name, waitingRow, 20),
   ].filter(Boolean);
