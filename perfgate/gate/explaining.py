@@ -81,7 +81,9 @@ def _sample(
 ) -> StackSamples:
     """A smaller slowdown needs more samples to stand out."""
     least, most = _SECONDS_A_SIDE
-    seconds = min(max(_SECONDS_FOR_A_DOUBLING / max(abs(measured.change), 1e-3), least), most)
+    seconds = least
+    if measured.outcome == "regressed" and measured.change > 0:
+        seconds = min(max(_SECONDS_FOR_A_DOUBLING / measured.change, least), most)
     instance, timeout = experiment.instances[side], 60 + 20 * experiment.trials[side].seconds
     assert instance
     request = SamplingRequest(experiment.name, experiment.modules[side], seconds, timeout)

@@ -111,6 +111,7 @@ def _ratios(report: Report, row: Row, own: Comparison, accumulated: Comparison |
 
 def selector_run(run: StoredRun) -> SelectorRun:
     rows = run.report.benchmarks
+    missed = [row for row in rows if row.audited and audit_of([row]).missed]
     return SelectorRun(
         when=run.when,
         base=run.report.base.commit,
@@ -125,7 +126,8 @@ def selector_run(run: StoredRun) -> SelectorRun:
             if each.since.commit and each.since.commits != 0
         ],
         audited=audit_of(rows).checked,
-        missed=[_miss(run, row) for row in rows if row.audited and audit_of([row]).missed],
+        missed=[row.name for row in missed],
+        miss_details=[_miss(run, row) for row in missed],
         skips=_by_reason(run),
         seconds=run.report.seconds,
         estimated_seconds_saved=run.report.estimated_seconds_saved,
@@ -167,8 +169,8 @@ def selector_record(runs: Sequence[SelectorRun]) -> SelectorRecord:
         measured=sum(run.measured for run in selective),
         skipped=sum(run.skipped or 0 for run in selective),
         audited=sum(run.audited for run in unique),
-        misses=[(miss.commit, miss.benchmark) for run in unique for miss in run.missed],
-        miss_details=[miss for run in unique for miss in run.missed],
+        misses=[(run.commit, name) for run in unique for name in run.missed],
+        miss_details=[miss for run in unique for miss in run.miss_details],
         skips=[each for run in selective[-_RUNS_WITH_NAMES:] for each in run.skips],
         seconds=sum(run.seconds for run in selective),
         estimated_seconds_saved=sum(run.estimated_seconds_saved for run in selective),

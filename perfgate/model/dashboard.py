@@ -43,8 +43,9 @@ class SelectorRun(Struct, kw_only=True):
     """None if the record does not tell."""
     accumulated: list[Accumulation]
     audited: int
-    missed: list[Miss]
-    skips: list[SkippedAlike]
+    missed: list[str]
+    miss_details: list[Miss] = []
+    skips: list[SkippedAlike] = []
     seconds: float
     estimated_seconds_saved: float
 
@@ -58,8 +59,8 @@ class SelectorRecord(Struct, kw_only=True):
     audited: int
     misses: list[tuple[str, str]]
     """The commit of the full run that found it, and the benchmark."""
-    miss_details: list[Miss]
-    skips: list[SkippedAlike]
+    miss_details: list[Miss] = []
+    skips: list[SkippedAlike] = []
     """Of the latest runs."""
     seconds: float
     estimated_seconds_saved: float

@@ -3,7 +3,7 @@
 import re
 
 from playwright.sync_api import expect
-from support.toolchains import needs
+from support.toolchains import GO_BUILD_CACHE, needs
 from testbed.projects import ASV
 
 QUICK = 'threshold = "100%"\nmetrics = ["time", "cpu"]\n'
@@ -107,7 +107,7 @@ def test_further_calls_are_blamed_on_the_caller_and_a_library_on_its_line(projec
 
 
 def test_a_command_that_waits_in_a_new_function_and_a_clean_check_that_samples_nothing(project):
-    config = QUICK + '[benchmarks.c]\ncommand = "python -S -c pass && python run.py"\n'
+    config = QUICK + '[benchmarks.c]\ncommand = "python run.py"\n'
     project.commit(
         {"perfgate.toml": config, "lookup.py": LOOKUP, "run.py": "import lookup\nlookup.count('a')\n"}
     )
@@ -118,8 +118,8 @@ def test_a_command_that_waits_in_a_new_function_and_a_clean_check_that_samples_n
     assert re.search(r"↳ flush \(lookup.py:27\) +– +\d+ ms +new", done.stdout)
     # The wait takes no processor time, which is worth a line.
     assert re.search(r"^ +cpu ", done.stdout, re.MULTILINE)
-    project.commit({"lookup.py": LOOKUP})
-    assert project.check().rows["c"]["explanation"] is None
+    clean = project.json("check", "--all", "--base", "HEAD~1", "--head", "HEAD~1")
+    assert (clean.outcomes, clean.rows["c"]["explanation"]) == ({"c": "unchanged"}, None)
 
 
 @needs("go")
@@ -148,7 +148,7 @@ func Sum() (x int) {
         {"perfgate.toml": config, "go.mod": "module p\n\ngo 1.22\n", "p.go": source, "p_test.go": test}
     )
     project.commit({"p.go": source.replace("i < 2;", "i < 60;")})
-    [row] = project.check(env={"CGO_ENABLED": "0"})["benchmarks"]
+    [row] = project.check(env={"CGO_ENABLED": "0", "GOCACHE": GO_BUILD_CACHE})["benchmarks"]
     assert (row["suspects"][0]["place"]["line"], row["suspects"][0]["text"]) == (
         12,
         "for i := 0; i < 60; i++ {",

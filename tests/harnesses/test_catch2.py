@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from support.toolchains import TOOLS, Profiled, needs
 
+from perfgate.tracers.native import perf
+
 pytestmark = needs("cmake", "g++", "valgrind")
 
 SOURCES = {
@@ -69,4 +71,7 @@ def test_benchmarks_of_one_test_case_are_selected_apart(project, version):
     assert library.mistakes(cases) == {}
     if version == 3:
         library.edit("lib.cpp", "i < 5000; i++) seed = seed * seed", "i < 100000; i++) seed = seed * seed")
-        assert sorted(project.check().outcomes.values()) == ["regressed", "skipped"]
+        slower, other = project.check()["benchmarks"]
+        assert (slower["outcome"], other["outcome"]) == ("regressed", "skipped")
+        if not perf.obstacle():
+            assert {"mix", "scan"} & {node["name"] for node in slower["explanation"]["tree"]} == {"mix"}

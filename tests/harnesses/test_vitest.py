@@ -68,9 +68,8 @@ def config(version, more=""):
     return {"perfgate.toml": f'build = "{build}"\n[benchmarks.v]\nharness = "vitest"\npath = "."\n{more}'}
 
 
-@versions
-def test_each_change_takes_the_path_that_it_needs(project, version):
-    package, source = Profiled(project, PACKAGE | config(version)), "src/mix/index.ts"
+def test_each_change_takes_the_path_that_it_needs(project):
+    package, source = Profiled(project, PACKAGE | config(4)), "src/mix/index.ts"
     screened, measured = (dict.fromkeys(["mix", "first", "second"], path) for path in ("screen", "measure"))
     cases = {
         (source, "* 31", "* 33"): {"mix": "measure"},

@@ -39,7 +39,7 @@ def test_prove_shows_each_step_and_leaves_no_trace(project):
         ),
         ("report_only = true", {}, "caught", "Take it out of 'report_only'"),
         ("", {"lib.py": "import yaml_absent"}, "profiled", "pip install yaml-absent"),
-        ("", {"benchmarks/b.py": "def time_it(): pass"}, "slowed", "runs a Python function of the project"),
+        ("", {"benchmarks/b.py": "def time_it(): pass"}, "slowed", "run a function of the project"),
     ],
 )
 def test_prove_says_which_step_failed_and_how_to_mend_it(project, config, files, step, said):

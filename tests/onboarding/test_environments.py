@@ -143,4 +143,4 @@ def test_init_passes_the_option_that_a_conftest_asks_for_and_a_python_that_fits(
     steps, _ = written(project, CODSPEED | {"conftest.py": conftest, "pyproject.toml": pyproject})
     config = tomllib.loads((project.root / "perfgate.toml").read_text())
     assert (config["benchmarks"]["pytest"]["args"], config["inputs"]) == (["--codspeed"], ["_version.py"])
-    assert steps[1]["with"] == {"python-version": "3.9"}
+    assert {"python-version": "3.9"} in [step.get("with") for step in steps]

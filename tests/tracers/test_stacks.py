@@ -94,7 +94,7 @@ int main(void) {
 @needs_perf
 @pytest.mark.parametrize(("flags", "longest_unwound"), [("-O2", 60), ("-O2 -no-pie", 60), ("-O0", 0)])
 def test_native(project, monkeypatch, flags, longest_unwound):
-    monkeypatch.setattr(perf, "LONGEST_UNWOUND", longest_unwound)
+    monkeypatch.setattr(perf, "_LONGEST_UNWOUND", longest_unwound)
     config = f'build = "cc -g {flags} a.c"\n[benchmarks.it]\ncommand = "./a.out"\nprofiler = "perf"\n'
     trace = trace_of(project, {"perfgate.toml": config, "a.c": C})
     above, _ = around(Frame("a.c", "inner", 2), trace.stacks["native"])

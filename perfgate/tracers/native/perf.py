@@ -22,10 +22,11 @@ _MAPPING = re.compile(r"PERF_RECORD_MMAP2? .*?\[(\w+)\((\w+)\) @ (\w+)[^]]*\]: \
 _SAMPLE = re.compile(r"\s*([0-9a-f]+) \((.*)\)")
 _CALL = re.compile(r"^\t\s*([0-9a-f]+) (.*?) \(([/\[].*)\)$", re.MULTILINE)
 _TIMEOUT = 300
+_A_SECOND = 2000
 _ENOUGH = 100
 """Samples. With fewer, a function that takes a tenth of the time may get none."""
 _MOST_REPEATS = 40
-LONGEST_UNWOUND = 2.0
+_LONGEST_UNWOUND = 2.0
 """Seconds. Unwinding by debug data copies 16 MB of stack a second, so longer runs go by frame pointers."""
 
 
@@ -44,7 +45,7 @@ Samples = Counter[tuple[Location, ...]]
 def _recorder(output: str, call_graph: str) -> list[str]:
     # Left to fall back by itself, perf may record nothing.
     event = "cycles:u" if counting.has_counters() else "cpu-clock:u"
-    options = ["--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--freq=2000"]
+    options = ["--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", f"--freq={_A_SECOND}"]
     return ["perf", "record", *options, f"--call-graph={call_graph}", "-e", event, "-o", output, "--"]
 
 
@@ -70,19 +71,22 @@ def obstacle() -> str | None:
     return "install perf (linux-perf on Debian, linux-tools-$(uname -r) on Ubuntu)"
 
 
-def sample(instance: SuiteInstance, invocation: Invocation, seconds: float, timeout: float) -> Samples:
-    """`seconds` is about how long the command takes. A brief one is repeated."""
-    call_graph = "dwarf" if seconds <= LONGEST_UNWOUND and _can_record("dwarf") else "fp"
+def sample(
+    instance: SuiteInstance, invocation: Invocation, seconds: float, timeout: float, lasting: float = 0
+) -> Samples:
+    """`seconds` is about how long the command takes. A brief one is repeated, to about `lasting` if given."""
+    call_graph = "dwarf" if seconds <= _LONGEST_UNWOUND and _can_record("dwarf") else "fp"
     samples = _record(instance, invocation, call_graph, timeout)
-    if (total := samples.total()) < _ENOUGH:
-        repeats = min(2 * _ENOUGH // max(total, 1), _MOST_REPEATS)
-        samples = _record(instance, repeated(invocation, repeats), call_graph, timeout * repeats)
+    enough = max(_ENOUGH, round(min(lasting, _LONGEST_UNWOUND) * _A_SECOND / 2))
+    if (total := samples.total()) < enough:
+        repeats = min(2 * enough // max(total, 1), _MOST_REPEATS)
+        samples = _record(instance, _repeated(invocation, repeats), call_graph, timeout * repeats)
     if not samples:
         raise Failure("gave perf no samples")
     return samples
 
 
-def repeated(invocation: Invocation, times: int) -> Invocation:
+def _repeated(invocation: Invocation, times: int) -> Invocation:
     line = f"for _ in {'. ' * times}; do sh -c {shlex.quote(invocation.line)} || exit; done"
     return invocation._replace(line=line)
 

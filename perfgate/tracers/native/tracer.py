@@ -75,18 +75,16 @@ class NativeTracer(Tracer[NativeBenchmark]):
 
     def sample(self, busy: Invocation, once: float, timeout: float, seconds: float) -> StackSamples:
         """`once` is about how long one run takes. It is repeated to fill `seconds`."""
-        runs = max(1, int(min(seconds, perf.LONGEST_UNWOUND) / max(once, 0.01)))
-        stacks = self._stacks(perf.repeated(busy, runs), once * runs, timeout * runs)
-        return StackSamples.of_counts(stack for stack, _ in stacks)
+        return StackSamples.of_counts(stack for stack, _ in self._stacks(busy, once, timeout, seconds))
 
     def _stacks(
-        self, busy: Invocation, seconds: float, timeout: float
+        self, busy: Invocation, seconds: float, timeout: float, lasting: float = 0
     ) -> list[tuple[Stack, tuple[Frame, ...]]]:
         """Each with the repository's function, if any, in which the sampled instruction itself lies."""
         if perf.obstacle():
             return []
         try:
-            samples = perf.sample(self.instance, busy, seconds, timeout)
+            samples = perf.sample(self.instance, busy, seconds, timeout, lasting)
             frames = self._frames({location for stack in samples for location in stack})
         except Failure:
             return []
