@@ -49,6 +49,9 @@ class Cause:
         suspected = [at for at in changed if path[at].place == self.example.suspects[0].place]
         by_worth = [0, *suspected[:1], *own[-1:], len(path) - 1, *reversed(changed), *reversed(own)]
         kept = list(dict.fromkeys([*by_worth, *range(len(path))]))[:_STEPS_SHOWN]
+        kept += [
+            at for at in range(len(path)) if at - 1 in kept and at + 1 in kept
+        ]  # A gap of one saves nothing.
         return [step if at in kept else None for at, step in enumerate(path) if at in kept or at - 1 in kept]
 
 
