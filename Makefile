@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PEERS := $(CURDIR)/.venv/peers/bin/python
 
-.PHONY: demo test lint bench bench-scale bench-noise bench-rich
+.PHONY: demo test test-slow lint bench bench-scale bench-noise bench-rich
 
 demo: .venv/installed
 	"$(BIN)/python" examples/demo.py "$(BIN)/perfgate"
 
 test: .venv/installed-dev
-	"$(BIN)/python" -m pytest -n auto --dist loadgroup
+	"$(BIN)/python" -m pytest -n auto --dist loadgroup -m "not slow"
+
+test-slow: .venv/installed-dev
+	"$(BIN)/python" -m pytest -n auto --dist loadgroup -m slow
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

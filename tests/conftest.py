@@ -58,3 +58,13 @@ def github():
 @pytest.fixture
 def hosted(tmp_path, github):
     return Hosted(tmp_path, github)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """`make test` leaves those in slow.txt to `make test-slow`, which keeps it within CI's time."""
+    slow = set((config.rootpath / "tests/slow.txt").read_text().splitlines())
+    for item in items:
+        # xdist adds a test's group to its id.
+        if item.nodeid.removesuffix("@act") in slow:
+            item.add_marker("slow")

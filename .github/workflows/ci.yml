@@ -23,6 +23,7 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+      - run: .ci/run test-slow
 
   macos:
     runs-on: macos-latest
