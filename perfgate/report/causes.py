@@ -46,12 +46,12 @@ class Cause:
         path = self.example.explanation.path if self.example.explanation else []
         own = [at for at, step in enumerate(path) if not step.is_library]
         changed = [at for at, step in enumerate(path) if step.changed]
-        suspected = [at for at in changed if path[at].place == self.example.suspects[0].place]
+        first = [each.place for each in self.example.suspects[:1]]
+        suspected = [at for at in changed if path[at].place in first]
         by_worth = [0, *suspected[:1], *own[-1:], len(path) - 1, *reversed(changed), *reversed(own)]
         kept = list(dict.fromkeys([*by_worth, *range(len(path))]))[:_STEPS_SHOWN]
-        kept += [
-            at for at in range(len(path)) if at - 1 in kept and at + 1 in kept
-        ]  # A gap of one saves nothing.
+        # A gap of one saves nothing.
+        kept += [at for at in range(len(path)) if at - 1 in kept and at + 1 in kept]
         return [step if at in kept else None for at, step in enumerate(path) if at in kept or at - 1 in kept]
 
 

@@ -115,3 +115,9 @@ def test_compare_draws_both_distributions(project, tmp_path):
     page = (tmp_path / "p.html").read_text()
     assert (done.returncode, page.count("<circle"), "<i>" in page) == (1, 24, False)
     assert "on a logarithmic axis" in page
+
+
+def test_a_call_path_is_shown_without_any_suspect():
+    path = [Step(place=Place("a.py", 1, "f"), base=1, head=2, changed=True)]
+    explanation = Explanation(metric="time", base=1, head=2, samples=(9, 9), path=path)
+    assert "**`f (a.py:1)`**" in markdown.render(report_of([regressed("a", explanation=explanation)]))
