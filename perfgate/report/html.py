@@ -9,7 +9,7 @@ import jinja2
 from msgspec import to_builtins
 
 from perfgate.model.report import Report
-from perfgate.report import assertions, causes, distributions, energy, folded, wording
+from perfgate.report import distributions, folded, templating
 from perfgate.report.escaping import printable
 from perfgate.report.links import NO_LINKS, Links
 
@@ -45,19 +45,5 @@ def _printable(value: object) -> object:
 
 @cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("perfgate.report"),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-        finalize=_printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    words = {
-        "say": wording,
-        "why": causes,
-        "claims": assertions,
-        "energy": energy,
-        "plot": distributions.plot,
-    }
-    return environment.get_template("verdict.html.jinja", globals=words)
+    environment = templating.environment(autoescape=True, finalize=_printable)
+    return environment.get_template("verdict.html.jinja", globals={"plot": distributions.plot})

@@ -5,7 +5,7 @@ from functools import cache
 import jinja2
 
 from perfgate.model.report import Report
-from perfgate.report import assertions, causes, energy, escaping, wording
+from perfgate.report import causes, escaping, templating, wording
 from perfgate.report.links import NO_LINKS, Links
 
 _ROW_LIMITS = (1_000_000, 2000, 1000, 400, 200, 100, 50, 20, 10, 5, 2, 1, 0)
@@ -36,14 +36,6 @@ def render(report: Report, byte_limit: int | None = None, links: Links = NO_LINK
 
 @cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("perfgate.report"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templating.environment(keep_trailing_newline=True)
     environment.filters |= {name: getattr(escaping, name) for name in ("code", "cell", "block", "prose")}
-    return environment.get_template(
-        "verdict.md.jinja", globals={"say": wording, "why": causes, "claims": assertions, "energy": energy}
-    )
+    return environment.get_template("verdict.md.jinja")

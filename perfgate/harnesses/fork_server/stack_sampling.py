@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from pathlib import Path
 from typing import Literal
 
 from perfgate.harnesses.fork_server import ForkServerHarness
@@ -14,7 +13,7 @@ from perfgate.tracers.tracer import SEED, StackSamples
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import SuiteInstance
 
-_MOST_FAILURES = 4
+_MOST_ATTEMPTS = 4
 """A stack that is read just as Python changes it can crash the process. The samples until then are kept."""
 
 
@@ -26,7 +25,7 @@ def sample_benchmark(
     with contextlib.ExitStack() as closing:
         servers: list[Server] = []
 
-        def observe(what: Literal["stacks", "calls"], folder: Path, seconds: float) -> bool:
+        def observe(what: Literal["stacks", "calls"], seconds: float) -> bool:
             """Returns whether the process lived through it."""
             if not (servers and servers[-1].is_usable):
                 server = Server(harness, instance, SessionOptions([request.module], SEED))
@@ -38,10 +37,10 @@ def sample_benchmark(
                 return False
             return True
 
-        observe("calls", folder, 0)
+        observe("calls", 0)
         # A benchmark that is good for one call in a process takes many processes.
-        end, failures = time.monotonic() + request.seconds, 0
-        while not observe("stacks", folder, request.seconds) or time.monotonic() < end:
-            if (failures := failures + 1) >= _MOST_FAILURES and time.monotonic() >= end:
+        end, attempts = time.monotonic() + request.seconds, 0
+        while not observe("stacks", request.seconds) or time.monotonic() < end:
+            if (attempts := attempts + 1) >= _MOST_ATTEMPTS and time.monotonic() >= end:
                 break
     return line_samples.read(folder, instance.side)
