@@ -62,6 +62,10 @@ class Machine(Cores):
     def choose(self, generator):
         return [0, 1]
 
+    def background(self, stop):
+        """Trials take turns, since the budget starts after them."""
+        return contextlib.nullcontext()
+
     def run(self, processors, work):
         self.parallel_rounds += 1
         ends, errors = [], []

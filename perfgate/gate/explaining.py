@@ -1,10 +1,11 @@
 """Samples the stacks of the benchmarks that regressed, on both sides, and finds the cause in them."""
 
 import contextlib
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from perfgate.common.progress import Progress
 from perfgate.common.text import without_parameters
@@ -24,6 +25,7 @@ from perfgate.selection.blame import SUSPECTS_SHOWN
 from perfgate.selection.profiling import profiler_of
 from perfgate.tracers.coverage import Sources
 from perfgate.tracers.tracer import StackSamples
+from perfgate.workspace.cores import Cores
 from perfgate.workspace.processes import Failure, HarnessSkip
 
 _BUDGET = 120.0
@@ -42,7 +44,7 @@ def explain_regressions(suites: Sequence[SuitePair], diff: Diff, progress: Progr
         measured = experiment.decisions[metric].comparison
         progress.step(f"Sampling the stacks of {experiment.name}")
         with contextlib.suppress(Failure, HarnessSkip, BrokenPipeError):
-            samples = [_sample(experiment, side, measured, progress) for side in (BASE, HEAD)]
+            samples = _sample_both(experiment, measured, progress)
             shows_the_project = any(stack.charged for stack in samples[HEAD].stacks)
             if shows_the_project and samples[BASE].size and samples[HEAD].size >= _FEWEST_SAMPLES:
                 renamed = {
@@ -76,8 +78,25 @@ def _worst_first(suites: Sequence[SuitePair]) -> Iterator[tuple[BenchmarkExperim
     return (each for _, each in sorted(ordered, key=lambda each: each[0]))
 
 
+def _sample_both(
+    experiment: BenchmarkExperiment, measured: Comparison, progress: Progress
+) -> list[StackSamples]:
+    """At the same time, if that was safe for measuring it."""
+    stop = threading.Event()
+    sample = partial(_sample, experiment, measured=measured, progress=progress, stop=stop)
+    with Cores().background(stop) as background:
+        if not (background and experiment.is_self_contained):
+            return [sample(BASE), sample(HEAD)]
+        at_head = background.submit(sample, HEAD)
+        return [sample(BASE), at_head.result()]
+
+
 def _sample(
-    experiment: BenchmarkExperiment, side: int, measured: Comparison, progress: Progress
+    experiment: BenchmarkExperiment,
+    side: int,
+    measured: Comparison,
+    progress: Progress,
+    stop: threading.Event,
 ) -> StackSamples:
     """A smaller slowdown needs more samples to stand out."""
     least, most = _SECONDS_A_SIDE
@@ -86,7 +105,7 @@ def _sample(
         seconds = min(max(_SECONDS_FOR_A_DOUBLING / measured.change, least), most)
     instance, timeout = experiment.instances[side], 60 + 20 * experiment.trials[side].seconds
     assert instance
-    request = SamplingRequest(experiment.name, experiment.modules[side], seconds, timeout)
+    request = SamplingRequest(experiment.name, experiment.modules[side], seconds, timeout, stop)
     return profiler_of(instance, progress).sample(request)
 
 

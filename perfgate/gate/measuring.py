@@ -1,9 +1,10 @@
 """Measures base against head: with each metric's meters, and within the budget."""
 
+import math
 from collections.abc import Sequence
 
 from perfgate.harnesses.session import SuiteSource
-from perfgate.metrics import METRICS
+from perfgate.metrics import METRICS, metric_named
 from perfgate.metrics.judging import MetricRule
 from perfgate.model.config import Policy
 from perfgate.sampling.experiment import Arm
@@ -28,6 +29,11 @@ class BenchmarkExperiment(PairedExperiment):
         super().__init__(name, arms, policy, MetricRule(policy))
         self.instances = instances
         self.modules = modules
+
+    @property
+    def longest_run(self) -> float:
+        may_be_longer = any(metric_named(name).may_lengthen_runs() for name in self.policy.metrics)
+        return math.inf if may_be_longer else self.policy.window
 
 
 def measure(experiments: Sequence[PairedExperiment], alpha: float, scheduler: Scheduler) -> list[str]:

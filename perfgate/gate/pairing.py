@@ -42,7 +42,8 @@ def measure_benchmarks(
                 if name in suite_of:
                     suite.include(name, [])
         measurer = PairMeasurer(pair, sides, suites, progress)
-        measurer.measure(measurer.try_out(), alpha)
+        measurer.try_out()
+        measurer.measure(measurer.align_edited(), alpha)
         results = {name: result for suite in suites for name, result in suite.results.items()}
         if suspects is not None:
             for name, result in results.items():
@@ -71,9 +72,11 @@ class PairMeasurer:
         self._suites = suites
         self._scheduler = Scheduler(seconds(pair.setup.policy.budget), progress)
 
-    def try_out(self) -> list[BenchmarkExperiment]:
-        """Returns the experiments that run on both sides."""
+    def try_out(self) -> None:
         self._scheduler.try_out([each for suite in self._suites for each in suite.experiments])
+
+    def align_edited(self) -> list[BenchmarkExperiment]:
+        """Give both sides one version of each edited benchmark. Returns the experiments that run on both."""
         for suite in self._suites:
             self._compare_like_for_like(suite)
         return [each for suite in self._suites for each in suite.experiments if each.is_sound]

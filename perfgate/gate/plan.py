@@ -10,7 +10,7 @@ from perfgate.harnesses import harness_named
 from perfgate.model.plan import Decision, Plan
 from perfgate.model.profile import Profile
 from perfgate.selection import blame
-from perfgate.selection.profile_cache import still_lists
+from perfgate.selection.profile_cache import CachedProfiles, still_lists
 from perfgate.selection.selector import Selector
 from perfgate.workspace.interpreter import Interpreter
 
@@ -39,6 +39,7 @@ def make_plan(selector: Selector, interpreter: Interpreter | None, most_shards: 
         request.assertions = assertions.decide(request.setup, request.benchmarks)
     request.shards = max(assign_shards(request.benchmarks, most_shards), int(request.due))
     request.id = digest(request)
+    selector.needs_run = bool(request.due or request.scheduled or request.assertions or planner.leaves_work)
     selector.pair.analysis_cache.save()
     return request
 
@@ -62,6 +63,8 @@ class _Planner:
         self.profiles: list[Profile] = []
         self.names: list[str] = []
         self.knows_all = True
+        self.leaves_work = interpreter is None
+        """Even if nothing is due, `run` would import head, see the environment or add rows of its own."""
         self._interpreter = interpreter
 
     def decide(self, suite: str) -> Iterator[Decision]:
@@ -74,6 +77,7 @@ class _Planner:
             selector.pair.cached_profiles(suite, self._interpreter),
         )
         is_single = harness_named(definition.harness).is_single_benchmark
+        self.leaves_work |= suite not in setup.head.benchmarks or not self._lists_plainly(suite, known)
         names = [suite] if is_single else list(known.inventory.modules if known.inventory else known.profiles)
         if suite not in setup.head.benchmarks:
             reasons = ["it was removed from the config"]
@@ -112,9 +116,19 @@ class _Planner:
                     suite, "it may have gained benchmarks, so it is listed again", definition.harness
                 )
 
+    def _lists_plainly(self, suite: str, known: CachedProfiles) -> bool:
+        """Whether its harness skips nothing, and the change spares every file that it loads."""
+        inventory, selector = known.inventory, self.selector
+        if not inventory or excludes_suite(selector.setup.policy, suite):
+            return False
+        has_skips = any(profile.skip is not None for profile in known.profiles.values())
+        loaded = selector.pair.analysis.diff.by_path.keys() & inventory.reach.functions.keys()
+        return not (inventory.skipped or inventory.left_out or has_skips or loaded)
+
     def _whole(self, suite: str, reason: str, harness: str) -> Decision:
         excluded = excludes_suite(self.selector.setup.policy, suite)
         self.knows_all &= excluded
+        self.leaves_work = True
         return Decision(
             name=suite,
             suite=suite,

@@ -91,7 +91,11 @@ class _PlanRun:
             names = [name for each in self.suite_runs for name in each.all_names]
             self._selector.pair.narrowing.refuse_if_none_of(names)
         alpha_of_benchmarks = self._assert(FALSE_ALARM_RATE / self._shard.count)
-        sound = measurer.try_out()
+        measurer.try_out()
+        profiled_late = [suite_run for suite_run in self.suite_runs if suite_run.profile_base_late()]
+        if caching and profiled_late:
+            self._save_profiles()
+        sound = measurer.align_edited()
         if not self._sides.caveat:
             for suite_run in self.suite_runs:
                 suite_run.start_screens()

@@ -1,5 +1,6 @@
 """One suite on both sides: the benchmarks that each has, and what becomes of them."""
 
+import contextlib
 import re
 from functools import cached_property, partial
 
@@ -14,7 +15,7 @@ from perfgate.model.results import Measurement, Status
 from perfgate.selection.profile_cache import CachedProfiles, still_lists
 from perfgate.selection.profiling import profiler_for
 from perfgate.selection.revision_pair import RevisionPair
-from perfgate.workspace.building import prepare_together
+from perfgate.workspace.building import alongside, prepare_together
 from perfgate.workspace.processes import Failure
 
 _WHOLE_SUITE = ""
@@ -22,8 +23,16 @@ _WHOLE_SUITE = ""
 
 class SuitePair:
     def __init__(
-        self, suite: str, pair: RevisionPair, sides: Sides, progress: Progress, *, lists_afresh: bool = False
+        self,
+        suite: str,
+        pair: RevisionPair,
+        sides: Sides,
+        progress: Progress,
+        *,
+        lists_afresh: bool = False,
+        is_due: bool = True,
     ) -> None:
+        self._is_due = is_due
         self.suite = suite
         self._pair = pair
         self._lists_afresh = lists_afresh
@@ -47,6 +56,17 @@ class SuitePair:
     def _at_head(self) -> Inventory:
         if self.head is self.base:
             return self._at_base
+        with self._preparing_base():
+            return self._list_head()
+
+    def _preparing_base(self) -> contextlib.AbstractContextManager[None]:
+        """If base is sure to run and has no build, check it out and compile it while head is listed."""
+        base, inventory = self.base, self.known.inventory
+        if not (base and inventory and self._is_due) or base.instance.side.build:
+            return contextlib.nullcontext()
+        return alongside(base.instance.side, partial(base.loads_as, inventory))
+
+    def _list_head(self) -> Inventory:
         if self.base and self.head and self._pair.runs_alike(self.suite) and not self._at_base.broken:
             unchanged = still_lists(self._at_base, self.base.instance.suite, self._pair.analysis)
             # Importing head is cheap, and shows a crash in a definition that no benchmark uses.

@@ -27,12 +27,15 @@ from perfgate.workspace.tidying import undoing_writes
 
 class SuiteRun(SuitePair):
     def __init__(self, suite: str, selector: Selector, sides: Sides, progress: Progress) -> None:
-        super().__init__(suite, selector.pair, sides, progress, lists_afresh=selector.plan.scheduled)
+        plan = selector.plan
+        is_due = any(each.run and each.suite == suite and not each.undiscovered for each in plan.benchmarks)
+        super().__init__(suite, selector.pair, sides, progress, lists_afresh=plan.scheduled, is_due=is_due)
         self._selector = selector
         self.all_names: list[str] = []
         self.listed: list[str] = []
         """Those that `-k` admits."""
         self._to_screen: set[str] = set()
+        self._to_profile_late: list[str] = []
 
     @property
     def snapshots(self) -> list[Snapshot]:
@@ -56,9 +59,10 @@ class SuiteRun(SuitePair):
         self.listed = self.all_names if self.does_not_load else list(filter(admits, self.all_names))
         mine = [name for name in self.listed if shard.owns(name) and (name in only or not only)]
         self._compare_products(filter(self.is_on_both_sides, mine), self.known.if_built_alike)
-        self._profile_base(
-            [name for name in mine if self.is_on_both_sides(name) and name not in self.known.profiles]
-        )
+        unknown = [name for name in mine if self.is_on_both_sides(name) and name not in self.known.profiles]
+        if self._selector.plan.full and self.base and self.base.can_profile_in_parallel:
+            self._to_profile_late, unknown = [name for name in unknown if not self._excludes(name)], []
+        self._profile_base(unknown)
         for name in mine:
             if self._excludes(name):
                 self.results[name] = self._result(name, "skipped", "the config excludes it")
@@ -66,6 +70,18 @@ class SuiteRun(SuitePair):
                 self._decide(name)
             else:
                 self.include(name, [])
+
+    def profile_base_late(self) -> bool:
+        """A full run needs no profile to decide, and its trials show which can be taken two at a time.
+
+        Returns whether there were any to take.
+        """
+        self._profile_base(self._to_profile_late)
+        for name in self._to_profile_late:
+            decision, result = self._decision(name), self.results[name]
+            result.reasons = self._reasons(decision)
+            result.since, result.indicators = decision.since, decision.indicators
+        return bool(self._to_profile_late)
 
     def decisions(self) -> list[Decision]:
         """For every benchmark that was listed, whichever shard it belongs to."""
@@ -139,15 +155,11 @@ class SuiteRun(SuitePair):
 
     def _self_contained(self) -> list[str]:
         """Those that are likely to be fit for profiling in parallel, slowest first."""
-        known = self.known.profiles
         # An edited benchmark may have been tried in base's version only.
-        tried = [
-            each for each in self.experiments if each.name in known and not self.results[each.name].edited
-        ]
-        own = [each.name for each in tried if each.is_self_contained]
-        return sorted(
-            (name for name in own if not known[name].reach.opened), key=lambda name: -known[name].seconds
-        )
+        tried = [each for each in self.experiments if not self.results[each.name].edited]
+        seconds = {each.name: each.trials[HEAD].seconds for each in tried if each.is_self_contained}
+        quiet = (name for name in seconds if not self.known.profiles.get(name, self._at_base).reach.opened)
+        return sorted(quiet, key=lambda name: -seconds[name])
 
     def head_profile(self, name: str) -> Profile | None:
         if self.head and name in self.head.snapshot.profiles:
@@ -168,8 +180,9 @@ class SuiteRun(SuitePair):
             wanted = {name: self._at_base.modules[name] for name in names if not self._excludes(name)}
             if wanted:
                 with _undoing_writes(self.base):
-                    self.base.profile(wanted, self._policy)
-            self.known.snapshots.insert(0, self.base.snapshot)
+                    self.base.profile(wanted, self._policy, self._self_contained())
+            if not any(each is self.base.snapshot for each in self.known.snapshots):
+                self.known.snapshots.insert(0, self.base.snapshot)
             self.known.profiles |= {
                 name: self.base.snapshot.whole(name) for name in self.base.snapshot.profiles
             }
@@ -192,11 +205,14 @@ class SuiteRun(SuitePair):
             decision.reasons.append(f"the build makes the same {some(sorted(profile.reach.built), 2)}")
         return decision
 
+    def _reasons(self, decision: Decision) -> list[str]:
+        if failure := self.base and self.base.failures.get(decision.name):
+            return [f"perfgate cannot tell what it touches: at base it {failure}"]
+        return decision.reasons
+
     def _decide(self, name: str) -> None:
         decision = self._decision(name)
-        reasons, profile = decision.reasons, self.known.profiles.get(name)
-        if self.base and name in self.base.failures:
-            reasons = [f"perfgate cannot tell what it touches: at base it {self.base.failures[name]}"]
+        reasons, profile = self._reasons(decision), self.known.profiles.get(name)
         if decision.run:
             self.include(name, reasons)
             if decision.path == "screen":

@@ -1,5 +1,6 @@
 """Lists and profiles a suite on one side."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -27,10 +28,15 @@ class SamplingRequest(NamedTuple):
     module: str
     seconds: float
     timeout: float
+    stop: threading.Event | None = None
+    """Set when the other side, which is sampled at the same time, has failed or was interrupted."""
 
 
 class Profiler(ABC):
     """Fills a snapshot. A benchmark that fails gets no profile, so it is never skipped."""
+
+    can_profile_in_parallel = False
+    """Whether `profile` gains from being told which benchmarks have no side effects."""
 
     def __init__(self, instance: SuiteInstance, snapshot: Snapshot, progress: Progress) -> None:
         self.instance = instance

@@ -1,5 +1,6 @@
 """A suite that is loaded on one side, and the processes in which its benchmarks run."""
 
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -90,6 +91,8 @@ class SessionOptions(NamedTuple):
     """That of the parallel worker which opens it."""
     left_out: Sequence[str] = ()
     """Files that are not to be loaded."""
+    longest_run: float = math.inf
+    """Seconds. A trial need not find out whether a call that takes longer can be repeated in one run."""
 
 
 class SessionSource(Protocol):

@@ -2,17 +2,20 @@
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from perfgate.metrics import PRIMARY, metric_named
 from perfgate.model.config import Policy
 from perfgate.model.report import Comparison
 from perfgate.model.results import Group, Series
-from perfgate.stats.estimates import log_ratio
+from perfgate.stats.estimates import log_ratio, trimmed_mean
 from perfgate.stats.sequential import MetricDecision, PairedCriteria, compare
+from perfgate.workspace.readings import Reading
 
 _TINY = 1e-9
+_NOISY_ERROR = 0.6
+"""The standard error of one process's change, in thresholds, above which it makes more pairs."""
 
 
 def gated(series: Mapping[str, Series], policy: Policy) -> list[str]:
@@ -105,6 +108,16 @@ class MetricRule(NamedTuple):
         return statistics.median(
             sign * (head - base) / (max(share * abs(base), amount) or _TINY**2) for base, head in pairs
         )
+
+    def is_noisy(self, series: Mapping[str, Series], pairs: Sequence[tuple[Reading, Reading]]) -> bool:
+        name = PRIMARY.name
+        times = [(base[name], head[name]) for base, head in pairs if name in base and name in head]
+        if not (times and name in self.gated(series)):
+            return False
+        share, amount = self.policy.threshold_of(name, series[name].unit)
+        baseline = statistics.median(base for base, _ in times)
+        threshold = max(share, amount / baseline if baseline > 0 else 0)
+        return trimmed_mean([log_ratio(*pair) for pair in times]).error > _NOISY_ERROR * threshold
 
     def gated(self, series: Mapping[str, Series]) -> list[str]:
         return gated(series, self.policy)

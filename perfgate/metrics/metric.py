@@ -70,6 +70,10 @@ class Metric:
         """Whether it is the one among these that is tested for rare slow runs."""
         return False
 
+    def may_lengthen_runs(self) -> bool:
+        """Whether its meter may want runs that are longer than the config's `window`."""
+        return False
+
     def start_metering(self, experiments: Sequence[PairedExperiment], scheduler: Scheduler) -> Metering:
         """Give a meter to each of a check's experiments that wants one."""
         return Metering()

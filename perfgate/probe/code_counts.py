@@ -78,9 +78,12 @@ class OwnCode:
                 lines[number] = seen = lines[number] + 1
                 if seen >= _LINE_LIMIT:
                     self.is_saturated, self.on_line, frame.f_trace = True, None, None
-            elif event == "return" and frame.f_back:
-                has_left = frame.f_back.f_code.co_filename.startswith(PROBE)
-                running[0] = None if has_left else getattr(frame.f_back.f_trace, "counts", running[0])
+            elif event == "return" and (caller := frame.f_back):
+                # Reading `f_code` wakes the audit hook, so it is the last resort.
+                if counts := getattr(caller.f_trace, "counts", None):
+                    running[0] = counts
+                elif caller.f_code.co_filename.startswith(PROBE):
+                    running[0] = None
 
         on_line.counts = self  # type: ignore[attr-defined]
         self.on_line = on_line

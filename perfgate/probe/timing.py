@@ -56,7 +56,7 @@ class Timer:
                 channel.send()
             elif request["do"] == "trial":
                 with footprint.call(may_wait=False) if footprint else nullcontext():
-                    trial = self.trial(cold)
+                    trial = self.trial(cold, request["longest_run"])
                 # What is not timed here, or not seen warm, may depend on the rest of the machine.
                 is_plain = target.kind == "time" and trial["warm_up"]
                 is_self_contained = bool(is_plain and footprint and footprint.is_self_contained())
@@ -88,7 +88,7 @@ class Timer:
         while perf_counter() < end:
             self.batch(request["number"], observer=observer)
 
-    def trial(self, cold: float) -> dict[str, Any]:
+    def trial(self, cold: float, longest_run: float = BRIEF) -> dict[str, Any]:
         """How long a warm call takes, and how many calls one set-up is good for."""
         target = self._target
         unwarmed = {"seconds": cold, "number": 1, "warm_up": False, "is_cold": False}
@@ -98,16 +98,18 @@ class Timer:
             return unwarmed
         result = self._result if target.has_limited_calls else None
         try:
-            return {**unwarmed, **self._warm_trial(), "warm_up": True}
+            return {**unwarmed, **self._warm_trial(longest_run), "warm_up": True}
         except Exception:
             if not target.has_limited_calls:
                 raise
             self._result = result
             return {**unwarmed, "is_cold": True}
 
-    def _warm_trial(self) -> dict[str, Any]:
+    def _warm_trial(self, longest_run: float) -> dict[str, Any]:
         target = self._target
         seconds, number = self.batch(1)["elapsed"], target.number
+        if target.has_setup and not (number or target.loop) and longest_run <= seconds < BRIEF:
+            return {"seconds": seconds, "number": 1}
         if target.has_setup and number != 1 and seconds < BRIEF and self._consumes_its_setup(seconds):
             return {"seconds": seconds, "number": 1}
         if target.loop:

@@ -22,6 +22,15 @@ class Block:
         self._processes: dict[int, BenchmarkProcess] = {}
         self.failures: dict[int, Failure | HarnessSkip] = {}
 
+    @property
+    def unloaded_arms(self) -> set[int]:
+        return self._experiment.arms.keys() - self._sessions.keys()
+
+    @property
+    def most_runs(self) -> int:
+        is_cold = any(trial.is_cold for trial in self._experiment.trials.values())
+        return 1 if is_cold else self._sessions[max(self._sessions)].runs_per_process
+
     def trial(self, arm: int) -> Trial | None:
         with contextlib.suppress(Failure, HarnessSkip), self._process(arm) as process:
             return process.trial()
@@ -30,7 +39,10 @@ class Block:
     def sample(
         self, orders: Sequence[tuple[int, ...]], generator: random.Random, clock: Callable[[], float]
     ) -> BlockSample | None:
-        """Run the arms once in each of these orders. Without a sample, `failures` says why."""
+        """Run the arms in each of these orders, and in any that the experiment adds.
+
+        Without a sample, `failures` says why.
+        """
         meters, started = self._experiment.active_meters, clock()
         metered: dict[str, dict[int, float]] = {metric: {} for metric in meters}
         with contextlib.suppress(Failure, HarnessSkip):
@@ -48,9 +60,11 @@ class Block:
                     run = stack.enter_context(meter.around_runs(self._in_process, metered[metric])) or run
                 # All arms of a run get one seed, and so the same inputs.
                 seeds, runs = random.Random(self._seed), []
-                for order in orders:
-                    seed = new_seed(seeds)
-                    runs.append({arm: run(arm, seed) for arm in order})
+                while orders:
+                    for order in orders:
+                        seed = new_seed(seeds)
+                        runs.append({arm: run(arm, seed) for arm in order})
+                    orders = self._experiment.further_runs(runs, self.most_runs, generator)
             for metric, meter in meters.items():
                 metered[metric] |= self._own_runs(meter)
             return BlockSample(runs, metered, start_seconds)

@@ -1,9 +1,10 @@
 """What the scheduler samples: some arms, what they have shown so far, and when to stop."""
 
 import contextlib
+import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from perfgate.harnesses.session import BenchmarkProcess, Session, SessionSource, Trial
@@ -89,6 +90,11 @@ class Experiment(ABC):
         """The calls in one run."""
         return calls_per_run(self.trials.values(), self.policy)
 
+    @property
+    def longest_run(self) -> float:
+        """The most seconds that a run may be asked to fill with calls. Known before the trials."""
+        return math.inf
+
     def timeout(self) -> float:
         """For one run. Unless the config says, the first arm shows how long is too long."""
         if self.policy.timeout:
@@ -139,6 +145,12 @@ class Experiment(ABC):
     @abstractmethod
     def next_runs(self, most: int, load_seconds: float, generator: random.Random) -> list[tuple[int, ...]]:
         """The order of the arms in each run of the next block. `load_seconds` is its part of a round's."""
+
+    def further_runs(
+        self, runs: Sequence[Mapping[int, Reading]], most: int, generator: random.Random
+    ) -> list[tuple[int, ...]]:
+        """Asked when a block has made its runs. It must change nothing, as parallel workers ask too."""
+        return []
 
     @abstractmethod
     def add(self, sample: BlockSample) -> None: ...

@@ -2,7 +2,7 @@
 
 import random
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from perfgate.model.config import Policy
@@ -17,6 +17,7 @@ from perfgate.stats.sequential import (
     processes_needed,
 )
 from perfgate.workspace.processes import Failure
+from perfgate.workspace.readings import Reading
 
 BASE, HEAD = 0, 1
 _LEANING_BUDGET = 3
@@ -48,6 +49,9 @@ class StoppingRule(Protocol):
 
     def typical_change(self, series: Mapping[str, Series], metric: str, pairs: Group) -> float:
         """The median change for the worse in some of a metric's pairs, in units of its threshold."""
+
+    def is_noisy(self, series: Mapping[str, Series], pairs: Sequence[tuple[Reading, Reading]]) -> bool:
+        """Whether one process's pairs disagree so much that it should make more, whatever their centre."""
 
     def gated(self, series: Mapping[str, Series]) -> list[str]: ...
 
@@ -168,19 +172,34 @@ class PairedExperiment(Experiment):
         if self.screening == "open":
             pairs = min(most, screen.PAIRS_A_LOOK)
             self._processes_a_look = screen.PAIRS_A_LOOK // pairs
+        elif self.screening == "failed" and self._is_quick and not self.decisions:
+            pairs = min(most, screen.PAIRS_A_LOOK)
         else:
             pairs = self._pairs_to_take(most, load_seconds)
         worth = int(2 * self.trials[HEAD].seconds_a_process / max(self.pair_seconds, 1e-9))
         return [self._turns.next(generator) for _ in range(max(pairs, min(most, worth)))]
 
+    def further_runs(
+        self, runs: Sequence[Mapping[int, Reading]], most: int, generator: random.Random
+    ) -> list[tuple[int, ...]]:
+        """Two more pairs cost less than the further processes that one noisy process would call for."""
+        if not (self._is_quick and _FEWEST_PAIRS <= len(runs) <= most - 2):
+            return []
+        if not self._rule.is_noisy(self.series, [(run[BASE], run[HEAD]) for run in runs]):
+            return []
+        turns = Turns()
+        return [turns.next(generator), turns.next(generator)]
+
+    @property
+    def _is_quick(self) -> bool:
+        return self.pair_seconds * PAIRS_TO_CLEAR_TAIL < self.policy.benchmark_budget / 2
+
     def _pairs_to_take(self, most: int, load_seconds: float) -> int:
         """Enough to clear the tail at the first look."""
-        is_quick = self.pair_seconds * PAIRS_TO_CLEAR_TAIL < self.policy.benchmark_budget / 2
-        if not (is_quick and self._rule.needs_many_pairs(self.series)):
+        if not (self._is_quick and self._rule.needs_many_pairs(self.series)):
             return 1
         if not self.decisions:
-            # A screen took fewer.
-            return min(most, _PAIRS_A_PROCESS + max(self.processes * _PAIRS_A_PROCESS - self.pairs, 0))
+            return min(most, _PAIRS_A_PROCESS)
         # Whether processes or runs are the noisier, half the time on each is at worst twice the best split.
         balanced = int((load_seconds + self._start_seconds) / max(self.pair_seconds, 1e-9))
         # The next look is at least two processes away.
@@ -228,6 +247,9 @@ class PairedExperiment(Experiment):
             self._look()
         if self.screening == "open" and not self.processes % self._processes_a_look:
             self._screen()
+        if self.screening == "failed" and not self._is_settled and _lack_only_the_tail(self.decisions):
+            # As in any screen, the count of its work stands for the test of rare slow runs.
+            self.screening, self._is_settled = "cleared", True
 
     def _measured_metrics(self) -> list[str]:
         return [metric for metric in self._rule.gated(self.series) if self.series[metric].groups]
@@ -260,6 +282,10 @@ class PairedExperiment(Experiment):
         self._is_settled = _are_settled(list(decisions.values()))
         self.is_leaning = any(each.leaning for each in decisions.values())
         self._pairs_for_the_tail = max((each.pairs_for_the_tail for each in decisions.values()), default=0)
+
+
+def _lack_only_the_tail(decisions: Mapping[str, MetricDecision]) -> bool:
+    return bool(decisions) and all(each.comparison.outcome == "unchanged" for each in decisions.values())
 
 
 def _are_settled(decisions: list[MetricDecision]) -> bool:

@@ -13,6 +13,7 @@ from perfgate.common.progress import Progress
 from perfgate.harnesses.session import Session, SessionOptions
 from perfgate.sampling.block import Block
 from perfgate.sampling.experiment import Experiment
+from perfgate.sampling.trials import Trials
 from perfgate.workspace.cores import Cores, ParallelWorker
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.suite_instance import new_seed
@@ -46,25 +47,18 @@ class Scheduler:
         """Around each change of an experiment, since parallel workers share them."""
 
     def try_out(self, experiments: Sequence[Experiment]) -> None:
-        """Run each arm once: it warms caches, finds what is broken and sizes the runs."""
-        options, done = SessionOptions([], new_seed(self.random), is_trial=True), 0
+        """Give each arm its trial."""
+        stop, done = threading.Event(), 0
+        longest_run = max((each.longest_run for each in experiments), default=0)
+        options = SessionOptions([], new_seed(self.random), is_trial=True, stop=stop, longest_run=longest_run)
         for group, sessions in self._with_sessions(experiments, options):
-            for experiment in group:
-                self.progress.step(f"Trying {experiment.name}", done, len(experiments))
-                seconds = {arm: self._try(experiment, sessions, arm, 1) for arm in sorted(sessions)}
-                for arm in sessions:
-                    while arm in experiment.failures and experiment.forgive(arm, seconds[arm]):
-                        self._try(experiment, sessions, arm, new_seed(self.random))
-                done += 1
-
-    def _try(self, experiment: Experiment, sessions: dict[int, Session], arm: int, seed: int) -> float:
-        """Returns the seconds that it took."""
-        started, block = self.clock(), Block(experiment, sessions, seed)
-        if trial := block.trial(arm):
-            experiment.trials[arm] = trial
-            experiment.load_seconds = max(experiment.load_seconds, sessions[arm].load_seconds)
-        experiment.failures |= block.failures
-        return self.clock() - started
+            with self._cores.background(stop) as background:
+                trials = Trials(sessions, background, self.random, self.clock)
+                for experiment in group:
+                    self.progress.step(f"Trying {experiment.name}", done, len(experiments))
+                    trials.start(experiment)
+                    done += 1
+                trials.wait()
 
     def run(self, experiments: Sequence[Experiment]) -> None:
         """Sample those that have been tried out."""
@@ -107,9 +101,10 @@ class Scheduler:
                 for experiment in group:
                     if self.clock() > deadline:
                         return
-                    if orders := self._next_runs(experiment, sessions, load_seconds / len(experiments)):
+                    block = Block(experiment, sessions, seed)
+                    if orders := self._next_runs(experiment, block, load_seconds / len(experiments)):
                         step(f"Measuring {experiment.name}")
-                        if self._sample(experiment, Block(experiment, sessions, seed), orders, worker):
+                        if self._sample(experiment, block, orders, worker):
                             sampled.append(experiment)
                 # Sessions that were dear to load serve again, until they have run as long as they loaded.
                 if load_seconds < _DEAR_LOAD or self.clock() - loaded > load_seconds:
@@ -122,18 +117,13 @@ class Scheduler:
                     ]
                 seed = new_seed(self.random)
 
-    def _next_runs(
-        self, experiment: Experiment, sessions: dict[int, Session], load_seconds: float
-    ) -> list[tuple[int, ...]]:
+    def _next_runs(self, experiment: Experiment, block: Block, load_seconds: float) -> list[tuple[int, ...]]:
         with self._lock:
-            unloaded = experiment.arms.keys() - sessions.keys()
-            for arm in unloaded:
+            for arm in block.unloaded_arms:
                 experiment.forgive(arm, 0)
-            if unloaded or not experiment.is_sound or experiment.is_settled:
+            if block.unloaded_arms or not experiment.is_sound or experiment.is_settled:
                 return []
-            is_cold = any(trial.is_cold for trial in experiment.trials.values())
-            most = 1 if is_cold else sessions[max(sessions)].runs_per_process
-            return experiment.next_runs(most, load_seconds, self.random)
+            return experiment.next_runs(block.most_runs, load_seconds, self.random)
 
     def _sample(
         self, experiment: Experiment, block: Block, orders: list[tuple[int, ...]], worker: ParallelWorker

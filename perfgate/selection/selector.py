@@ -40,6 +40,8 @@ class Selector:
             newer_python=python.if_newer if python else "",
             keywords=plan.keywords,
         )
+        self.needs_run = True
+        """False once planning has shown that `run` would execute nothing, and add nothing to the plan."""
         self._lineage = Lineage(repo, plan.base, plan.head, remote)
         self._earlier: dict[tuple[str, str], CachedProfiles] = {}
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shlex
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,19 +42,23 @@ def prepare_together(first: "Side", second: "Side") -> None:
     if first.is_like(second) or first.home == second.home:
         return
 
-    def prepare(side: "Side") -> None:
-        # Whoever needs the side is told again.
-        with contextlib.suppress(Failure):
-            side.prepare()
+    with alongside(first, first.prepare), contextlib.suppress(Failure):
+        second.prepare()
 
+
+@contextlib.contextmanager
+def alongside(side: "Side", work: Callable[[], object]) -> Iterator[None]:
+    """Do some work on a side during the block. If the side fails, whoever needs it is told again."""
+    workspace = side.home.parent  # Claims its folder, which only one thread may do at a time.
     with ThreadPoolExecutor(1) as pool:
-        building = pool.submit(prepare, first)
+        future = pool.submit(work)
         try:
-            prepare(second)
-            building.result()
+            yield
+            with contextlib.suppress(Failure):
+                future.result()
         except BaseException:
-            while not building.done():
-                processes.kill_marked(first.workspace.path)
+            while not future.done():
+                processes.kill_marked(workspace)
             raise
 
 

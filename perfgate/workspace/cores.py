@@ -4,8 +4,8 @@ import contextlib
 import os
 import random
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,21 @@ class Cores:
                 cores.setdefault(siblings, []).append(processor)
         count = min(MOST_WORKERS, len(cores), _quota(self._control_groups))
         return [generator.choice(core) for core in generator.sample(list(cores.values()), count)]
+
+    @contextlib.contextmanager
+    def background(self, stop: threading.Event) -> Iterator[Executor | None]:
+        """A thread for work beside the caller's, if a core is free. It is told to stop if the block fails."""
+        if len(self.choose(random.Random())) < 2:
+            yield None
+            return
+        pool = ThreadPoolExecutor(1)
+        try:
+            yield pool
+        except BaseException:
+            stop.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def run(
         self, processors: Sequence[int], work: Callable[[ParallelWorker], None], *, pinned: bool = True

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from testbed.projects import ASV, costing
+from testbed.projects import ASV, Project, costing
 
 from perfgate.common.progress_log import ProgressLog
 
@@ -117,3 +117,26 @@ def test_a_log_gets_a_line_now_and_then_with_a_count_and_an_estimate():
         "[22 s] Profiling b4 (4 of 50 done, about 3 min left)",
         "[82 s] Profiling b4 (4 of 50 done, about 3 min left)",
     ]
+
+
+def test_a_full_first_run_leaves_a_profile_of_each_benchmark(project):
+    suite = "import lib\ndef time_cost(): lib.cost()\ndef time_idle(): lib.idle()\n"
+    project.commit({"perfgate.toml": 'metrics = ["memory"]\n' + ASV, "benchmarks/b.py": suite} | costing(10))
+    project.commit({"README.md": "words"})
+    first = project.check("--all")
+    assert set(first.outcomes.values()) == {"unchanged"}
+    assert [row["indicators"]["touched"] for row in first.rows.values()] == [0, 0]
+    project.commit(costing(20))
+    assert project.plan().selected == {"s/b.time_cost"}
+
+
+def test_a_check_with_nothing_due_starts_no_run_and_agrees_with_one(counted):
+    counted.json("profile")
+    counted.commit({"README.md": "words"})
+    counted.run("run", "--base", "HEAD~1", "--head", "HEAD")
+    in_stages = counted.json("report")
+    at_once = Project(counted.root).check(env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert at_once.outcomes == {"s/b.track_cost": "skipped"}
+    assert at_once | {"seconds": 0} == in_stages | {"seconds": 0}
+    assert "perfgate.gate.verdict" in at_once.stderr
+    assert "perfgate.gate.run" not in at_once.stderr

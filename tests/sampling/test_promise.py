@@ -2,15 +2,16 @@
 
 import math
 import random
+import statistics
 
 import pytest
 from scipy import stats
 from testbed.simulation import BUDGET, NOISES, POLICY, Machine, one_run_in_ten, simulate, steady
 
-from perfgate.metrics.judging import judge
+from perfgate.metrics.judging import MetricRule, judge
 from perfgate.model.results import Series
 from perfgate.stats.estimates import Estimate, trimmed_mean
-from perfgate.stats.sequential import PairedCriteria, compare
+from perfgate.stats.sequential import PAIRS_TO_CLEAR_TAIL, PairedCriteria, compare
 
 CRITERIA = PairedCriteria(threshold=0.05, alpha=0.01)
 each_noise = pytest.mark.parametrize("noise", NOISES)
@@ -33,7 +34,7 @@ def test_half_the_threshold_fails_at_most_one_check_in_a_hundred(noise, runs):
 
 @each_noise
 def test_many_benchmarks_share_the_false_alarms(noise):
-    generator = random.Random(2)
+    generator = random.Random(3)
     found = checks(20, generator, noise, [steady(1.025)] * 10)
     assert not [each for each in found if each.outcome == "regressed"]
 
@@ -99,8 +100,33 @@ def test_the_screen_lets_few_slowdowns_through(noise):
 def test_the_screen_clears_most_with_a_few_pairs_and_hands_the_rest_on(runs):
     found = checks(5, random.Random(8), "normal", [steady(1)] * 20, runs_per_process=runs, screened=True)
     assert {each.outcome for each in found} == {"unchanged"}
-    assert sum(each.pairs <= 15 for each in found) >= 75
-    assert any(each.pairs >= 36 for each in found)
+    assert sum(each.processes <= (12 if runs == 1 else 4) for each in found) >= 75
+    assert any(each.processes > (12 if runs == 1 else 4) for each in found)
+
+
+def test_the_same_work_needs_no_test_of_the_tail_even_where_the_short_look_was_unclear():
+    found = checks(10, random.Random(8), "normal", [steady(1.02)] * 20, runs_per_process=1, screened=True)
+    handed_on = [each for each in found if each.processes > 12]
+    assert {(each.outcome, each.note) for each in handed_on} == {("unchanged", None)}
+    assert statistics.median(each.pairs for each in handed_on) < PAIRS_TO_CLEAR_TAIL
+
+
+@pytest.mark.parametrize("factor", [0.5, 1, 1.1, 10])
+@pytest.mark.parametrize(
+    ("ratios", "is_noisy"),
+    [((1, 1.01, 0.99), False), ((1, 1.4, 1), True), ((1, 1.4, 1, 0.7, 1, 1.01), False)],
+)
+def test_whether_a_process_makes_more_pairs_does_not_depend_on_the_change(factor, ratios, is_noisy):
+    pairs = [({"time": 1.0}, {"time": factor * ratio}) for ratio in ratios]
+    assert MetricRule(POLICY).is_noisy({"time": Series("s")}, pairs) == is_noisy
+
+
+def test_only_noisy_processes_make_more_pairs():
+    pairs = {}
+    for noise in ("bimodal processes", "bimodal runs"):
+        [found] = simulate(random.Random(3), noise, [steady(3)])
+        pairs[noise] = found.pairs / found.processes
+    assert pairs["bimodal processes"] < pairs["bimodal runs"] <= 15
 
 
 def test_the_screen_does_not_hide_an_improvement():

@@ -33,6 +33,8 @@ _SHARED_FILES = ("__init__.py", "conftest.py")
 
 
 class ForkServerProfiler(Profiler):
+    can_profile_in_parallel = True
+
     def __init__(
         self, instance: SuiteInstance, snapshot: Snapshot, progress: Progress, harness: ForkServerHarness
     ) -> None:
@@ -110,35 +112,34 @@ class ForkServerProfiler(Profiler):
         for module, names in by_module.items():
             announcing = partial(self._announcing, total=len(modules))
             shared = [name for name in parallel if modules.get(name) == module]
-            if len(shared) > 1 and self._profile_in_parallel(
-                module, shared, announcing(shared, done), policies
-            ):
-                names, done = [name for name in names if name not in shared], done + len(shared)
+            if len(shared) > 1:
+                taken = self._profile_in_parallel(module, shared, announcing(shared, done), policies)
+                names, done = [name for name in names if name not in taken], done + len(taken)
             if names:
                 self._profile_module(module, announcing(names, done), policies, ParallelWorker())
             done += len(names)
 
     def _profile_in_parallel(
         self, module: str, names: list[str], waiting: Iterator[str], policies: Policies
-    ) -> bool:
-        """Whether that worked. The kernel does not say who opens a file, so none may be opened."""
+    ) -> set[str]:
+        """Returns those that opened no file. The kernel does not say who opens one, so only they are kept."""
         self._side.prepare()
-        snapshot, cores, is_sound = self.snapshot, Cores(), False
+        snapshot, cores, sound = self.snapshot, Cores(), set[str]()
         try:
             # Pinned to one processor, code might take another path than it does in use.
             work = partial(self._profile_module, module, waiting, policies)
             cores.run(cores.choose(random.Random()), work, pinned=False)
-            is_sound = all(
-                name in snapshot.profiles and not snapshot.whole(name).reach.opened for name in names
-            )
+            sound = {
+                name for name in snapshot.profiles.keys() & names if not snapshot.whole(name).reach.opened
+            }
         finally:
-            if not is_sound:
+            if not sound:
                 snapshot.loads.pop(module, None)
-                for name in names:
-                    snapshot.profiles.pop(name, None)
-                    self.failures.pop(name, None)
-                    self.traces.pop(name, None)
-        return is_sound
+            for name in set(names) - sound:
+                snapshot.profiles.pop(name, None)
+                self.failures.pop(name, None)
+                self.traces.pop(name, None)
+        return sound
 
     def _profile_module(
         self, module: str, names: Iterator[str], policies: Policies, worker: ParallelWorker

@@ -45,6 +45,7 @@ class Server:
         self.instance = instance
         self._harness = harness
         self._stop = options.stop
+        self.longest_run = options.longest_run
         side, suite = instance.side, instance.suite
         side.prepare()
         self.log = Log(side.workspace.fresh("log"))
@@ -196,7 +197,7 @@ class ForkedProcess(BenchmarkProcess):
 
     def trial(self) -> Trial:
         self._ask(self._timeout, do="first call")
-        answer = self._ask(self._timeout, do="trial")
+        answer = self._ask(self._timeout, do="trial", longest_run=self._server.longest_run)
         self._server.instance.side.verify_origin(answer["files"])
         unit: str = self.greeting["unit"]
         units = _METRICS.get(self.greeting["kind"], {"value": _UNIT_NAMES.get(unit, unit)})

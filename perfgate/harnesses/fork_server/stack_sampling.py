@@ -28,7 +28,7 @@ def sample_benchmark(
         def observe(what: Literal["stacks", "calls"], seconds: float) -> bool:
             """Returns whether the process lived through it."""
             if not (servers and servers[-1].is_usable):
-                server = Server(harness, instance, SessionOptions([request.module], SEED))
+                server = Server(harness, instance, SessionOptions([request.module], SEED, stop=request.stop))
                 servers.append(closing.enter_context(contextlib.closing(server)))
             try:
                 with servers[-1].fork(request.name, request.timeout, SEED) as process:

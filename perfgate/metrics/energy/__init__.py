@@ -25,6 +25,11 @@ class Energy(Metric):
     is_optional = True
     shown_with = ("time",)
 
+    def may_lengthen_runs(self) -> bool:
+        from perfgate.metrics.energy.rapl import may_be_present
+
+        return may_be_present()
+
     def start_metering(self, experiments: Sequence[PairedExperiment], scheduler: Scheduler) -> Metering:
         from perfgate.metrics.energy.budget import EnergyBudget
 

@@ -24,6 +24,11 @@ class Misread(Exception):
     """One measurement cannot be trusted."""
 
 
+def may_be_present() -> bool:
+    """A quick look that opens no counter."""
+    return powercap.VARIABLE in os.environ or any(powercap.ROOT.glob("*")) or perf_events.ROOT.exists()
+
+
 def discover() -> Found:
     """The counters that can be read: powercap's, or else perf's."""
     if named := os.environ.get(powercap.VARIABLE):
