@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PEERS := $(CURDIR)/.venv/peers/bin/python
 
-.PHONY: demo test test-slow lint bench bench-scale bench-noise bench-rich
+.PHONY: demo test test-slow lint bench bench-scale bench-noise bench-rich has-rich
 
 demo: .venv/installed
 	"$(BIN)/python" examples/demo.py "$(BIN)/perfgate"
@@ -19,21 +19,24 @@ lint: .venv/installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# The figures beside the peers, in about two hours on a quiet machine. RICH is a clone of Textualize/rich.
-bench: bench-scale bench-noise bench-rich
+# The figures beside the peers, in about two and a half hours on a quiet machine. RICH is a clone of Textualize/rich.
+bench: has-rich bench-scale bench-rich bench-noise
+
+has-rich:
+	@test -d "$(RICH)" || { echo "The figures on rich need a clone of it: make $(MAKECMDGOALS) RICH=FOLDER" >&2; exit 1; }
 
 bench-scale: .venv/installed-dev
 	"$(BIN)/python" benchmarks/plan_cost.py
 	"$(BIN)/python" benchmarks/history_scale.py
 
-bench-noise: .venv/installed .venv/installed-peers
+bench-noise: .venv/installed-dev .venv/installed-peers
+	"$(BIN)/python" benchmarks/sensitivity.py
 	"$(BIN)/python" benchmarks/noisy.py "$(PEERS)" $(CHECKS)
 
-bench-rich: .venv/installed .venv/installed-peers
-	@test -d "$(RICH)" || { echo "The figures on rich need a clone of it: make bench-rich RICH=FOLDER" >&2; exit 1; }
+bench-rich: has-rich .venv/installed-dev .venv/installed-peers
 	"$(BIN)/python" benchmarks/rich_suite.py "$(RICH)" "$(PEERS)"
 	"$(BIN)/python" benchmarks/rich_slowdowns.py "$(RICH)" "$(PEERS)" > .venv/slowdowns.json
-	"$(BIN)/python" benchmarks/rich_gate.py "$(RICH)" "$(PEERS)" .venv/slowdowns.json
+	"$(BIN)/python" benchmarks/rich_gate.py "$(RICH)" "$(PEERS)" .venv/slowdowns.json $(COMMITS)
 
 .venv/installed-peers: benchmarks/requirements.txt | .venv/bin/python
 	$(PYTHON) -m venv .venv/peers

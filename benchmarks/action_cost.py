@@ -5,7 +5,6 @@ Usage: python benchmarks/action_cost.py [ROUNDS]
 
 import contextlib
 import os
-import shutil
 import statistics
 import sys
 import tempfile
@@ -13,24 +12,15 @@ import time
 from pathlib import Path
 
 from testbed.fake_github import FakeGitHub
-from testbed.hosting import SOURCE, Hosted
+from testbed.hosting import Hosted, fresh_runner
 from tools import IDENTITY, timed
 
 
 def seconds_of_check(hosted, trigger, folder):
-    """As GitHub downloads the action: without compiled modules."""
-    action = folder / "action"
-    for name in ("perfgate", "host"):
-        shutil.copytree(SOURCE / name, action / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("entrypoint.py", "requirements.txt"):
-        shutil.copy(SOURCE / name, action)
-    clone, env = (
-        hosted.clone(trigger.sha),
-        {"RUNNER_TEMP": str(folder), "PIP_CACHE_DIR": str(folder / "cache")},
-    )
+    clone, runner = hosted.clone(trigger.sha), fresh_runner(folder)
     started = time.perf_counter()
     for mode in ("plan", "report"):
-        job = hosted.run(trigger, mode, clone=clone, env=env, python=["bash", action / "host/start.sh"])
+        job = hosted.run(trigger, mode, clone=clone, **runner)
         assert (job.result, job.outputs["run"]) == ((0, "pass"), "false"), job.log
     seconds = time.perf_counter() - started
     installed = (

@@ -1,16 +1,15 @@
 """False alarms and catches beside a bursty neighbour: perfgate, asv and pytest-benchmark.
 
-Usage: python benchmarks/noisy.py PYTHON [CHECKS] [TOOL...]
+Usage: python benchmarks/noisy.py PYTHON [CHECKS]
 
-PYTHON must have asv, virtualenv and pytest-benchmark. Each check compares 20 unchanged benchmarks, and a
-copy of one of them, each in turn, that does its work 11 times at head and 10 times at base. asv runs at the
-same time as the others, which take turns.
+PYTHON must have asv, virtualenv and pytest-benchmark. The peers make one check for every 15 of perfgate's, on
+the same commits. Each check has 20 benchmarks whose speed does not change, and one that gets 10% slower.
 
-The tool `screened` is perfgate without `--all`, on a change that it screens: a constant makes the input
-of one function in C a tenth longer. A trace sees the same work on both sides, so only the clock can tell.
+perfgate takes its default paths, with base's profiles stored. The change rewords a line in ten of the 20, so
+they are measured, and adds a class, so the other ten are screened. In every other check the slowdown is in a
+line that runs. In the rest a constant lengthens the input of a function in C, which only the clock can tell.
 """
 
-import itertools
 import multiprocessing
 import os
 import random
@@ -20,15 +19,16 @@ import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from pathlib import Path
 
-from tools import Asv, check, git, timed
+from tools import PERFGATE, Asv, check, git, timed
 from workloads import IN_C, WORKLOADS
 
 SLOWED = "slowed"
 NAMES = [*WORKLOADS, SLOWED]
-# Less than the peers' defaults, so that 100 checks fit in about an hour.
+PEERS_EVERY = 15
+# Less than the peers' defaults, to shorten the run.
 PYTEST_SECONDS = 0.2
 ASV_WARM_UP = 0.02
 
@@ -46,21 +46,21 @@ def neighbour(parent):
                 sum(range(10_000))
 
 
-def library(victim, times):
-    calls = {name: (name, 10) for name in WORKLOADS} | {SLOWED: (victim, times)}
-    functions = (f"def run_{name}():\n    repeat{call!r}\n" for name, call in calls.items())
-    return "from .workloads import repeat\n" + "".join(functions)
+def library(victim, *, is_head):
+    times = 11 if is_head else 10
+    lines = ["from .workloads import IN_C, repeat", *(["class Added: pass"] if is_head else [])]
+    for index, name in enumerate(WORKLOADS):
+        argument = "times=10" if is_head and index % 2 else "10"
+        lines.append(f"def run_{name}():\n    repeat({name!r}, {argument})")
+    name, is_in_c = victim
+    if is_in_c:
+        lines += [f"FUNCTION, PART = IN_C[{name!r}]", f"INPUT = PART * {times}"]
+    call = "FUNCTION(INPUT)" if is_in_c else f"repeat({name!r}, {times})"
+    return "\n".join([*lines, f"def run_{SLOWED}():\n    {call}\n"])
 
 
-def library_with_input(victim, times):
-    unchanged = library(next(iter(WORKLOADS)), 10).partition(f"def run_{SLOWED}")[0]
-    slowed = f"def run_{SLOWED}():\n    FUNCTION(INPUT)\n"
-    given = f"from .workloads import IN_C\nFUNCTION, PART = IN_C[{victim!r}]\nINPUT = PART * {times}\n"
-    return unchanged + slowed + given
-
-
-def make_project(root, python, victims=WORKLOADS, library=library):
-    """Returns a pair of commits for each workload."""
+def make_project(root, python):
+    """Returns pairs of commits, with each kind of slowdown in turn."""
     files = {
         "library/workloads.py": Path(__file__).with_name("workloads.py").read_text(),
         "benchmarks/__init__.py": "",
@@ -75,34 +75,37 @@ def make_project(root, python, victims=WORKLOADS, library=library):
         (root / name).write_text(text)
     git(root, "init", "-q")
 
-    def commit(victim, times):
-        (root / "library/__init__.py").write_text(library(victim, times))
+    def commit(victim, *, is_head):
+        (root / "library/__init__.py").write_text(library(victim, is_head=is_head))
         git(root, "add", "-A")
-        git(root, "commit", "-qm", f"Run {victim} {times} times")
+        git(root, "commit", "-qm", f"Change {victim[0]}")
         return git(root, "rev-parse", "HEAD")
 
-    return [(commit(victim, 10), commit(victim, 11)) for victim in victims]
+    in_python, in_c = (
+        [(commit((name, is_in_c), is_head=False), commit((name, is_in_c), is_head=True)) for name in names]
+        for names, is_in_c in ((WORKLOADS, False), (IN_C, True))
+    )
+    return [pair for index, each in enumerate(in_python) for pair in (each, in_c[index % len(in_c)])]
 
 
-def perfgate(project, folder, python, options=("--all",)):
+def perfgate(project, folder, python):
     def compare(base, head):
-        # A clone of its own, so that no check learns from the last.
-        git(project, "clone", "-q", project, folder)
-        seconds, verdict = check(folder, base, head, *options)
+        profiled = folder.with_name(base)
+        if not profiled.exists():
+            git(project, "clone", "-q", project, profiled)
+            timed([PERFGATE, "profile", base], profiled)
+        # A copy, so that no check learns from the last.
+        seconds, verdict = check(shutil.copytree(profiled, folder), base, head)
         shutil.rmtree(folder)
-        outcomes = {row["name"].partition("time_")[2]: row["outcome"] for row in verdict["benchmarks"]}
-        assert len(outcomes) == len(NAMES)
-        failed = {name for name, outcome in outcomes.items() if outcome in ("regressed", "error")}
-        return seconds, failed, "inconclusive" in outcomes.values()
+        rows = {row["name"].partition("time_")[2]: row for row in verdict["benchmarks"]}
+        outcomes = Counter("screened" if row["screened"] else row["outcome"] for row in rows.values())
+        assert len(rows) == len(NAMES)
+        assert "skipped" not in outcomes
+        print(dict(outcomes), end=" ", file=sys.stderr)
+        failed = {name for name, row in rows.items() if row["outcome"] in ("regressed", "error")}
+        return seconds, failed, "inconclusive" in outcomes
 
     return compare
-
-
-def screened(project, folder, python):
-    own = folder.with_name("with-inputs")
-    pairs = itertools.cycle(make_project(own, python, IN_C, library_with_input))
-    compare = perfgate(own, folder, python, options=())
-    return lambda base, head: compare(*next(pairs))
 
 
 def asv(project, folder, python):
@@ -136,29 +139,20 @@ def pytest_benchmark(project, folder, python):
     return compare
 
 
-TOOLS = {"perfgate": perfgate, "screened": screened, "asv": asv, "pytest-benchmark": pytest_benchmark}
+TOOLS = {"perfgate": perfgate, "asv": asv, "pytest-benchmark": pytest_benchmark}
 
 
-def main(python, checks="100", *chosen):
-    results = {name: [] for name in chosen or TOOLS}
+def main(python, checks="300"):
+    results = {name: [] for name in TOOLS}
     multiprocessing.Process(target=neighbour, args=(os.getpid(),), daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder, "project")
         pairs = make_project(project, python)
-        tools = {name: TOOLS[name](project, Path(folder, name), python) for name in results}
-
-        def take_turns(names):
-            for index in range(int(checks)):
-                for name in names:
-                    results[name].append(tools[name](*pairs[index % len(pairs)]))
-                    print(name, index, *results[name][-1], file=sys.stderr, flush=True)
-
-        with ThreadPoolExecutor() as pool:
-            tools_by_worker = (
-                [name for name in tools if name == "asv"],
-                [name for name in tools if name != "asv"],
-            )
-            list(pool.map(take_turns, tools_by_worker))
+        tools = {name: make(project, Path(folder, name), python) for name, make in TOOLS.items()}
+        for index in range(int(checks)):
+            for name in ["perfgate"] if index % PEERS_EVERY else tools:
+                results[name].append(tools[name](*pairs[index % len(pairs)]))
+                print(name, index, *results[name][-1], file=sys.stderr, flush=True)
 
     print("| Tool | Failed on unchanged code | 10% slowdown caught | Any row inconclusive | A check |")
     print("|:--|--:|--:|--:|--:|")

@@ -1,4 +1,4 @@
-"""Times all of rich's benchmarks, nothing skipped, beside `asv continuous`, and a check of its docs.
+"""Times all of rich's benchmarks beside `asv continuous`, and a check that skips them all beside an import.
 
 Usage: python benchmarks/rich_suite.py CLONE PYTHON
 
@@ -15,7 +15,7 @@ import rich_history
 from tools import PERFGATE, Asv, check, forget_profiles, git, timed
 
 PEER = "asv continuous"
-REPEATS = 3
+REPEATS, SKIPPED_CHECKS = 3, 21
 
 
 def commit_edit(root, path, old, new):
@@ -26,6 +26,17 @@ def commit_edit(root, path, old, new):
     return git(root, "rev-parse", "HEAD")
 
 
+def ratio_to_lizard(root, base, head, config):
+    """The median of checks that skip everything, each against an import that is timed just before it."""
+    ratios = []
+    for _ in range(SKIPPED_CHECKS):
+        beside = timed([sys.executable, "-c", "import lizard"], root).seconds
+        took, verdict = check(root, base, head, "--config", config)
+        assert {row["outcome"] for row in verdict["benchmarks"]} == {"skipped"}
+        ratios.append(took / beside)
+    return statistics.median(ratios)
+
+
 def main(clone, python):
     with tempfile.TemporaryDirectory() as folder:
         root, suite, config = rich_history.prepare(clone, folder, python)
@@ -34,12 +45,12 @@ def main(clone, python):
         everywhere = commit_edit(
             root, "rich/console.py", "self._log_render = ", "self._unused = self._log_render = "
         )
+        comment = commit_edit(root, "rich/console.py", "class Console:", "class Console:  # Prints.")
         asv = Asv(python, Path(folder, "asv"), root, suite, "rich")
         checks = {
             "--all, no cache": (base, docs, "--all"),
             "--all, profiles cached": (base, docs, "--all"),
-            "docs only, profiles cached": (base, docs),
-            "--all, head profiled again": (docs, everywhere, "--all"),
+            "a change to Console(), which all load": (docs, everywhere),
         }
         seconds = defaultdict(list)
         for _ in range(REPEATS):
@@ -53,7 +64,12 @@ def main(clone, python):
             timed([PERFGATE, "profile", base, "--config", config], root).seconds
         )
 
-    print("Medians and ranges. With --all, the target is 0.5 of asv.")
+        skipped = {"the README": (base, docs), "a comment in a loaded file": (everywhere, comment)}
+        ratios = {label: ratio_to_lizard(root, *pair, config) for label, pair in skipped.items()}
+
+    for label, ratio in ratios.items():
+        print(f"All skipped for {label}: {ratio:.2f} times an import of lizard")
+    print("Medians and ranges:")
     for label, times in seconds.items():
         median = statistics.median(times)
         share = median / statistics.median(seconds[PEER])

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -119,6 +120,17 @@ class Hosted:
 
     def store_refs(self):
         return self.dev.git("ls-remote", "origin", "refs/perfgate/*")
+
+
+def fresh_runner(folder):
+    """Options for `Hosted.run`: the host action as GitHub downloads it, uncompiled and with empty caches."""
+    action = folder / "action"
+    for name in ("perfgate", "host"):
+        shutil.copytree(SOURCE / name, action / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("entrypoint.py", "requirements.txt"):
+        shutil.copy(SOURCE / name, action)
+    caches = dict.fromkeys(("PIP_CACHE_DIR", "XDG_CACHE_HOME"), str(folder / "cache"))
+    return {"python": ["bash", action / "host/start.sh"], "env": caches | {"RUNNER_TEMP": str(folder)}}
 
 
 class Trigger:
