@@ -57,7 +57,7 @@ inputs:
     description: The label that forces every benchmark to run.
     default: perfgate:full
   accept-drift:
-    description: In a full run on the default branch, true makes head the accepted level of what regressed.
+    description: In a full run on the default branch, true makes head the baseline of what regressed.
     default: "false"
   issues:
     description: In a full run on the default branch, true files one issue for each event in the history, and regressions only for those with a regression. Needs the permission to write issues.

@@ -45,7 +45,7 @@ on:
         type: string
         default: ""
       accept-drift:
-        description: In a full run, makes head the accepted level of what regressed.
+        description: In a full run, makes head the baseline of what regressed.
         type: boolean
         default: false
       action-repository:

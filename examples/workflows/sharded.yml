@@ -11,7 +11,7 @@ on:
   workflow_dispatch:
     inputs:
       accept-drift:
-        description: Accept the present speed as the new level
+        description: Accept the present speed as the new baseline
         type: boolean
         default: false
 

@@ -109,7 +109,11 @@ class Job:
     def check(self, display: AbstractContextManager[Progress]) -> Report:
         """The three stages in one process. The display of progress is closed before the verdict is shown."""
         selector, results = self.plan(), []
-        if selector.needs_run and not self.earlier_report(selector.plan):
+        if not selector.needs_run:
+            from perfgate.workspace.folders import remove_abandoned
+
+            remove_abandoned()
+        elif not self.earlier_report(selector.plan):
             with display as progress:
                 results.append(self.run(selector, progress))
         return self.conclude(selector.plan, results)

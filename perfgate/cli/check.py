@@ -23,7 +23,7 @@ from perfgate.git import Repository
 
 @click.command()
 @comparison_options
-@click.option("--accept", is_flag=True, help="Accept what regresses, and make head its level.")
+@click.option("--accept", is_flag=True, help="Accept what regresses, and make head its baseline.")
 @folded_option
 @output_options
 def check(accept: bool, outputs: Outputs, **comparison: Any) -> int:

@@ -1,4 +1,4 @@
-"""Pairing head with earlier commits: the last benchmarked one, and the last accepted level."""
+"""Pairing head with earlier commits: the last benchmarked one, and the baseline."""
 
 from collections.abc import Iterator
 from functools import partial

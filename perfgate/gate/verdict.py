@@ -235,7 +235,7 @@ def _add_earlier_commits(row: Row, measurement: Measurement, policy: Policy) -> 
         row.level = measurement.drift.since
     elif measurement.drift:
         row.notes.append(
-            f"base replaces its level, {str(measurement.drift.since.commit)[:10]}, which no longer runs"
+            f"base replaces its baseline, {str(measurement.drift.since.commit)[:10]}, which no longer runs"
         )
     if (pairing := measurement.accumulated) and pairing.series:
         found = [each.comparison for each in judge(pairing.series, policy, measurement.alpha).values()]

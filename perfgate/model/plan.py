@@ -95,7 +95,7 @@ class Plan(Struct, kw_only=True):
     full: bool = False
     """Measure every benchmark, affected or not."""
     scheduled: bool = False
-    """Trust no cached profile, audit the skips, and judge by the last accepted level."""
+    """Trust no cached profile, audit the skips, and judge by the baseline."""
     catches_up: bool = False
     """Also measure what earlier commits affected, where no run has measured it since."""
     only: dict[str, str] = {}

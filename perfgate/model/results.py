@@ -91,7 +91,7 @@ class Measurement(Struct, kw_only=True, omit_defaults=True):
     audited: bool = False
     """The predictor would have skipped all that happened since then."""
     drift: Pairing | None = None
-    """Against the last accepted level."""
+    """Against the baseline."""
     seconds: float = 0.0
     """Time spent measuring or, for a skip, an estimate of the time saved."""
 

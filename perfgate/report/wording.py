@@ -103,7 +103,7 @@ def _differs(one: Comparison, other: Comparison) -> bool:
 def remarks(row: Row) -> list[str]:
     why = row.reasons if row.outcome == "pending" else []
     if row.level and row.outcome != "unchanged":
-        why = [f"head is compared with its last accepted level, so the cause lies in {span(row.level)}"]
+        why = [f"head is compared with its baseline, so the cause lies in {span(row.level)}"]
     metrics_by_note: dict[str, list[str]] = {}
     for name, each in leading_metrics(row):
         if each.note:

@@ -1,20 +1,16 @@
-"""The temporary folder of a command, which is removed whatever happens."""
+"""The checkouts of one command."""
 
 import contextlib
-import fcntl
 import itertools
-import os
 import shutil
-import signal
-import tempfile
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 from perfgate.errors import PerfgateError
 from perfgate.workspace.checkout import Checkout
+from perfgate.workspace.folders import remove_tree, temporary_folder
 from perfgate.workspace.processes import kill_marked
 
-_PREFIX = "perfgate-run-"
 _MOST_IDLE = 16
 _LEAST_ROOM = 1 << 20
 
@@ -64,7 +60,7 @@ class Workspace:
     def discard(self, checkout: Checkout) -> None:
         self.checkouts = [each for each in self.checkouts if each is not checkout]
         checkout.close()
-        _remove(checkout.home)
+        remove_tree(checkout.home)
 
     def verify(self) -> None:
         """Stop if what ran here says nothing about the project. Call it before anything is kept."""
@@ -83,58 +79,6 @@ class Workspace:
 
 @contextlib.contextmanager
 def open_workspace() -> Iterator[Workspace]:
-    with _folder() as path, contextlib.closing(Workspace(path)) as workspace:
+    with temporary_folder() as path, contextlib.closing(Workspace(path)) as workspace:
         yield workspace
         workspace.verify()
-
-
-@contextlib.contextmanager
-def _folder() -> Iterator[Path]:
-    parent = Path(tempfile.gettempdir()).resolve()
-    if os.pathsep in str(parent):
-        raise PerfgateError(
-            f"{parent} has a '{os.pathsep}', which PATH cannot hold. Set TMPDIR to another folder."
-        )
-    _remove_abandoned(parent)
-    path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-    with contextlib.ExitStack() as stack:
-        try:
-            fcntl.flock(stack.enter_context(open(path / "claim", "w")), fcntl.LOCK_EX)
-            (path / "claim").rename(path / "lock")
-            yield path
-        finally:
-            # A second Ctrl-C must not cut the clean-up short.
-            previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
-            try:
-                _clear(path)
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, previous)
-
-
-def _remove_abandoned(parent: Path) -> None:
-    """Clean up after a perfgate that was killed outright: its lock is free."""
-    for path in parent.glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError), open(path / "lock") as lock:
-            if path.lstat().st_uid == os.getuid() and not path.is_symlink():
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _clear(path)
-
-
-def _clear(path: Path) -> None:
-    kill_marked(path)
-    # The lock goes last, as it is what lets the next run finish a clean-up that was killed.
-    for checkout in path.glob("side*"):
-        _remove(checkout)
-    _remove(path)
-
-
-def _remove(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        # Some builds leave read-only folders.
-        for folder, subfolders, _ in os.walk(path):
-            for each in (Path(folder, name) for name in subfolders):
-                with contextlib.suppress(OSError):
-                    if not each.is_symlink():
-                        each.chmod(0o700)
-        shutil.rmtree(path, ignore_errors=True)

@@ -115,7 +115,7 @@ class GitHub(Provider):
             step = "remove the label and set it again" if has_acceptance else "set the label"
             return f"To accept this slowdown, {step}: {pulls.accept_label(self._runner)}"
         if plan.scheduled:
-            return "To accept this level, run the workflow by hand with accept-drift set."
+            return "To make this speed the new baseline, run the workflow by hand with accept-drift set."
         return None
 
     def publish(self, conclusion: Conclusion) -> None:
