@@ -40,8 +40,12 @@ class Timer:
         footprint = self._footprint
         if footprint:
             footprint.pause()
-        meters.reset_peak_memory()
         target = self._target
+        if target.is_cold:
+            from . import pages
+
+            pages.unshare()
+        meters.reset_peak_memory()
         cold_calls = (target.number or 1) if target.is_cold else 0
         channel.send(kind=target.kind, unit=target.unit, timeout=target.timeout, cold_calls=cold_calls)
         cold = 0.0

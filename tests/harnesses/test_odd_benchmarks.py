@@ -1,6 +1,8 @@
 """Benchmarks as they really are. Outcomes here never depend on timing."""
 
+import platform
 import random
+import re
 import signal
 import subprocess
 
@@ -203,3 +205,23 @@ def test_a_long_run_is_traced_once_and_still_skipped_or_selected(counted, tmp_pa
     assert not counted.plan().selected
     counted.commit({"lib.py": source.replace("warm(): return 10", "warm(): return 20")})
     assert counted.plan().selected
+
+
+@pytest.mark.skipif(
+    tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < (5, 14), reason="it needs Linux 5.14"
+)
+def test_a_cold_call_does_not_pay_for_the_pages_that_its_fork_shares(project):
+    suite = """
+        import resource, sys
+        OBJECTS = [str(number) * 9 for number in range(100_000)]
+        def faults(): return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        def time_reading():
+            before = faults()
+            for each in OBJECTS: pass
+            assert "_perfgate_probe.recorder" in sys.modules or faults() - before < 200, faults() - before
+            assert "ctypes" not in sys.modules
+        time_reading.number, time_reading.repeat, time_reading.warmup_time = 1, 1, 0
+        """
+    project.commit({"perfgate.toml": 'metrics = ["memory"]\n' + ASV, "benchmarks/b.py": suite})
+    project.commit({"README.md": "words"})
+    assert project.check("--all").outcomes == {"s/b.time_reading": "unchanged"}
