@@ -129,9 +129,8 @@ class Experiment(ABC):
         """The fewest further ones. With none, it is never put off for others."""
         return 0
 
-    @property
-    def wants_fresh_sessions(self) -> bool:
-        """Whether its next processes must not come from the sessions of its last."""
+    def wants_fresh_sessions(self, blocks: int) -> bool:
+        """Whether its next processes must not come from the sessions that gave it so many blocks."""
         return True
 
     @property

@@ -24,6 +24,9 @@ _LEANING_BUDGET = 3
 """A benchmark that leans towards a regression may take this many times its budget."""
 _PAIRS_A_PROCESS = PAIRS_TO_CLEAR_TAIL // LOOKS[0]
 _FEWEST_PAIRS = 3
+_MOST_BLOCKS_A_SESSION = 3
+_SPIKE = 4
+"""In thresholds: a little less than the least that the test of the tail counts."""
 _FAILURES_FORGIVEN = 4
 _QUICK_FAILURE = 10.0
 """Seconds. What takes longer to fail is not tried again."""
@@ -122,13 +125,14 @@ class PairedExperiment(Experiment):
             self.trials[HEAD].seconds / max(self.trials[BASE].seconds, 1e-10) - 1
         ) / self.policy.usual_threshold
 
-    @property
-    def wants_fresh_sessions(self) -> bool:
+    def wants_fresh_sessions(self, blocks: int) -> bool:
         """Processes that are forked from one session share its memory layout, and so some of their luck.
 
         Every slow pair of processes ends its sessions, so a regression rests on independent ones.
         """
-        return self.screening == "open" or self._changes[-1] > 0.5
+        if _lack_only_the_tail(self.decisions):
+            return self._changes[-1] > _SPIKE
+        return self.screening == "open" or blocks >= _MOST_BLOCKS_A_SESSION or self._changes[-1] > 0.5
 
     @property
     def seconds_per_process(self) -> float:

@@ -22,7 +22,6 @@ _CHEAP_LOADS = 1.0
 """Seconds a round that may go to loading each file apart, which keeps one's memory out of another's."""
 _DEAR_LOAD = 0.25
 """Seconds to load a suite, past which its sessions may serve several blocks of each experiment."""
-_MOST_BLOCKS_A_SESSION = 3
 _LAST_ROUNDS = 8
 """Once the rest of the budget pays for fewer rounds than this, urgent experiments get all of it."""
 _PLAIN_SUSPICION = 2
@@ -96,7 +95,7 @@ class Scheduler:
         for group, sessions in self._with_sessions(experiments[start:] + experiments[:start], options):
             loaded, seed = self.clock(), options.seed
             load_seconds = max((each.load_seconds for each in sessions.values()), default=0)
-            for _ in range(_MOST_BLOCKS_A_SESSION):
+            for blocks in itertools.count(1):
                 sampled = []
                 for experiment in group:
                     if self.clock() > deadline:
@@ -113,8 +112,10 @@ class Scheduler:
                     group = [
                         each
                         for each in sampled
-                        if not each.wants_fresh_sessions and each.wants_more(self.budget)
+                        if not each.wants_fresh_sessions(blocks) and each.wants_more(self.budget)
                     ]
+                if not group:
+                    break
                 seed = new_seed(self.random)
 
     def _next_runs(self, experiment: Experiment, block: Block, load_seconds: float) -> list[tuple[int, ...]]:

@@ -145,6 +145,14 @@ def test_a_heavy_import_is_repeated_only_for_a_suspect():
     assert loads["regressed"][0] == loads["regressed"][1]
 
 
+def test_a_heavy_import_is_not_repeated_for_the_tail_alone():
+    machine = Machine(load_seconds=30)
+    machine.choose = lambda generator: [0]
+    [found] = simulate(random.Random(1), "drifting", [steady(0.97)], runs_per_process=1, machine=machine)
+    assert (found.outcome, found.processes) == ("unchanged", PAIRS_TO_CLEAR_TAIL)
+    assert round(machine.now / 30) <= 4
+
+
 def test_one_slow_process_is_not_a_slow_tail():
     groups = [[(1.0, 1.0)] * 12 for _ in range(19)] + [[(1.0, 3.0)] * 12]
     assert compare(groups, CRITERIA).comparison.outcome != "regressed"
