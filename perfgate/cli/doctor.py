@@ -20,6 +20,8 @@ from perfgate.errors import PerfgateError
 from perfgate.onboarding.doctor import can_try_suites, examine, try_suites
 from perfgate.report.page import Page
 
+_LONGEST_DETAIL = 2000
+
 
 @click.command()
 @click.option("--prove", is_flag=True, help="Slow each suite's hottest function, and see the gate catch it.")
@@ -43,7 +45,8 @@ def doctor(prove: bool, keywords: tuple[str, ...], config: Path | None, as_json:
         print_json({"version": 1, "checks": checks})
     else:
         page = Page(sys.stdout.isatty())
-        page.table(("", "", ""), ((each.status, each.name, each.detail) for each in checks))
+        # A detail ends with the fix, which must not be cut off.
+        page.table(("", "", ""), ((each.status, each.name, each.detail) for each in checks), _LONGEST_DETAIL)
         print_text(str(page))
     if prove:
         return 0 if tried and all(each.status == "ok" for each in tried) else 1

@@ -11,7 +11,7 @@ from perfgate.diff.kinds import is_documentation
 from perfgate.git import Repository
 from perfgate.model.config import Suite
 
-BENCHMARK_PATH = re.compile(r"(^|[/_-])(bench|perf(ormance)?([/_.-]|$)|asv)", re.IGNORECASE)
+BENCHMARK_PATH = re.compile(r"(^|[/_-])((m[ai]cro)?bench|perf(ormance)?([/_.-]|$)|asv)", re.IGNORECASE)
 _NOT_THE_PROJECT = re.compile(
     r"(.*/)?(vendor|third.?party|extern(al)?|node_modules|testdata|examples?|docs?)/"
 )

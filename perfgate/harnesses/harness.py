@@ -86,6 +86,10 @@ class Harness(ABC):
         """Whether a suite may gain or lose benchmarks just because this file comes or goes."""
         return path.endswith((".py", ".pyw")) and any(lies_in(path, folder) for folder in suite.paths)
 
+    def hint(self, output: str) -> str:
+        """A sentence on what to change, if this output of a suite that failed shows a known cause."""
+        return ""
+
     def usual_unit(self, benchmark: str) -> str:
         """That of a benchmark's main metric, where it is known without running anything."""
         return ""

@@ -43,7 +43,9 @@ class Pytest(ForkServerHarness):
 
     def detect(self, project: ProjectFiles) -> Iterator[Detected]:
         paths = set()
-        for path, text in project.python_sources().items():
+        # pytest runs a file of any name, if it is named on the command line.
+        mentions = set(project.grep("benchmark", "*.py"))
+        for path, text in project.python_sources(also=mentions.__contains__).items():
             folder, name = posixpath.split(path)
             if name != "conftest.py" and re.search(_BENCHMARK, text):
                 # A folder of benchmarks is named whole, so that files added later count too.
@@ -63,6 +65,14 @@ class Pytest(ForkServerHarness):
     def requirements(self, project: ProjectFiles, suite: Suite) -> list[str]:
         texts = b"".join(project.read([*project.suite_sources(suite), *_settings(project)]).values())
         return ["pytest", *(plugin for plugin, sign in _PLUGINS.items() if re.search(sign, texts))]
+
+    def hint(self, output: str) -> str:
+        if not re.search(r"INTERNALERROR>|error: unrecognized arguments", output):
+            return ""
+        return (
+            "If the project's pytest settings are meant only for its tests, leave them out with "
+            'args = ["-c", "/dev/null"] in this suite\'s table'
+        )
 
     def usual_unit(self, benchmark: str) -> str:
         return "s"

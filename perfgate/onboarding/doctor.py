@@ -98,7 +98,7 @@ def _project(folder: Path, explicit: Path | None) -> Iterator[Check]:
         yield Check("config", "problem", str(error))
         return
     if config and config.benchmarks:
-        yield Check("config", "ok", count(len(config.benchmarks), "benchmark table"))
+        yield Check("config", "ok", count(len(config.benchmarks), "suite"))
     else:
         yield Check("config", "limited", "it names no benchmarks yet; run `perfgate init`")
     yield from _toolchains(repo, config or Config())

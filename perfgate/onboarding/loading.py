@@ -8,11 +8,14 @@ from perfgate.common.progress import Progress
 from perfgate.common.text import count, some
 from perfgate.config.narrowing import Narrowing
 from perfgate.errors import PerfgateError
+from perfgate.harnesses import harness_named
+from perfgate.model.plan import clipped
 from perfgate.onboarding.needs import distribution_of
 from perfgate.selection.profiling import profiler_for
 from perfgate.workspace.processes import Failure
 from perfgate.workspace.side import Side
 
+_LONGEST_QUOTE = 300
 _MISSING_MODULE = re.compile(r"(?:No module named|could not import) '(\w+)")
 
 
@@ -23,15 +26,17 @@ def check_loading(side: Side, suite: str, narrowing: Narrowing, progress: Progre
         profiler.leave_out(partial(narrowing.leaves_out, suite))
         inventory = profiler.quick_inventory()
     except Failure as failure:
-        return Check(name, "problem", f"it {failure}; {advice(side, failure.output)}")
+        return Check(name, "problem", f"it {failure}; {advice(side, suite, failure.output)}")
     except PerfgateError as error:
         return Check(name, "problem", str(error))
     if broken := inventory.broken:
-        return Check(name, "problem", f"{some(broken)} cannot be loaded; {advice(side, *broken.values())}")
+        return Check(
+            name, "problem", f"{some(broken)} cannot be loaded; {advice(side, suite, *broken.values())}"
+        )
     if skipped := inventory.skipped:
         said = "\n".join(skipped.values())
         why = (
-            advice(side, said)
+            advice(side, suite, said)
             if _MISSING_MODULE.search(said)
             else said.strip().partition("\n")[0] or "it gives no reason"
         )
@@ -41,7 +46,7 @@ def check_loading(side: Side, suite: str, narrowing: Narrowing, progress: Progre
     return Check(name, "ok", f"it loads, with {count(len(inventory.modules), 'benchmark')}")
 
 
-def advice(side: Side, *outputs: str) -> str:
+def advice(side: Side, suite: str, *outputs: str) -> str:
     """How to get the packages that were missed, or else the last error in the output."""
     modules = dict.fromkeys(name for output in outputs for name in _MISSING_MODULE.findall(output))
     if own := [name for name in modules if name in side.own_modules]:
@@ -55,5 +60,9 @@ def advice(side: Side, *outputs: str) -> str:
         install = f"{pip} install {' '.join(packages)}"
         return f"{some(packages, 10)} must be installed: run `{install}`"
     lines = [line for output in outputs[:1] for line in output.splitlines() if re.search(r"\w", line)]
-    errors = [line for line in lines if re.search(r"(Error|Exception)\b", line)] or lines
-    return f"it says: {errors[-1].strip(' |').removeprefix('E ').strip()}" if errors else "it gave no output"
+    errors = [line for line in lines if re.search(r"(Error|Exception)\b|\berror: ", line)] or lines
+    if not errors:
+        return "it gave no output"
+    said = clipped(errors[-1].strip(" |").removeprefix("E ").strip(), _LONGEST_QUOTE)
+    hint = harness_named(side.config.benchmarks[suite].harness).hint(outputs[0])
+    return f"it says: {said}. {hint}" if hint else f"it says: {said}"

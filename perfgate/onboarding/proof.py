@@ -94,7 +94,7 @@ class Proof:
 
     def _profiled(self, summaries: list[ProfileSummary], side: Side) -> Check:
         if failed := [each for each in summaries if each.error]:
-            why = advice(side, *(each.error or "" for each in failed))
+            why = advice(side, self._suite, *(each.error or "" for each in failed))
             what = f"{count(len(failed), 'benchmark')} failed, such as {failed[0].name}; {why}"
             return self._check("profiled", False, f"{what}. `perfgate profile` shows the whole output")
         if all(each.skip is not None for each in summaries):

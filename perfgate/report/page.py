@@ -43,9 +43,9 @@ class Page:
         for warning in warnings:
             self.line(f"\nWarning: {warning}", "inconclusive")
 
-    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]], longest_cell: int = 300) -> None:
         """Each row is coloured by the first word of its first cell."""
-        cells = [[one_line(each, 300) for each in row] for row in rows]
+        cells = [[one_line(each, longest_cell) for each in row] for row in rows]
         if self._console is None:
             header = [list(titles)] if any(titles) else []
             self._buffer.writelines(_aligned(titles, header + cells))

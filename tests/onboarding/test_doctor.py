@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from testbed.projects import ASV
 
@@ -14,6 +16,24 @@ def steps(answer):
     return {
         each["name"].removeprefix("s: "): each for each in answer["checks"] if each["name"].startswith("s: ")
     }
+
+
+def test_a_suite_of_any_name_is_found_and_settings_that_break_it_are_named(project):
+    suite = "def test_it(benchmark): benchmark(int)\n"
+    settings = "[pytest]\naddopts = --option-of-the-tests\n"
+    project.commit({"speed.py": suite, "docs/example.py": suite, "pytest.ini": settings})
+    project.run("init", "--no-workflow")
+    config = (project.root / "perfgate.toml").read_text()
+    assert 'path = "speed.py"' in config
+    said = project.run("doctor").stdout
+    assert "unrecognized arguments: --option-of-the-tests" in said
+    project.write({"perfgate.toml": config + re.search(r"args = \[.*?\]", said)[0]})
+    assert "it loads, with 1 benchmark" in project.run("doctor").stdout
+
+
+def test_a_long_error_does_not_cut_off_the_advice(project):
+    project.commit({"perfgate.toml": ASV, "benchmarks/b.py": "def time_it(): raise ValueError('x' * 900)"})
+    assert "`perfgate profile` shows the whole output" in project.run("doctor", "--prove").stdout
 
 
 def test_prove_shows_each_step_and_leaves_no_trace(project):
