@@ -18,6 +18,8 @@ class PerfgateJobs:
         self._folder, self._root, self._config = folder, root, config
         self._github = FakeGitHub()
         self._hosted = Hosted(folder, self._github)
+        # The remote borrows the clone's objects, so that no push has to send the whole history.
+        Path(self._hosted.remote, "objects/info/alternates").write_text(f"{root}/.git/objects\n")
 
     def seconds(self, base, head):
         """From the clone to the verdict. Returns that verdict too."""
