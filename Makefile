@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# The figures beside the peers, in about two and a half hours on a quiet machine. RICH is a clone of Textualize/rich.
+# The figures beside the peers, in one and a half to two and a half hours on a quiet machine. RICH is a clone of Textualize/rich.
 bench: has-rich bench-scale bench-rich bench-noise
 
 has-rich:
